@@ -1,0 +1,262 @@
+//! Picks a run's environments, reads them, and joins each to its output directory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, anyhow};
+use rayon::prelude::*;
+
+use super::project::Project;
+use crate::config::{EnvironmentEntry, EnvironmentName};
+use crate::environment::{self, Environment, StoredFile};
+use crate::inventory::Inventory;
+use crate::model::{Gap, KubeVersion, Object, Origin, Place};
+use crate::source::{self, Found, Input, Reader, cluster};
+use crate::system::failure::failure;
+use crate::{paths, words};
+
+/// How many environments a command can take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Any,
+    /// One, or those that the config names, so that an output path never moves by itself.
+    Fixed,
+    One,
+}
+
+/// An environment that has been read, but not yet its output directory.
+pub struct Picked {
+    pub found: Found,
+    pub writer: String,
+    pub out: String,
+    pub version: KubeVersion,
+    /// Other environments' output directories that lie inside this one's.
+    nested: Vec<String>,
+}
+
+pub struct Loaded {
+    pub environment: Environment,
+    pub read: BTreeSet<Input>,
+    pub notices: Vec<String>,
+    pub is_stream: bool,
+    /// Whether a kustomization or pointer leads to the output directory.
+    pub is_synced: bool,
+}
+
+impl Project<'_> {
+    /// The environments, with their output directories as they are in this tree.
+    pub fn load(&self, need: Need, fix: bool) -> Result<Vec<Loaded>> {
+        let load = |picked: Picked| {
+            if let Some(path) =
+                self.paths.iter().find(|path| paths::contains(&picked.out, path) && self.tree.is_dir(path))
+            {
+                return Err(failure(
+                    format!("{path} is in the output directory {}, which holds only budgets", picked.out),
+                    "give the directory of the workloads, or another `--out`",
+                ));
+            }
+            let stored = self.tree.stored(&picked.out)?;
+            Ok(self.assemble(picked, stored, Some(fix)))
+        };
+        self.pick(need)?.into_iter().map(load).collect()
+    }
+
+    pub fn pick(&self, need: Need) -> Result<Vec<Picked>> {
+        let args = self.args;
+        let reader = self.reader();
+        let charts = self.charts()?;
+        let is_listed = !self.paths.is_empty() && self.paths.iter().all(|path| !self.tree.is_dir(path));
+        if args.cluster {
+            let access = cluster::Access {
+                kubeconfig: args.kubeconfig.clone(),
+                context: args.context.clone(),
+                namespaces: args.namespaces.clone(),
+                timeout: args.timeout(),
+            };
+            let (found, version) = cluster::read(&access, self.decoder())?;
+            return Ok(vec![Picked {
+                version: args.kube_version.unwrap_or(version),
+                ..self.single(found, "cluster", "cluster")?
+            }]);
+        } else if args.is_stdin() {
+            return Ok(vec![self.single(source::stdin(self.decoder())?, "-", "repo")?]);
+        } else if is_listed {
+            return Ok(vec![self.single(reader.discover(&self.paths, &charts)?.into_iter().collect(), ".", "repo")?]);
+        }
+
+        let named: Vec<_> = self
+            .config
+            .environments
+            .iter()
+            .map(|entry| (entry, self.inputs_of(entry, &reader)))
+            .filter(|(entry, inputs)| self.is_asked_for(entry, inputs))
+            .collect();
+        let mut picked =
+            if named.is_empty() { self.discovered(reader.discover(&self.paths, &charts)?) } else { Vec::new() };
+        let names: Vec<String> = named
+            .iter()
+            .map(|(entry, _)| entry.name.0.clone())
+            .chain(picked.iter().map(|one| one.found.name.clone()))
+            .collect();
+        let is_chosen = |name: &str| args.env.as_ref().is_none_or(|env| paths::clean(env) == name);
+        let chosen = names.iter().filter(|name| is_chosen(name)).count();
+        if let (0, Some(env)) = (chosen, &args.env) {
+            let cause = words::unknown("environment", env, names.iter().map(String::as_str));
+            return Err(failure(
+                cause,
+                format!(
+                    "there {} {}; `environments` in pdbops.yaml gives others",
+                    if names.len() == 1 { "is" } else { "are" },
+                    words::list(&names)
+                ),
+            ));
+        } else if chosen > 1 && (need == Need::One || (need == Need::Fixed && named.is_empty())) {
+            let naming = if need == Need::Fixed { ", or run `pdbops init` to name them all" } else { "" };
+            return Err(failure(
+                format!("there are {chosen} environments: {}", words::list(&names)),
+                format!("pick one with a PATH or `--env`{naming}"),
+            ));
+        }
+        picked.retain(|one| is_chosen(&one.found.name));
+        for (entry, inputs) in named.iter().filter(|(entry, _)| is_chosen(&entry.name.0)) {
+            picked.push(self.named(self.read_named(entry, inputs, &reader)?, &entry.name.0));
+        }
+        Ok(picked)
+    }
+
+    fn named(&self, found: Found, name: &str) -> Picked {
+        let out = self.out_of(name);
+        let others = self.config.environments.iter().map(|entry| self.out_of(&entry.name.0));
+        let nested = others.filter(|other| *other != out && paths::contains(&out, other)).collect();
+        Picked {
+            found: Found { name: name.to_owned(), ..found },
+            writer: name.to_owned(),
+            out,
+            version: self.version(),
+            nested,
+        }
+    }
+
+    /// A source that is one environment, which `--env` may name.
+    pub fn single(&self, found: Found, name: &str, writer: &str) -> Result<Picked> {
+        match &self.args.env {
+            Some(env) => Ok(self.named(found, &env.parse::<EnvironmentName>().map_err(|error| anyhow!(error))?.0)),
+            None => {
+                Ok(Picked { writer: writer.to_owned(), out: self.out(), nested: Vec::new(), ..self.named(found, name) })
+            }
+        }
+    }
+
+    fn discovered(&self, all: Vec<Found>) -> Vec<Picked> {
+        let is_single = all.len() == 1 && self.args.env.is_none();
+        let outs: Vec<String> =
+            all.iter().map(|found| if is_single { self.out() } else { self.out_of(&found.name) }).collect();
+        let pick = |(found, out): (Found, &String)| {
+            let nested = outs.iter().filter(|other| *other != out && paths::contains(out, other)).cloned().collect();
+            Picked { found, writer: "repo".to_owned(), out: out.clone(), version: self.version(), nested }
+        };
+        all.into_iter().zip(&outs).map(pick).collect()
+    }
+
+    /// What each of an entry's globs matches.
+    fn inputs_of(&self, entry: &EnvironmentEntry, reader: &Reader) -> Vec<Vec<String>> {
+        entry.paths.iter().map(|pattern| reader.expand(&self.config_dir, pattern)).collect()
+    }
+
+    /// A PATH asks for each named environment that it touches, and that is then read whole.
+    fn is_asked_for(&self, entry: &EnvironmentEntry, inputs: &[Vec<String>]) -> bool {
+        let charts = self.configured_charts(&entry.charts);
+        let touches =
+            |input: &String| self.paths.iter().any(|path| paths::contains(path, input) || paths::contains(input, path));
+        let is_everything = self.paths.iter().any(|path| paths::contains(path, &self.config_dir));
+        !(entry.paths.is_empty() && charts.is_empty())
+            && (is_everything || inputs.iter().flatten().chain(charts.iter().map(|chart| &chart.path)).any(touches))
+    }
+
+    fn read_named(&self, entry: &EnvironmentEntry, inputs: &[Vec<String>], reader: &Reader) -> Result<Found> {
+        let paths: Vec<String> = inputs.concat();
+        let mut charts = self.configured_charts(&self.config.charts);
+        charts.retain(|chart| paths.iter().any(|path| paths::contains(path, &chart.path)));
+        charts.extend(self.configured_charts(&entry.charts));
+        let is_ours = |found: &Found| {
+            entry.destination.is_none() || found.destination.is_none() || found.destination == entry.destination
+        };
+        let mut found: Found = reader.discover(&paths, &charts)?.into_iter().filter(is_ours).collect();
+        for (pattern, _) in entry.paths.iter().zip(inputs).filter(|(_, matches)| matches.is_empty()) {
+            let message = format!("environment {}: `{}` matches nothing", entry.name.0, pattern.as_str());
+            found.objects.push(
+                Gap::unreadable(
+                    message,
+                    "mend or remove it",
+                    Place::in_file(&self.in_config(crate::config::FILE_NAME)),
+                )
+                .into(),
+            );
+        }
+        Ok(found)
+    }
+
+    /// `fix` is `None` where the source's files cannot be changed.
+    pub fn assemble(&self, picked: Picked, stored: Vec<(String, String)>, fix: Option<bool>) -> Loaded {
+        let Picked {
+            found: Found { name, objects: mut source, read, reached, notices, .. },
+            writer,
+            out,
+            version,
+            nested,
+        } = picked;
+        let default_namespace = self.args.default_namespace.as_deref();
+        default_namespace.inspect(|namespace| source.iter_mut().for_each(|object| object.place_in(namespace, false)));
+        let own = stored.into_par_iter().filter(|(path, _)| !nested.iter().any(|other| paths::contains(other, path)));
+        let mut files: Vec<_> =
+            own.map(|(path, text)| (StoredFile::read(&path, text, self.decoder(), default_namespace), path)).collect();
+        files.sort_by(|a, b| a.1.cmp(&b.1));
+        let (mut stored, mut objects) = (BTreeMap::new(), Vec::new());
+        for ((file, found), path) in files {
+            stored.insert(path, file);
+            objects.extend(found);
+        }
+        source::refuse_partials(&mut objects);
+        let objects = environment::merge(objects, source, &stored);
+
+        let to_edit = objects.iter().filter_map(|object| match (object, fix) {
+            (Object::Budget(budget), Some(fix)) if fix || budget.is_managed() => Some(&*budget.limit_at.origin),
+            _ => None,
+        });
+        let files: BTreeSet<&String> =
+            to_edit.filter_map(|origin| if let Origin::File(path) = origin { Some(path) } else { None }).collect();
+        let editable = files.into_iter().filter_map(|path| Some((path.clone(), self.tree.editable(path)?))).collect();
+        let is_synced = reached.iter().any(|path| paths::contains(&out, path));
+        let environment = Environment {
+            name,
+            writer,
+            out,
+            version,
+            is_cluster: self.args.cluster,
+            inventory: Inventory::new(objects),
+            stored,
+            editable,
+        };
+        Loaded { environment, read, notices, is_stream: self.args.is_stdin(), is_synced }
+    }
+}
+
+/// Two writers never prune each other.
+pub fn refuse_foreign_files(loaded: &[Loaded]) -> Result<()> {
+    for (index, Loaded { environment, .. }) in loaded.iter().enumerate() {
+        if let Some((path, writer)) = environment.foreign_file() {
+            let cause =
+                format!("{path} was generated from source `{writer}`, and this run's is `{}`", environment.writer);
+            return Err(failure(
+                cause,
+                "give each source its own `--out` or `--env`; to hand the directory over, delete its files first",
+            ));
+        } else if let Some(other) = loaded[..index].iter().find(|other| other.environment.out == environment.out) {
+            let cause = format!(
+                "environments {} and {} share the output directory {}",
+                other.environment.name, environment.name, environment.out
+            );
+            return Err(failure(cause, "give each its own `out`"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The `pdbops` command.
+
+fn main() -> std::process::ExitCode {
+    pdbops::run()
+}

@@ -1,0 +1,113 @@
+//! A budget's number, and the arithmetic that the disruption controller does with it.
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    Count(u32),
+    Percent(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    MinAvailable(Amount),
+    MaxUnavailable(Amount),
+}
+
+/// The two counts that the controller works from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pods {
+    /// The selected pods, all taken to be Ready.
+    pub healthy: u64,
+    /// The sum of their controllers' replicas.
+    pub expected: u64,
+}
+
+impl Pods {
+    /// All the pods of one workload.
+    pub fn all(count: u64) -> Self {
+        Self { healthy: count, expected: count }
+    }
+}
+
+impl Amount {
+    /// Kubernetes rounds a percentage up, for both fields.
+    pub fn of(self, total: u64) -> u64 {
+        match self {
+            Self::Count(count) => count.into(),
+            Self::Percent(percent) => total.saturating_mul(percent.into()).div_ceil(100),
+        }
+    }
+
+    pub fn to_json(self) -> serde_json::Value {
+        match self {
+            Self::Count(count) => count.into(),
+            Self::Percent(_) => self.to_string().into(),
+        }
+    }
+}
+
+impl Limit {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::MinAvailable(_) => "minAvailable",
+            Self::MaxUnavailable(_) => "maxUnavailable",
+        }
+    }
+
+    pub fn amount(self) -> Amount {
+        let (Self::MinAvailable(amount) | Self::MaxUnavailable(amount)) = self;
+        amount
+    }
+
+    /// The number, if this is a plain `minAvailable`: the one form that only counts pods, and
+    /// does not ask their controllers for a size.
+    pub fn min_count(self) -> Option<u32> {
+        match self {
+            Self::MinAvailable(Amount::Count(count)) => Some(count),
+            _ => None,
+        }
+    }
+
+    /// `status.disruptionsAllowed`.
+    pub fn allowed(self, pods: Pods) -> u64 {
+        let must_stay = match self {
+            Self::MinAvailable(Amount::Count(count)) => count.into(),
+            _ if pods.expected == 0 => return 0,
+            Self::MinAvailable(amount) => amount.of(pods.expected),
+            Self::MaxUnavailable(amount) => pods.expected.saturating_sub(amount.of(pods.expected)),
+        };
+        pods.healthy.saturating_sub(must_stay)
+    }
+}
+
+impl FromStr for Amount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.strip_suffix('%').unwrap_or(text);
+        let number = digits.parse::<i32>().ok().filter(|_| digits.bytes().all(|b| b.is_ascii_digit()));
+        match number.map(i32::unsigned_abs) {
+            Some(count) if digits == text => Ok(Self::Count(count)),
+            Some(percent @ 0..=100) => Ok(Self::Percent(percent)),
+            _ => Err(format!("`{text}` is not a whole number, or a whole percentage up to 100%")),
+        }
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Count(count) => write!(f, "{count}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
+/// As it is written in a budget.
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.field(), self.amount())
+    }
+}

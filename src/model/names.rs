@@ -1,0 +1,37 @@
+//! The names and labels that the API server accepts. A name that passes is safe in a path.
+
+fn is_word(text: &str, is_edge: fn(&u8) -> bool, inside: &[u8]) -> bool {
+    let bytes = text.as_bytes();
+    bytes.first().is_some_and(is_edge)
+        && bytes.last().is_some_and(is_edge)
+        && bytes.iter().all(|b| is_edge(b) || inside.contains(b))
+}
+
+fn is_dns_part(text: &str) -> bool {
+    is_word(text, |b| b.is_ascii_lowercase() || b.is_ascii_digit(), b"-")
+}
+
+pub fn is_namespace(text: &str) -> bool {
+    text.len() <= 63 && is_dns_part(text)
+}
+
+pub fn is_object_name(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_part)
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || (text.len() <= 63 && is_word(text, u8::is_ascii_alphanumeric, b"-_."))
+}
+
+pub fn is_label_key(text: &str) -> bool {
+    let name = match text.split_once('/') {
+        Some((prefix, name)) if is_object_name(prefix) => name,
+        Some(_) => return false,
+        None => text,
+    };
+    !name.is_empty() && is_label_value(name)
+}
+
+pub const NAME_RULE: &str = "lower-case letters, digits, `-` and `.`, up to 253, with a letter or digit at each end";
+pub const NAMESPACE_RULE: &str = "lower-case letters, digits and `-`, up to 63, with a letter or digit at each end";
+pub const LABEL_RULE: &str = "letters, digits, `-`, `_` and `.`, up to 63, with a letter or digit at each end";

@@ -1,0 +1,252 @@
+//! What a run found, and each format that shows it. All of them render the same reports.
+
+pub mod diff;
+pub mod explain;
+mod github;
+mod gitlab;
+mod json;
+mod junit;
+pub mod markdown;
+pub mod paint;
+pub mod proposal;
+mod sarif;
+pub mod since;
+pub mod terminal;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::analysis::Analysis;
+use crate::coverage::Coverage;
+use crate::finding::{Finding, Severity, Subject};
+use crate::model::{Baseline, Budget, Place, Sizes, Str};
+use crate::plan::change::Change;
+use crate::plan::status::{self, WorkloadStatus};
+use crate::plan::{self, edit};
+use crate::rules::{self, Scene};
+use crate::{paths, words};
+use paint::Paint;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal.
+    #[default]
+    Text,
+    /// The bare patch, for `git apply`.
+    Diff,
+    /// Versioned JSON, for scripts.
+    Json,
+    /// For a pull request comment or a job summary.
+    Markdown,
+    /// GitHub Actions annotations.
+    Github,
+    /// SARIF 2.1.0, for code scanning.
+    Sarif,
+    /// JUnit XML.
+    Junit,
+    /// GitLab Code Quality.
+    Gitlab,
+}
+
+/// Which budgets the findings are about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Now,
+    /// Once the changes are applied.
+    After,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub workload: Subject,
+    pub replicas: Sizes,
+    #[serde(rename = "availableReplicas", skip_serializing_if = "Option::is_none")]
+    pub available: Option<u32>,
+    pub budgets: Vec<Str>,
+    pub decision: &'static str,
+    pub reason: String,
+}
+
+/// One environment's results.
+#[derive(Debug)]
+pub struct Report {
+    pub name: String,
+    pub out: String,
+    pub writer: String,
+    pub is_complete: bool,
+    pub workloads: Vec<Row>,
+    pub changes: Vec<Change>,
+    pub findings: Vec<Finding>,
+    /// Why the prune guard held deletions back.
+    pub guard: Option<String>,
+    pub notices: Vec<String>,
+    pub status: Vec<WorkloadStatus>,
+}
+
+impl Report {
+    /// With `status_time`, it also holds each workload's conditions.
+    pub fn new(analysis: &Analysis, moment: Moment, status_time: Option<&str>) -> Self {
+        let environment = analysis.environment;
+        let now = Scene::now(analysis);
+        let edits = edit::plan(&now);
+        let with_limit = |(&index, &limit)| (index, Budget { limit: Some(limit), ..now.budget(index).clone() });
+        let edited: BTreeMap<usize, Budget> = edits.limits.iter().map(with_limit).collect();
+        let coverage;
+        let scene = match moment {
+            Moment::Now => now,
+            Moment::After => {
+                let budgets = analysis.budgets_after(&edited);
+                coverage = Coverage::new(&analysis.index, &budgets);
+                Scene::new(analysis, budgets, &coverage)
+            }
+        };
+        let row = |(index, workload): (usize, &crate::model::Workload)| Row {
+            workload: (&workload.meta).into(),
+            replicas: workload.sizes,
+            available: workload.available,
+            budgets: scene.budgets_on(index).map(|(_, budget)| budget.meta.name.clone()).collect(),
+            decision: analysis.decisions[index].word(),
+            reason: analysis.reason(index),
+        };
+        let mut changes = plan::generated_files(analysis);
+        let notices = [notices(analysis, &changes), edits.refusals].concat();
+        changes.extend(edits.changes);
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Self {
+            name: environment.name.clone(),
+            out: environment.out.clone(),
+            writer: environment.writer.clone(),
+            is_complete: analysis.is_complete(),
+            workloads: analysis.workloads().map(row).collect(),
+            findings: rules::run(&scene),
+            guard: analysis.held.values().find(|hold| hold.is_guard()).map(|hold| hold.reason()),
+            status: status_time.map(|time| status::conditions(&scene, time)).unwrap_or_default(),
+            changes,
+            notices,
+        }
+    }
+}
+
+fn notices(analysis: &Analysis, changes: &[Change]) -> Vec<String> {
+    let hidden = analysis.workloads().filter(|(index, workload)| {
+        matches!(workload.baseline, Baseline::Lost(_)) && analysis.decisions[*index].is_enabled()
+    });
+    let mut notices: Vec<String> =
+        hidden.map(|(index, workload)| format!("{}: {}", workload.meta.title(), analysis.reason(index))).collect();
+    if let Some((path, text)) = plan::hand_written_kustomization(analysis) {
+        let inside = |change| paths::below(&analysis.environment.out, change);
+        let needs_care = changes
+            .iter()
+            .filter_map(|change| inside(&change.path).filter(|file| text.contains(file) != change.after().is_some()));
+        let files = words::list(needs_care);
+        notices.extend(
+            (!files.is_empty())
+                .then(|| format!("{path} is hand-written, so pdbops leaves it; update its resources for {files}")),
+        );
+    }
+    notices
+}
+
+/// All of a run's reports, and how to show them.
+pub struct View<'a> {
+    pub reports: &'a [Report],
+    pub moment: Moment,
+    /// The changes have been made.
+    pub is_done: bool,
+    /// The run's directory, absolute.
+    pub root: &'a str,
+    /// The top of its repository, absolute.
+    pub top: &'a str,
+    /// What the findings and changes are new since.
+    pub since: Option<&'a str>,
+    pub paint: Paint,
+    pub is_verbose: bool,
+    /// Leave out notes and summaries.
+    pub is_quiet: bool,
+}
+
+impl View<'_> {
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => terminal::render(self),
+            Format::Diff => self
+                .reports
+                .iter()
+                .filter(|report| report.is_complete)
+                .flat_map(|report| &report.changes)
+                .map(diff::patch)
+                .collect(),
+            Format::Json => json::render(self),
+            Format::Markdown => markdown::render(self, markdown::COMMENT_LIMIT),
+            Format::Github => github::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Junit => junit::render(self),
+            Format::Gitlab => gitlab::render(self),
+        }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&Report, &Finding)> + Clone {
+        self.reports.iter().flat_map(|report| report.findings.iter().map(move |finding| (report, finding)))
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
+        self.reports.iter().filter(|report| report.is_complete || !self.is_done).flat_map(|report| &report.changes)
+    }
+
+    fn count(&self, severity: Severity) -> usize {
+        self.findings().filter(|(_, finding)| finding.severity == severity).count()
+    }
+
+    /// "1 error and 2 warnings"; empty if there are neither.
+    fn problems(&self) -> String {
+        let counts = [Severity::Error, Severity::Warning].map(|severity| (self.count(severity), severity));
+        words::list(
+            counts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, severity)| words::count(*count, severity.as_str())),
+        )
+    }
+
+    fn workload_count(&self) -> usize {
+        self.reports.iter().map(|report| report.workloads.len()).sum()
+    }
+
+    /// A path from the top of the repository, as CI systems want it.
+    pub fn in_repository(&self, path: &str) -> String {
+        paths::below(self.top, &paths::join(self.root, path)).map_or_else(|| path.to_owned(), paths::clean)
+    }
+
+    /// For formats that need a path even where there is no file.
+    fn path_of(&self, place: &Place) -> String {
+        place.file().map_or_else(
+            || if place.is_live() { "cluster" } else { "stdin" }.to_owned(),
+            |file| self.in_repository(file),
+        )
+    }
+
+    /// A finding's sentence, with its environment where there are several.
+    fn sentence(&self, report: &Report, finding: &Finding) -> String {
+        if self.reports.len() > 1 { format!("[{}] {}", report.name, finding.sentence()) } else { finding.sentence() }
+    }
+
+    /// The same for a finding from one run to the next, wherever its line moves.
+    fn fingerprint(&self, report: &Report, finding: &Finding) -> String {
+        words::digest(
+            &format!(
+                "{}\n{}\n{}\n{}",
+                report.name,
+                finding.rule,
+                self.in_repository(finding.place.source()),
+                finding.message
+            ),
+            32,
+        )
+    }
+}
+
+fn pretty(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+}

@@ -1,0 +1,5 @@
+//! Effects out: the work tree, git, and forges.
+
+pub mod forge;
+pub mod git;
+pub mod worktree;

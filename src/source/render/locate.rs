@@ -1,0 +1,144 @@
+//! Moves the places of a rendered object to the lines of its source. A source may be a template, so
+//! this goes by lines of text.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::model::{Object, Origin, Place};
+use crate::source::Reader;
+use crate::{paths, yaml};
+
+pub(super) struct Locator<'a> {
+    reader: &'a Reader<'a>,
+    /// The directory that was built. A file outside it may serve other overlays too, so it is not edited.
+    own: Option<&'a str>,
+    /// The files in which a patch may set a value.
+    patches: &'a BTreeSet<String>,
+    texts: HashMap<String, Arc<str>>,
+}
+
+/// A `key: value` line.
+struct Line<'t> {
+    number: u32,
+    key: &'t str,
+    value: &'t str,
+    key_column: u32,
+    value_column: u32,
+}
+
+fn bare(value: &str) -> &str {
+    value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\''])
+}
+
+fn lines<'t>(document: &yaml::Document<'t>) -> Vec<Line<'t>> {
+    let parse = |(text, number): (&'t str, u32)| {
+        let entry = text.trim_start_matches([' ', '-']);
+        let (key, rest) = entry.split_once(':')?;
+        let column = |tail: &str| text[..text.len() - tail.len()].chars().count() as u32 + 1;
+        Some(Line {
+            number,
+            key: bare(key),
+            value: bare(rest),
+            key_column: column(entry),
+            value_column: column(rest.trim_start()),
+        })
+    };
+    document.text.lines().zip(document.lines_before + 1..).filter_map(parse).collect()
+}
+
+/// The lines of the document that most likely defines or patches this object, and whether its name fits.
+fn document_for<'t>(text: &'t str, kind: &str, name: &str) -> Option<(Vec<Line<'t>>, bool)> {
+    let top = |lines: &[Line]| {
+        lines
+            .iter()
+            .filter(|line| line.key == "kind")
+            .min_by_key(|line| line.key_column)
+            .is_some_and(|line| line.value == kind)
+    };
+    let fit = |lines: &[Line]| {
+        lines
+            .iter()
+            .find(|line| line.key == "name" && !line.value.is_empty())
+            .filter(|line| name.contains(line.value))
+            .map(|line| line.value.len())
+    };
+    let documents = yaml::documents(text).into_iter().map(|document| lines(&document)).filter(|lines| top(lines));
+    let best = documents.rev().max_by_key(|lines| fit(lines))?;
+    let fits = fit(&best).is_some();
+    Some((best, fits))
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(reader: &'a Reader<'a>, own: Option<&'a str>, patches: &'a BTreeSet<String>) -> Self {
+        Self { reader, own, patches, texts: HashMap::new() }
+    }
+
+    fn text(&mut self, path: &str) -> Arc<str> {
+        let tree = self.reader.tree;
+        let read = || if tree.is_file(path) { tree.read(path).unwrap_or_default().into() } else { Arc::from("") };
+        self.texts.entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// Decodes one rendered document that came from `file`, or else from what stands at `fallback`.
+    pub fn read(&mut self, rendered: &str, file: Option<&str>, fallback: &Place) -> Vec<Object> {
+        let origin = Origin::Rendered(file.unwrap_or(fallback.source()).to_owned());
+        let mut objects = self.reader.decoder.stream(rendered, origin);
+        let is_worth_it =
+            |object: &&mut Object| !matches!(object, Object::Pointer(pointer) if pointer.meta.kind == "ConfigMap");
+        let Some(head) = yaml::documents(rendered).first().map(lines) else { return objects };
+        let value_of = |key, column| {
+            head.iter().find(|line| line.key == key && line.key_column == column).map_or("", |line| line.value)
+        };
+        let metadata = head.iter().position(|line| line.key == "metadata" && line.key_column == 1).unwrap_or(0);
+        let name = head[metadata..]
+            .iter()
+            .find(|line| line.key == "name" && line.key_column <= 5)
+            .map_or("", |line| line.value);
+        for object in objects.iter_mut().filter(is_worth_it) {
+            object.for_each_place(&mut |place| match file {
+                Some(file) => self.relocate(place, file, value_of("kind", 1), name),
+                None => *place = Place { origin: place.origin.clone(), ..fallback.clone() },
+            });
+        }
+        objects
+    }
+
+    fn relocate(&mut self, place: &mut Place, file: &str, kind: &str, name: &str) {
+        let quote = place.quote.clone();
+        let (key, value) =
+            quote.split_once(':').map_or((bare(&quote), None), |(key, value)| (bare(key), Some(bare(value))));
+        let is_exact = |line: &&Line| line.key == key && value.is_none_or(|value| value == line.value);
+        let at = |line: &Line| (line.number, if value.is_some() { line.value_column } else { line.key_column });
+
+        let text = self.text(file);
+        let (source, fits) = document_for(&text, kind, name).unwrap_or_default();
+        let mut found = source.iter().find(is_exact).map(|line| (file.to_owned(), at(line), fits));
+        for path in self
+            .patches
+            .iter()
+            .filter(|path| *path != file && paths::is_manifest_file(path) && key != "name" && value.is_some())
+        {
+            let text = self.text(path);
+            let patch = text.contains(key).then(|| document_for(&text, kind, name)).flatten().filter(|(_, fits)| *fits);
+            match patch.iter().flat_map(|(lines, _)| lines).find(is_exact) {
+                Some(line) if found.is_none() => found = Some((path.clone(), at(line), false)),
+                // It may be a patch that sets the same value, which an edit of the base would not get past.
+                Some(_) if patch.iter().flat_map(|(lines, _)| lines).all(|line| line.key != "selector") => {
+                    found.iter_mut().for_each(|found| found.2 = false)
+                }
+                _ => {}
+            }
+        }
+        let nearest = || {
+            source
+                .iter()
+                .find(|line| line.key == key)
+                .map(at)
+                .or(source.first().map(|line| (line.number, line.key_column)))
+        };
+        let (path, position, is_plain) = found.unwrap_or_else(|| (file.to_owned(), nearest().unwrap_or((1, 1)), false));
+        let is_editable = is_plain && self.own.is_some_and(|own| paths::contains(own, &path));
+        place.origin = Arc::new(if is_editable { Origin::File(path) } else { Origin::Rendered(path) });
+        (place.line, place.column) = position;
+    }
+}

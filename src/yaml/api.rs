@@ -1,0 +1,78 @@
+//! The API server's JSON as the same tree that files give, without places.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+
+use super::{Entry, Node, Span, Value};
+
+/// Bulk that says nothing about evictions, and is passed over unbuilt.
+const SKIPPED: [&str; 2] = ["managedFields", "kubectl.kubernetes.io/last-applied-configuration"];
+
+pub struct ApiNode<'a>(pub Node<'a>);
+
+impl<'a> Deserialize<'a> for ApiNode<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = deserializer.deserialize_any(Values)?;
+        Ok(Self(Node { value, span: Span::default() }))
+    }
+}
+
+struct Values;
+
+impl<'a> Visitor<'a> for Values {
+    type Value = Value<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value<'a>, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value<'a>, E> {
+        Ok(Value::Bool(value))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value<'a>, E> {
+        Ok(Value::Int(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value<'a>, E> {
+        Ok(i64::try_from(value).map_or(Value::Float(value as f64), Value::Int))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value<'a>, E> {
+        Ok(Value::Float(value))
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Value<'a>, E> {
+        Ok(Value::Text(Cow::Borrowed(text)))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value<'a>, E> {
+        Ok(Value::Text(Cow::Owned(text.to_owned())))
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Value<'a>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(ApiNode(item)) = list.next_element()? {
+            items.push(item);
+        }
+        Ok(Value::List(items.into()))
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Value<'a>, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(ApiNode(Node { value: Value::Text(key), .. })) = map.next_key()? {
+            if SKIPPED.contains(&key.as_ref()) {
+                map.next_value::<IgnoredAny>()?;
+            } else {
+                entries.push(Entry { key, key_span: Span::default(), node: map.next_value::<ApiNode>()?.0 });
+            }
+        }
+        Ok(Value::Map(entries.into()))
+    }
+}

@@ -1,0 +1,20 @@
+# application.yaml: syncs the budgets that pdbops commits. It does not need the plugin.
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: {{ name }}
+  namespace: argocd
+spec:
+  project: default
+  source:
+    repoURL: {{ repo | yaml }}
+    targetRevision: {{ branch | yaml }}
+    path: {{ out | yaml }}
+  destination:
+    server: https://kubernetes.default.svc
+  syncPolicy:
+    automated:
+      # A budget that outlives its reason can block drains, so removals must be synced too.
+      prune: true
+      allowEmpty: true
+      selfHeal: true

@@ -1,0 +1,131 @@
+# pdbops as a CronJob: it reads this cluster, and commits its budgets to git. It can change nothing here.
+# Give it its git credentials:
+{% if ssh %}
+#   kubectl -n pdbops create secret generic pdbops-git --from-file=identity --from-file=known_hosts
+{% else %}
+#   kubectl -n pdbops create secret generic pdbops-git --from-file=token
+{% endif %}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: pdbops
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: pdbops
+  namespace: pdbops
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pdbops
+rules:
+{% for rule in rules %}
+  - apiGroups: [{{ rule.group | yaml }}]
+    resources: [{{ rule.resources | map("yaml") | join(", ") }}]
+    verbs: [{{ rule.verbs | join(", ") }}]
+{% endfor %}
+{% for namespace in namespaces or [none] %}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ "RoleBinding" if namespace else "ClusterRoleBinding" }}
+metadata:
+  name: pdbops
+{% if namespace %}
+  namespace: {{ namespace | yaml }}
+{% endif %}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: pdbops
+subjects:
+  - kind: ServiceAccount
+    name: pdbops
+    namespace: pdbops
+{% endfor %}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: {{ name }}
+  namespace: pdbops
+spec:
+  schedule: {{ schedule | yaml }}
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 300
+  successfulJobsHistoryLimit: 1
+  failedJobsHistoryLimit: 3
+  jobTemplate:
+    spec:
+      activeDeadlineSeconds: 540
+      backoffLimit: 0
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: pdbops
+        spec:
+          serviceAccountName: pdbops
+          restartPolicy: Never
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+            - name: pdbops
+              image: {{ image | yaml }}
+              args:
+                - push
+                - --cluster
+{% for flag in flags %}
+                - {{ flag | yaml }}
+{% endfor %}
+                - --log-format=json
+              env:
+                - name: HOME
+                  value: /tmp
+{% if ssh %}
+                - name: PDBOPS_SSH_KEY
+                  value: /etc/pdbops/identity
+                - name: PDBOPS_KNOWN_HOSTS
+                  value: /etc/pdbops/known_hosts
+{% else %}
+                - name: PDBOPS_GIT_TOKEN
+                  valueFrom:
+                    secretKeyRef:
+                      name: pdbops-git
+                      key: token
+{% endif %}
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities:
+                  drop: [ALL]
+              resources:
+                requests:
+                  cpu: 50m
+                  memory: 64Mi
+                limits:
+                  memory: 512Mi
+              volumeMounts:
+                - name: tmp
+                  mountPath: /tmp
+{% if ssh %}
+                - name: git
+                  mountPath: /etc/pdbops
+                  readOnly: true
+{% endif %}
+          volumes:
+            - name: tmp
+              emptyDir:
+                sizeLimit: 1Gi
+{% if ssh %}
+            - name: git
+              secret:
+                secretName: pdbops-git
+{% endif %}

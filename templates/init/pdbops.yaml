@@ -1,0 +1,40 @@
+# Settings for pdbops. Every key is optional; `pdbops init schema` prints a schema for your editor.
+
+# Generated budgets go here. Have Flux or Argo CD sync it, with pruning on.
+out: {{ out | yaml }}
+
+# The version of your clusters, which decides the budgets' apiVersion and fields.
+# kubeVersion: "1.34"
+
+{% if environments %}
+# Each environment is one cluster's worth of manifests, with its budgets in <out>/<name>.
+# Remove those that are not deployed, and merge those that share a cluster.
+environments:
+{% for environment in environments %}
+  - name: {{ environment.name | yaml }}
+{% if environment.destination %}
+    destination: {{ environment.destination | yaml }}
+{% endif %}
+    paths:
+{% for path in environment.paths %}
+      - {{ path | yaml }}
+{% endfor %}
+{% endfor %}
+{% else %}
+# This repo reads as one environment. If it serves several clusters, name them:
+# environments:
+#   - {name: prod, paths: ["apps/*/overlays/prod"]}
+{% endif %}
+
+# defaults:
+#   strategy: balanced      # or quorum, or surge
+#   tolerate: 25%           # how many pods a drain may take at once
+
+# rules:                    # later rules win, and annotations win over all
+#   - match: {kind: StatefulSet, name: "etcd*"}
+#     strategy: quorum
+
+# checks:
+#   missing-budget: error
+
+# exclude: ["legacy/**"]
