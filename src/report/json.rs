@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Report, Row, View, pretty};
+use super::{BudgetRow, Report, Row, View, pretty};
 use crate::finding::{Finding, Subject};
 use crate::model::Place;
 
@@ -18,6 +18,7 @@ struct Environment<'a> {
     complete: bool,
     out: &'a str,
     workloads: &'a [Row],
+    budgets: &'a [BudgetRow],
     changes: Vec<Change<'a>>,
     findings: Vec<Entry<'a>>,
 }
@@ -79,6 +80,7 @@ fn environment<'a>(report: &'a Report, view: &View) -> Environment<'a> {
         complete: report.is_complete,
         out: &report.out,
         workloads: &report.workloads,
+        budgets: &report.budgets,
         changes: changes
             .map(|change| Change { action: change.action(), path: &change.path, reasons: &change.why })
             .collect(),

@@ -69,6 +69,21 @@ pub struct Row {
     pub reason: String,
 }
 
+/// What a budget allows when all its workloads are at their lowest size, and at their highest.
+#[derive(Debug, Serialize)]
+pub struct BudgetRow {
+    pub namespace: Option<Str>,
+    pub name: Str,
+    pub evictions: Option<Evictions>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evictions {
+    at_min: u64,
+    at_max: u64,
+}
+
 /// One environment's results.
 #[derive(Debug)]
 pub struct Report {
@@ -77,6 +92,7 @@ pub struct Report {
     pub writer: String,
     pub is_complete: bool,
     pub workloads: Vec<Row>,
+    pub budgets: Vec<BudgetRow>,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
     /// Why the prune guard held deletions back.
@@ -120,6 +136,7 @@ impl Report {
             writer: environment.writer.clone(),
             is_complete: analysis.is_complete(),
             workloads: analysis.workloads().map(row).collect(),
+            budgets: budget_rows(&scene),
             findings: rules::run(&scene),
             guard: analysis.held.values().find(|hold| hold.is_guard()).map(|hold| hold.reason()),
             status: status_time.map(|time| status::conditions(&scene, time)).unwrap_or_default(),
@@ -127,6 +144,17 @@ impl Report {
             notices,
         }
     }
+}
+
+fn budget_rows(scene: &Scene) -> Vec<BudgetRow> {
+    let row = |(index, budget): (usize, &Budget)| {
+        let load = scene.load(index);
+        let sizes = Some(load.sizes()).filter(|sizes| !sizes.is_empty() && scene.is_served(index) && load.is_countable());
+        let allowed = |size: &u64| if load.unscalable().is_some() { 0 } else { load.allowed_at(*size) };
+        let evictions = sizes.map(|sizes| Evictions { at_min: allowed(sizes.start()), at_max: allowed(sizes.end()) });
+        BudgetRow { namespace: budget.meta.namespace.clone(), name: budget.meta.name.clone(), evictions }
+    };
+    scene.budgets().filter(|(_, budget)| scene.analysis.options.covers(budget.meta.namespace())).map(row).collect()
 }
 
 fn notices(analysis: &Analysis, changes: &[Change]) -> Vec<String> {

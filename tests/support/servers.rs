@@ -1,0 +1,170 @@
+//! Small servers on loopback, which stop when they are dropped.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use base64::Engine;
+use serde_json::Value;
+
+pub const TOKEN: &str = "t0ken-for-tests-only";
+
+pub struct Request {
+    pub method: String,
+    pub path: String,
+    pub query: String,
+    headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Request {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or("", |(_, value)| value)
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        url::form_urlencoded::parse(self.query.as_bytes()).find(|(other, _)| other == name).map(|(_, value)| value.into_owned())
+    }
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn json(status: u16, body: &Value) -> Self {
+        Self { status, headers: Vec::new(), body: body.to_string().into_bytes() }.header("Content-Type", "application/json")
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+}
+
+pub struct Server {
+    pub url: String,
+    inner: Arc<tiny_http::Server>,
+}
+
+impl Server {
+    pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let inner = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
+        let (listening, answer) = (inner.clone(), Arc::new(answer));
+        std::thread::spawn(move || {
+            for incoming in listening.incoming_requests() {
+                let answer = answer.clone();
+                std::thread::spawn(move || serve(incoming, &*answer));
+            }
+        });
+        Self { url: format!("http://{}", inner.server_addr()), inner }
+    }
+
+    /// The real `git http-backend` over the repositories in `root`, for those who know the token.
+    pub fn git(root: PathBuf) -> Self {
+        Self::start(move |request| git_backend(&root, request))
+    }
+
+    pub fn files(root: PathBuf) -> Self {
+        Self::start(move |request| match std::fs::read(root.join(request.path.trim_start_matches('/'))) {
+            Ok(body) => Reply { status: 200, headers: Vec::new(), body },
+            Err(_) => Reply::json(404, &Value::Null),
+        })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.inner.unblock();
+    }
+}
+
+fn serve(mut incoming: tiny_http::Request, answer: &dyn Fn(&Request) -> Reply) {
+    let mut body = Vec::new();
+    if incoming.as_reader().read_to_end(&mut body).is_err() {
+        return;
+    }
+    let (path, query) = incoming.url().split_once('?').unwrap_or((incoming.url(), ""));
+    let headers = incoming.headers().iter().map(|header| (header.field.to_string(), header.value.to_string())).collect();
+    let reply = answer(&Request { method: incoming.method().to_string(), path: path.to_owned(), query: query.to_owned(), headers, body });
+    let mut response = tiny_http::Response::from_data(reply.body).with_status_code(reply.status);
+    for (name, value) in reply.headers {
+        response.add_header(tiny_http::Header::from_bytes(name, value).unwrap());
+    }
+    let _ = incoming.respond(response);
+}
+
+pub fn git_backend(root: &std::path::Path, request: &Request) -> Reply {
+    let login = request.header("Authorization").strip_prefix("Basic ").and_then(|text| base64::prelude::BASE64_STANDARD.decode(text).ok());
+    if !login.is_some_and(|login| login.ends_with(format!(":{TOKEN}").as_bytes())) {
+        return Reply::json(401, &Value::Null).header("WWW-Authenticate", "Basic realm=\"git\"");
+    }
+    let mut git = Command::new("git");
+    git.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1").env("REMOTE_USER", "bot");
+    git.env("REQUEST_METHOD", &request.method).env("PATH_INFO", &request.path).env("QUERY_STRING", &request.query);
+    git.env("CONTENT_TYPE", request.header("Content-Type")).env("HTTP_CONTENT_ENCODING", request.header("Content-Encoding"));
+    let piped = std::process::Stdio::piped;
+    let mut child = git.stdin(piped()).stdout(piped()).stderr(piped()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(&request.body);
+    let output = child.wait_with_output().unwrap().stdout;
+    let split = output.windows(4).position(|window| window == b"\r\n\r\n").unwrap();
+    let head = String::from_utf8_lossy(&output[..split]);
+    let headers: Vec<_> = head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let status = headers.iter().find(|(name, _)| name == "Status").map_or(200, |(_, value)| value[..3].parse().unwrap());
+    Reply { status, headers, body: output[split + 4..].to_vec() }
+}
+
+/// Hands each TCP connection to a function.
+pub struct Listener {
+    pub port: u16,
+    is_done: Arc<AtomicBool>,
+}
+
+impl Listener {
+    pub fn start(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let this = Self { port: listener.local_addr().unwrap().port(), is_done: Arc::default() };
+        let (is_done, handle) = (this.is_done.clone(), Arc::new(handle));
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !is_done.load(Ordering::SeqCst)) {
+                let handle = handle.clone();
+                std::thread::spawn(move || handle(stream));
+            }
+        });
+        this
+    }
+
+    /// Takes connections, and never answers.
+    pub fn silent() -> Self {
+        Self::start(|mut stream| drop(std::io::copy(&mut stream, &mut std::io::sink())))
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.is_done.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
+
+/// Joins a client to a port on loopback, and cuts both after `limit` bytes of answers. Says whether it cut.
+pub fn relay(mut client: TcpStream, port: u16, limit: u64) -> bool {
+    let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+    std::thread::spawn(move || {
+        let _ = std::io::copy(&mut from, &mut to);
+        to.shutdown(Shutdown::Both)
+    });
+    let sent = std::io::copy(&mut (&server).take(limit), &mut client);
+    let _ = client.shutdown(Shutdown::Both);
+    sent.is_ok_and(|sent| sent == limit)
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
