@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::config::{Config, Layer, Settings};
 use crate::coverage::{Coverage, PodIndex};
 use crate::environment::{Environment, StoredFile};
+use crate::evictions::Load;
 use crate::inventory::Inventory;
-use crate::model::{Budget, Gap, GapKind, Labels, Meta, Origin, Workload};
+use crate::model::{Budget, Gap, GapKind, Meta, Origin, Workload};
 use crate::plan::prune::{self, Hold};
 use crate::policy::{Decision, Generated, Policy};
 
@@ -65,12 +66,20 @@ impl<'a> Analysis<'a> {
         inventory.budgets.iter().for_each(|budget| drop(layer_of(&budget.meta)));
         let resolve = |workload: &Workload| {
             let namespace = workload.meta.namespace().and_then(|name| namespaces.get(name));
-            Some(Settings::resolve(config, &workload.meta, &workload.labels, namespace, &layer_of(&workload.meta)?))
+            Some(Settings::resolve(config, &workload.meta, Some(workload), namespace, &layer_of(&workload.meta)?))
         };
         let settings: Vec<_> = inventory.workloads.iter().map(resolve).collect();
 
         let is_complete = !gaps.iter().any(|gap| gap.kind == GapKind::Unreadable && options.covers_gap(gap));
-        let held = prune::held(environment, options, is_complete);
+        let mut held = prune::held(environment, options, is_complete);
+        // After a rename, the old budget may be blocking pods that are in plain sight. That is no doubt.
+        for (budget, members) in inventory.budgets.iter().zip(&coverage.members) {
+            if let Some(path) = budget.meta.place.file().filter(|path| held.get(path) == Some(&Hold::NotVisible))
+                && Load::new(budget.limit, members, &inventory.workloads).block().is_some()
+            {
+                held.remove(path);
+            }
+        }
         let held_files = held.keys().filter_map(|path| environment.stored.get(*path));
         let held_names: HashSet<_> =
             held_files.flat_map(|file| &file.generated).map(|earlier| (&earlier.namespace, &earlier.name)).collect();
@@ -115,13 +124,7 @@ impl<'a> Analysis<'a> {
     /// The settings of an object other than a workload, of which only `ignore` matters.
     pub fn settings_of(&self, meta: &Meta) -> Settings {
         let namespace = meta.namespace().and_then(|name| self.namespaces.get(name));
-        Settings::resolve(
-            self.config,
-            meta,
-            &Labels::default(),
-            namespace,
-            &Layer::from_annotations(meta).unwrap_or_default(),
-        )
+        Settings::resolve(self.config, meta, None, namespace, &Layer::from_annotations(meta).unwrap_or_default())
     }
 
     /// The budgets that there will be once the plan is applied and synced with pruning.

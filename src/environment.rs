@@ -60,8 +60,12 @@ impl StoredFile {
         let mut generated = Vec::new();
         for object in &mut objects {
             default_namespace.inspect(|namespace| object.place_in(namespace, false));
-            if let Object::Budget(budget) = object {
-                generated.extend(Earlier::of(budget));
+            match object {
+                Object::Budget(budget) => generated.extend(Earlier::of(budget)),
+                Object::Gap(gap) if has_header(&text) => {
+                    "delete the file; the next run writes it again".clone_into(&mut gap.help)
+                }
+                _ => {}
             }
         }
         if !has_header(&text) || generated.len() != manifests + others {
@@ -76,8 +80,13 @@ impl StoredFile {
     }
 }
 
+/// A formatter or a licence tool may have put lines above it.
 pub fn has_header(text: &str) -> bool {
-    text.trim_start_matches('\u{feff}').starts_with(HEADER)
+    let mut preamble = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .take_while(|line| line.starts_with('#') || matches!(line.trim(), "" | "---"));
+    preamble.any(|line| line.starts_with(HEADER))
 }
 
 #[derive(Debug)]
@@ -110,11 +119,18 @@ impl Environment {
         self.stored.get(path).map(|file| &file.text).or(self.editable.get(path)).map(String::as_str)
     }
 
-    /// A file in the output directory that another source generated, and that source.
-    pub fn foreign_file(&self) -> Option<(&str, &str)> {
-        self.stored.iter().find_map(|(path, file)| {
-            let other = file.generated.iter().find(|earlier| earlier.writer != self.writer)?;
-            Some((path.as_str(), other.writer.as_str()))
+    /// A file in the output directory that another run keeps, and which run that is.
+    pub fn foreign_file(&self) -> Option<(&str, String)> {
+        self.stored.iter().filter(|(_, file)| !file.generated.is_empty()).find_map(|(path, file)| {
+            let other_out = paths::parent(paths::parent(path));
+            let whose = match file.generated.iter().find(|earlier| earlier.writer != self.writer) {
+                Some(other) => format!("from source `{}`, and this run's is `{}`", other.writer, self.writer),
+                None if other_out != self.out && paths::contains(&self.out, other_out) => {
+                    format!("for the output directory {other_out}, and this run's is {}", self.out)
+                }
+                None => return None,
+            };
+            Some((path.as_str(), whose))
         })
     }
 }

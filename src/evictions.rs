@@ -62,7 +62,7 @@ impl<'a> Load<'a> {
 
     /// Whether the pods can be counted from what was read.
     pub fn is_countable(&self) -> bool {
-        self.members.iter().all(|(workload, _)| !matches!(workload.class, Class::Unknown | Class::DaemonSet))
+        self.members.iter().all(|(workload, _)| workload.has_known_size())
     }
 
     fn total(&self, size: fn(&Workload) -> u32) -> u64 {

@@ -18,16 +18,23 @@ use crate::plan::manifest;
 fn is_kept(spec: &Value, pods: u64, evicted: u64) -> bool {
     let rounded_up = |value: &Value| {
         let percent = || value.as_str()?.trim_end_matches('%').parse::<u64>().ok();
-        value.as_u64().or_else(|| (0..).find(|count| percent().is_none_or(|percent| count * 100 >= pods * percent)).filter(|_| percent().is_some()))
+        value.as_u64().or_else(|| {
+            (0..)
+                .find(|count| percent().is_none_or(|percent| count * 100 >= pods * percent))
+                .filter(|_| percent().is_some())
+        })
     };
-    evicted <= pods && rounded_up(&spec["minAvailable"]).is_none_or(|least| pods - evicted >= least) && rounded_up(&spec["maxUnavailable"]).is_none_or(|most| evicted <= most)
+    evicted <= pods
+        && rounded_up(&spec["minAvailable"]).is_none_or(|least| pods - evicted >= least)
+        && rounded_up(&spec["maxUnavailable"]).is_none_or(|most| evicted <= most)
 }
 
 #[test]
 fn the_closed_form_equals_trying_every_size() {
     let mut random = Rng::with_seed(1);
     for _ in 0..5000 {
-        let amount = if random.bool() { Amount::Count(random.u32(0..30)) } else { Amount::Percent(random.u32(0..=100)) };
+        let amount =
+            if random.bool() { Amount::Count(random.u32(0..30)) } else { Amount::Percent(random.u32(0..=100)) };
         let limit = if random.bool() { Limit::MinAvailable(amount) } else { Limit::MaxUnavailable(amount) };
         let min = random.u32(0..12);
         let sizes = Sizes { min, max: min + random.u32(0..25) };
@@ -35,14 +42,22 @@ fn the_closed_form_equals_trying_every_size() {
         let workload = Workload::new(meta, Class::Deployment, Labels::default(), sizes);
         let (load, spec) = (Load::on(limit, &workload), json!({limit.field(): amount.to_json()}));
         for size in load.sizes() {
-            assert_eq!(load.allowed_at(size), (1..=size).filter(|&evicted| is_kept(&spec, size, evicted)).count() as u64, "{limit} at {size}");
+            assert_eq!(
+                load.allowed_at(size),
+                (1..=size).filter(|&evicted| is_kept(&spec, size, evicted)).count() as u64,
+                "{limit} at {size}"
+            );
         }
         let blocked: Vec<u64> = match load.block() {
             None => Vec::new(),
             Some(Block::At(runs)) => runs.0.into_iter().flatten().collect(),
             Some(_) => load.sizes().collect(),
         };
-        assert_eq!(blocked, load.sizes().filter(|&size| !is_kept(&spec, size, 1)).collect::<Vec<_>>(), "{limit} over {sizes}");
+        assert_eq!(
+            blocked,
+            load.sizes().filter(|&size| !is_kept(&spec, size, 1)).collect::<Vec<_>>(),
+            "{limit} over {sizes}"
+        );
     }
 }
 
@@ -70,7 +85,10 @@ fn random_labels(random: &mut Rng) -> Value {
 fn random_namespace(random: &mut Rng) -> (Vec<Value>, Vec<Maker>) {
     let (mut objects, mut makers) = (Vec::new(), Vec::new());
     for index in 0..random.usize(1..7) {
-        let (name, kind) = (format!("w{index}"), pick(random, &["Deployment", "Deployment", "StatefulSet", "ReplicaSet", "Job", "DaemonSet", "Pod"]));
+        let (name, kind) = (
+            format!("w{index}"),
+            pick(random, &["Deployment", "Deployment", "StatefulSet", "ReplicaSet", "Job", "DaemonSet", "Pod"]),
+        );
         let labels = random_labels(random);
         let mut selector = labels.as_object().unwrap().clone();
         selector.retain(|key, _| key == "app" || random.bool());
@@ -80,7 +98,8 @@ fn random_namespace(random: &mut Rng) -> (Vec<Value>, Vec<Maker>) {
             "pdbops.dev/field": pick(random, &["auto", "minAvailable", "maxUnavailable"]),
         });
         if random.u8(..6) == 0 {
-            annotations[pick(random, &["pdbops.dev/min-available", "pdbops.dev/max-unavailable"])] = pick(random, &["0", "1", "4", "80%", "100%"]).into();
+            annotations[pick(random, &["pdbops.dev/min-available", "pdbops.dev/max-unavailable"])] =
+                pick(random, &["0", "1", "4", "80%", "100%"]).into();
         }
         let replicas = random.u64(0..12);
         let mut sizes = replicas..=replicas;
@@ -91,9 +110,15 @@ fn random_namespace(random: &mut Rng) -> (Vec<Value>, Vec<Maker>) {
         }
         let (api, added): (_, &[&str]) = match kind {
             "Deployment" => ("apps/v1", &["pod-template-hash"]),
-            "StatefulSet" => ("apps/v1", &["controller-revision-hash", "apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"]),
+            "StatefulSet" => (
+                "apps/v1",
+                &["controller-revision-hash", "apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"],
+            ),
             "DaemonSet" => ("apps/v1", &["controller-revision-hash", "pod-template-generation"]),
-            "Job" => ("batch/v1", &["job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"]),
+            "Job" => (
+                "batch/v1",
+                &["job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"],
+            ),
             "Pod" => ("v1", &[]),
             _ => ("apps/v1", &[]),
         };
@@ -121,7 +146,8 @@ fn selects(budget: &Value, pod: &Value) -> bool {
             operator => (operator == "Exists") != value.is_null(),
         }
     };
-    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| pod[key] == *value) && selector["matchExpressions"].as_array().into_iter().flatten().all(holds)
+    selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| pod[key] == *value)
+        && selector["matchExpressions"].as_array().into_iter().flatten().all(holds)
 }
 
 fn generate(objects: &[Value]) -> Vec<Value> {
@@ -154,7 +180,11 @@ fn no_generated_budget_blocks_or_overlaps_and_order_changes_nothing() {
             let [own] = selected[..] else { panic!("{budget} selects {} of {objects:?}", selected.len()) };
             assert_eq!(budget["metadata"]["annotations"]["pdbops.dev/workload"], own.title);
             assert!(!theirs.clone().any(|other| selects(other, &own.pod)), "{budget}");
-            assert!(own.sizes.clone().all(|size| size == 0 || is_kept(&budget["spec"], size, 1)), "{budget} over {:?}", own.sizes);
+            assert!(
+                own.sizes.clone().all(|size| size == 0 || is_kept(&budget["spec"], size, 1)),
+                "{budget} over {:?}",
+                own.sizes
+            );
         }
         total += generated.len();
         // With its own output among its input, and in any order, a run says the same.

@@ -33,6 +33,14 @@ pub fn check(template: &str) -> Result<(), String> {
     ENGINE.template_from_str(template).map(drop).map_err(|error| describe(&error))
 }
 
+/// The first variable that a template uses, other than those that it will be given.
+pub fn unknown_variable(template: &str, given: &[&str]) -> Option<String> {
+    let used = ENGINE.template_from_str(template).ok()?.undeclared_variables(false);
+    used.into_iter()
+        .filter(|name| !given.contains(&name.as_str()) && ENGINE.globals().all(|(global, _)| global != name))
+        .min()
+}
+
 fn describe(error: &minijinja::Error) -> String {
     let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
     format!("the template fails at its line {}: {}{detail}", error.line().unwrap_or(1), error.kind())

@@ -1,6 +1,6 @@
 //! Picks a run's environments, reads them, and joins each to its output directory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
@@ -116,9 +116,19 @@ impl Project<'_> {
                 format!("pick one with a PATH or `--env`{naming}"),
             ));
         }
-        picked.retain(|one| is_chosen(&one.found.name));
         for (entry, inputs) in named.iter().filter(|(entry, _)| is_chosen(&entry.name.0)) {
             picked.push(self.named(self.read_named(entry, inputs, &reader)?, &entry.name.0));
+        }
+        protect_shared_files(&mut picked);
+        picked.retain(|one| is_chosen(&one.found.name));
+        let unused = paths::join(&self.out(), paths::KUSTOMIZATIONS[0]);
+        if picked.iter().all(|one| one.out != self.out())
+            && self.tree.read(&unused).is_ok_and(|text| environment::has_header(&text))
+        {
+            let notice = format!(
+                "{unused} and the budgets that it lists are no longer kept up to date; sync each environment's directory, then delete them"
+            );
+            picked.iter_mut().for_each(|one| one.found.notices.push(notice.clone()));
         }
         Ok(picked)
     }
@@ -240,16 +250,30 @@ impl Project<'_> {
     }
 }
 
+/// An edit that suits one environment could break another that reads the same file.
+fn protect_shared_files(picked: &mut [Picked]) {
+    let mut readers = HashMap::<String, HashSet<usize>>::new();
+    for (index, one) in picked.iter().enumerate().filter(|_| picked.len() > 1) {
+        for object in one.found.objects.iter().filter(|object| matches!(object, Object::Budget(_))) {
+            readers.entry(object.meta().map_or("", |meta| meta.place.source()).to_owned()).or_default().insert(index);
+        }
+    }
+    for object in picked.iter_mut().flat_map(|one| &mut one.found.objects) {
+        if let Object::Budget(budget) = object
+            && readers.get(budget.limit_at.source()).is_some_and(|readers| readers.len() > 1)
+        {
+            budget.limit_at.origin = Origin::Rendered(budget.limit_at.source().to_owned()).into();
+        }
+    }
+}
+
 /// Two writers never prune each other.
 pub fn refuse_foreign_files(loaded: &[Loaded]) -> Result<()> {
     for (index, Loaded { environment, .. }) in loaded.iter().enumerate() {
-        if let Some((path, writer)) = environment.foreign_file() {
-            let cause =
-                format!("{path} was generated from source `{writer}`, and this run's is `{}`", environment.writer);
-            return Err(failure(
-                cause,
-                "give each source its own `--out` or `--env`; to hand the directory over, delete its files first",
-            ));
+        if let Some((path, whose)) = environment.foreign_file() {
+            let help =
+                "give each source its own `--out` or `--env`; to hand the directory over, delete its files first";
+            return Err(failure(format!("{path} was generated {whose}"), help));
         } else if let Some(other) = loaded[..index].iter().find(|other| other.environment.out == environment.out) {
             let cause = format!(
                 "environments {} and {} share the output directory {}",

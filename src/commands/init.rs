@@ -73,6 +73,7 @@ pub fn create(project: &Project, files: Vec<(String, String)>) -> Result<()> {
 
 fn context(args: &InitArgs, integration: Integration, project: &Project) -> Result<Value> {
     let env = args.env.as_ref().map(|env| env.0.as_str());
+    let entry = project.config.environments.iter().find(|entry| Some(entry.name.0.as_str()) == env);
     let mut context = json!({
         "env": env,
         "name": env.map_or("pdbops".to_owned(), object_name),
@@ -81,6 +82,7 @@ fn context(args: &InitArgs, integration: Integration, project: &Project) -> Resu
         "schedule": args.schedule,
         "namespaces": args.namespaces,
         "out": env.map_or_else(|| project.out(), |env| project.out_of(env)),
+        "destination": entry.and_then(|entry| entry.destination.as_ref()),
         "version": env!("CARGO_PKG_VERSION"),
         "schema": (integration == Integration::Schema).then(Config::schema),
     });

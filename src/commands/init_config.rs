@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::project::Project;
 use super::{Exit, init, output};
-use crate::source::Found;
+use crate::source::{Found, IN_CLUSTER};
 use crate::words::{printable, put};
 use crate::{config, paths, template};
 
@@ -19,7 +19,12 @@ pub fn run(project: &Project) -> Result<Exit> {
     }
     found.retain(|one| !one.paths.is_empty());
     let names = short_names(&found);
-    let entry = |(one, name): (&Found, &String)| json!({"name": name, "paths": one.paths.iter().map(|path| globset::escape(path)).collect::<Vec<_>>(), "destination": one.destination});
+    let destination = |one: &Found| {
+        one.destination
+            .clone()
+            .filter(|name| name != IN_CLUSTER || found.iter().filter(|other| other.paths == one.paths).count() > 1)
+    };
+    let entry = |(one, name): (&Found, &String)| json!({"name": name, "paths": one.paths.iter().map(|path| globset::escape(path)).collect::<Vec<_>>(), "destination": destination(one)});
     let context =
         json!({"out": project.out(), "environments": found.iter().zip(&names).map(entry).collect::<Vec<_>>()});
     let text = template::render(TEMPLATE, &template::context(&context)).map_err(|error| anyhow!(error))?;

@@ -41,16 +41,18 @@ pub fn run(
     let mut reports = reports(&project, &loaded, change, moment);
     let roots = project.roots();
     if let Some(reference) = &args.since {
-        since::subtract(&mut reports, &earlier(source, change, reference, moment, &roots)?);
+        let earlier = earlier(source, change, reference, moment, &roots)?;
+        if since::gaps(&earlier) > since::gaps(&reports) {
+            log::warn(&format!("parts of the repo cannot be read at {reference}, so their findings count as new"));
+        }
+        since::subtract(&mut reports, &earlier);
     }
     let view = crate::report::View { since: args.since.as_deref(), ..output.view(&reports, moment, &roots) };
     output::print(view.render(args.format))?;
     if args.format == Format::Diff {
         output::log_findings(&reports, crate::finding::Severity::Error);
     }
-    if moment == Moment::After {
-        output::log_notices(&reports);
-    }
+    output::log_notices(&reports);
     output::log_coverage(&loaded);
     if args.comment {
         let (forge, number) = super::forge::for_comment(args, source.timeout())?;

@@ -10,7 +10,7 @@ use super::word::{from_word, word_enum};
 use super::{Pattern, Template};
 use crate::finding::Rule;
 use crate::model::names::{LABEL_RULE, is_label_key, is_label_value};
-use crate::model::{Amount, Gap, Limit, Meta};
+use crate::model::{Amount, Gap, Limit, Meta, Workload};
 use crate::words;
 
 word_enum!(Strategy, "strategy", { Balanced = "balanced", Quorum = "quorum", Surge = "surge" });
@@ -74,14 +74,21 @@ pub struct Matcher {
 }
 
 impl Matcher {
-    pub(super) fn matches(&self, meta: &Meta, pod_labels: &crate::model::Labels) -> bool {
-        let fits = |pattern: &Option<Pattern>, text| pattern.as_ref().is_none_or(|pattern| pattern.matches(text));
-        let has = |(key, value): (&String, &String)| {
-            [&meta.labels, pod_labels].iter().any(|labels| labels.get(key) == Some(value))
+    pub(super) fn matches(&self, meta: &Meta, workload: Option<&Workload>) -> bool {
+        let fits = |pattern: &Option<Pattern>, text: &str| {
+            pattern.as_ref().is_none_or(|pattern| pattern.matches(text) || pattern.as_str().eq_ignore_ascii_case(text))
         };
+        let is = |kind: &str, name: &str| fits(&self.kind, kind) && fits(&self.name, name);
+        let has = |(key, value): (&String, &String)| {
+            workload
+                .map(|workload| &workload.labels)
+                .into_iter()
+                .chain([&meta.labels])
+                .any(|labels| labels.get(key) == Some(value))
+        };
+        let made_from = workload.and_then(|workload| workload.made_from.as_ref());
         fits(&self.namespace, meta.namespace().unwrap_or_default())
-            && fits(&self.kind, &meta.kind)
-            && fits(&self.name, &meta.name)
+            && (is(&meta.kind, &meta.name) || made_from.is_some_and(|other| is(&other.kind, &other.name)))
             && self.labels.iter().all(has)
     }
 }
@@ -155,7 +162,7 @@ impl Layer {
             if !is_label_key(key) {
                 return Err(format!("`{key}` is not a valid key; use {LABEL_RULE}, after an optional `prefix/`"));
             } else if key.starts_with("pdbops.dev/") || key == "app.kubernetes.io/managed-by" {
-                return Err(format!("`{key}` is set by pdbops itself"));
+                return Err(format!("`{key}` is reserved for pdbops"));
             }
         }
         match self.labels.values().find(|value| !is_label_value(value)) {

@@ -94,6 +94,14 @@ fn validate(config: &Config) -> Result<(), String> {
             return Err(format!("environments[{index}]: the name `{}` is used twice", environment.name.0));
         }
     }
+    const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
+    let pods = config.kinds.iter().flat_map(|kind| &kind.pods);
+    let mut templates = pods.flat_map(|pods| {
+        [&pods.workload, &pods.replicas].into_iter().chain(pods.labels.values()).chain(&pods.operator_budget)
+    });
+    if let Some(name) = templates.find_map(|template| crate::template::unknown_variable(&template.0, &FIELDS)) {
+        return Err(format!("kinds: {}", words::unknown("variable", &name, FIELDS)));
+    }
     match config.kinds.iter().find(|kind| kind.pods.iter().any(|pods| pods.labels.is_empty())) {
         Some(kind) => Err(format!("kinds: `{}` needs labels that select its pods", kind.kind)),
         None => Ok(()),
@@ -119,6 +127,9 @@ mod tests {
             error("---\nrules:\n  - strategy: quorom"),
             "pdbops.yaml:3:15: rules[0].strategy: unknown strategy `quorom`; did you mean `quorum`?"
         );
+        let kind =
+            "kinds: [{apiVersion: a/v1, kind: A, pods: [{workload: A/a, replicas: '{{ spce.n }}', labels: {a: a}}]}]";
+        assert!(error(kind).ends_with("unknown variable `spce`; did you mean `spec`?"));
         assert!(error("checks: {blocks-drian: off}").contains("did you mean `blocks-drain`?"));
         assert!(error("defaults: {tolerate: 100%}").starts_with("pdbops.yaml:1:22: defaults.tolerate: `100%` is not"));
         assert!(error("out: a\nout: b").starts_with("pdbops.yaml:2:1: the key `out` stands twice"));

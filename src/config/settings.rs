@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Config, Field, Layer, Strategy};
 use crate::finding::Rule;
-use crate::model::{Amount, Labels, Limit, Meta};
+use crate::model::{Amount, Limit, Meta, Workload};
 
 /// From weakest to strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,11 +68,17 @@ impl Default for Settings {
 
 impl Settings {
     /// `namespace` and `own` are the annotations of the object's Namespace and of the object.
-    pub fn resolve(config: &Config, meta: &Meta, pod_labels: &Labels, namespace: Option<&Layer>, own: &Layer) -> Self {
+    pub fn resolve(
+        config: &Config,
+        meta: &Meta,
+        workload: Option<&Workload>,
+        namespace: Option<&Layer>,
+        own: &Layer,
+    ) -> Self {
         let mut settings = Self::default();
         settings.apply(&config.defaults, SetBy::Defaults);
         for (index, rule) in config.rules.iter().enumerate() {
-            if rule.matcher.as_ref().is_none_or(|matcher| matcher.matches(meta, pod_labels)) {
+            if rule.matcher.as_ref().is_none_or(|matcher| matcher.matches(meta, workload)) {
                 settings.apply(rule, SetBy::Rule(index));
             }
         }

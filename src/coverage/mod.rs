@@ -20,6 +20,8 @@ pub enum Doubt {
     Namespace,
     /// It asks for labels that an operator may add to the pods.
     RuntimeLabels,
+    /// It is a template, which may or may not be applied.
+    Template,
 }
 
 /// Budgets and workloads by their positions in the lists that this was made from.
@@ -62,6 +64,10 @@ impl Coverage {
 
 fn select(index: &PodIndex, budget: &Budget, selector: &Selector) -> (Vec<Member>, Vec<(usize, Doubt)>) {
     let (here, perhaps) = (index.namespace(budget.meta.namespace()), index.perhaps(budget.meta.namespace()));
+    if budget.is_template {
+        let selected = [here, perhaps].into_iter().flat_map(|scope| index.select(selector, scope));
+        return (Vec::new(), selected.map(|member| (member.workload, Doubt::Template)).collect());
+    }
     let members: Vec<_> = index.select(selector, here.clone()).collect();
     let mut doubtful: Vec<_> =
         index.select(selector, perhaps.clone()).map(|member| (member.workload, Doubt::Namespace)).collect();

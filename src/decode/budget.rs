@@ -47,6 +47,7 @@ pub fn decode(root: &Field, of: Type) -> Result<Object> {
         always_allow: always_allow.unwrap_or(false),
         writer: meta.annotation(SOURCE).map(Str::from),
         defect: defect.map(Box::new),
+        is_template: false,
         live: live_status(root).filter(|_| meta.place.is_live()),
         api_at: root.get("apiVersion").place(),
         limit_at: if min.is_set() { min.place() } else { max.place() },

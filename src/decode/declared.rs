@@ -43,5 +43,6 @@ fn declare(meta: &Meta, pods: &PodsDefinition, resource: &minijinja::Value) -> s
     let mut workload = Workload::new(own, Class::of_scalable(kind), labels, Sizes::fixed(size));
     workload.selector = Selector::of(&workload.labels);
     let operator_budget = pods.operator_budget.as_ref().map(|name| fill(&name.0)).transpose()?.map(Into::into);
-    Ok(Declared { workload, by: Reference { kind: meta.kind.clone(), name: meta.name.clone() }, operator_budget })
+    workload.made_from = Some(Box::new(Reference { kind: meta.kind.clone(), name: meta.name.clone() }));
+    Ok(Declared { workload, operator_budget })
 }

@@ -6,6 +6,7 @@ mod field;
 mod meta;
 mod neighbours;
 mod temporary;
+mod veiled;
 mod workload;
 
 use std::sync::Arc;
@@ -53,7 +54,10 @@ impl Decoder<'_> {
         let start = found.len();
         match document.parse_items(&mut |item| self.manifest(&item, &source, None, found)) {
             Ok(tree) if tree.root.is_manifest() => self.manifest(&tree, &source, None, found),
-            Err(error) if document.looks_like_manifest() => found.push(syntax_gap(document, &error, origin).into()),
+            Err(error) if document.looks_like_manifest() => {
+                found.push(syntax_gap(document, &error, origin).into());
+                found.extend(behind_template(document, origin));
+            }
             _ => {
                 found.truncate(start);
                 return false;
@@ -81,6 +85,7 @@ impl Decoder<'_> {
         let start = found.len();
         if let Err(problem) = self.object(&root, of, found) {
             found.truncate(start);
+            found.extend(holds_variable(&problem).then(|| veiled::decode(&root, of)).flatten());
             found.push(problem_gap(problem, &root, of).into());
         } else if let (Some(repeated), Some(object)) = (tree.repeated.first(), found.get(start))
             && let Some(meta) = object.meta().filter(|_| !matches!(object, Object::Custom(_) | Object::Pointer(_)))
@@ -108,9 +113,34 @@ impl Decoder<'_> {
             | ("argoproj.io", "Rollout") => workload::replicated(root, of)?,
             ("batch", "Job" | "CronJob") => Some(workload::job(root, of)?),
             ("", "Pod") => workload::pod(root, of)?,
-            _ => neighbours::decode(root, of)?,
+            _ => {
+                refuse_mistyped(root, of)?;
+                neighbours::decode(root, of)?
+            }
         });
         Ok(())
+    }
+}
+
+/// A slip in a workload's type must not make it vanish, and its budget with it.
+fn refuse_mistyped(root: &Field, of: Type) -> Result<(), Problem> {
+    const TYPES: [(&str, &str); 5] = [
+        ("apps/v1", "Deployment"),
+        ("apps/v1", "StatefulSet"),
+        ("apps/v1", "ReplicaSet"),
+        ("autoscaling/v2", "HorizontalPodAutoscaler"),
+        ("policy/v1", Budget::KIND),
+    ];
+    let is_right = of.group() == "autoscaling" && of.kind == "HorizontalPodAutoscaler";
+    match TYPES.iter().find(|(_, kind)| kind.eq_ignore_ascii_case(of.kind) && !of.group().contains('.') && !is_right) {
+        Some((api_version, kind)) => {
+            let field = root.get(if of.kind == *kind { "apiVersion" } else { "kind" });
+            Err(field.problem(
+                format!("`{}` has no kind `{}`", of.api_version, of.kind),
+                format!("use `apiVersion: {api_version}` and `kind: {kind}`"),
+            ))
+        }
+        None => Ok(()),
     }
 }
 
@@ -128,6 +158,13 @@ fn syntax_gap(document: &Document, error: &SyntaxError, origin: &Arc<Origin>) ->
             place,
         )
     }
+}
+
+fn behind_template(document: &Document, origin: &Arc<Origin>) -> Option<Object> {
+    let text = &veiled::without_actions(Some(document.text).filter(|text| text.contains("{{"))?);
+    let tree = Document { text, offset: 0, ..*document }.parse().ok()?;
+    let of = Type { api_version: tree.root.get("apiVersion")?.as_str()?, kind: tree.root.get("kind")?.as_str()? };
+    veiled::decode(&Field::root(&tree.root, &Source { text, origin }), of)
 }
 
 fn holds_variable(problem: &Problem) -> bool {

@@ -4,11 +4,14 @@ use super::field::Field;
 use super::meta::annotation;
 use crate::model::{Amount, Baseline, Limit};
 
-const SURGER: &str = "eviction-autoscaler";
+/// A controller, and what to say when the size from before it is lost.
+type Changer = (&'static str, &'static str);
+
+const SURGER: Changer = ("eviction-autoscaler", "its size from before eviction-autoscaler's surge cannot be read");
 const SURGED_TO: &str = "evictionSurgeReplicas";
 const SURGED_FROM: &str = "eviction-autoscaler.azure.com/original-min-replicas";
 const PINNED_FROM: &str = "eviction-autoscaler.azure.com/original-pdb-spec";
-const DOWNSCALER: &str = "kube-downscaler";
+const DOWNSCALER: Changer = ("kube-downscaler", "its size from before kube-downscaler's night cannot be read");
 const DOWNSCALED_FROM: &str = "downscaler/original-replicas";
 
 fn count(text: &str) -> Option<u32> {
@@ -17,8 +20,9 @@ fn count(text: &str) -> Option<u32> {
 
 /// The lasting value of a workload's `replicas`, or of an autoscaler's minimum.
 pub fn lasting_size(root: &Field, size: u32, is_workload: bool) -> (u32, Baseline) {
-    let restore =
-        |original: Option<u32>, by| original.map_or((size, Baseline::Lost(by)), |size| (size, Baseline::Restored(by)));
+    let restore = |original: Option<u32>, (by, why): Changer| {
+        original.map_or((size, Baseline::Lost(why)), |size| (size, Baseline::Restored(by)))
+    };
     if let Some(original) = annotation(root, DOWNSCALED_FROM) {
         return restore(count(&original), DOWNSCALER);
     }

@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::{find, sort};
-use crate::model::{
-    Autoscaler, Canary, Class, Declared, Exemption, Labels, Meta, Reference, Selector, Sizes, Test, Workload,
-};
+use super::{find, sort, targets};
+use crate::model::{Autoscaler, Canary, Declared, Exemption, Labels, Meta, Reference, Selector, Sizes, Test, Workload};
 
 /// Flagger selects on the first of these that its target's selector has.
 const FLAGGER_LABELS: [&str; 3] = ["app", "name", "app.kubernetes.io/name"];
@@ -27,10 +25,10 @@ impl Operators {
         }
         // An autoscaler may aim at the custom resource, where that stands for one workload.
         for scaler in autoscalers {
-            let mut made = self
-                .declared
-                .iter()
-                .filter(|one| one.by == scaler.target && one.workload.meta.namespace == scaler.meta.namespace);
+            let mut made = self.declared.iter().filter(|one| {
+                one.workload.made_from.as_deref() == Some(&scaler.target)
+                    && one.workload.meta.namespace == scaler.meta.namespace
+            });
             if let (Some(only), None) = (made.next(), made.next()) {
                 scaler.target =
                     Reference { kind: only.workload.meta.kind.clone(), name: only.workload.meta.name.clone() };
@@ -38,7 +36,7 @@ impl Operators {
         }
         let mut unseen = Vec::new();
         let mut taken = HashSet::new();
-        for Declared { mut workload, operator_budget, .. } in self.declared.drain(..).rev() {
+        for Declared { mut workload, operator_budget } in self.declared.drain(..).rev() {
             let meta = &workload.meta;
             if !taken.insert((meta.namespace.clone(), meta.kind.clone(), meta.name.clone())) {
                 continue;
@@ -46,7 +44,7 @@ impl Operators {
             workload.exemption = exemption(&workload).or(operator_budget.map(Exemption::OperatorBudget));
             match find(workloads, workload.meta.key()).map(|index| &mut workloads[index]) {
                 Some(seen) => {
-                    inherit_settings(&mut seen.meta, &workload.meta);
+                    inherit_settings(seen, &workload);
                     (seen.sizes, seen.replicas_at, seen.exemption) =
                         (workload.sizes, workload.replicas_at, workload.exemption);
                 }
@@ -86,12 +84,13 @@ impl Operators {
     pub fn promote_canaries(&self, workloads: &mut Vec<Workload>) {
         let mut unseen = Vec::new();
         for canary in self.canaries.iter().filter(|canary| canary.target.kind == "Deployment") {
-            let Some(index) = find(workloads, canary.meta.key_of(&canary.target)) else { continue };
+            let [index] = targets(workloads, canary.meta.key_of(&canary.target))[..] else { continue };
             let Some(primary) = primary_of(&workloads[index], canary) else { continue };
+            workloads[index].sizes.min = 0;
             workloads[index].exemption = Some(Exemption::IdlesFor(primary.meta.title()));
             match find(workloads, primary.meta.key()).map(|index| &mut workloads[index]) {
                 Some(seen) => {
-                    inherit_settings(&mut seen.meta, &primary.meta);
+                    inherit_settings(seen, &primary);
                     seen.exemption = primary.exemption;
                 }
                 None if !canary.meta.place.is_live() => unseen.push(primary),
@@ -123,7 +122,9 @@ fn exemption(workload: &Workload) -> Option<Exemption> {
 }
 
 /// The workload's own annotations still win.
-fn inherit_settings(meta: &mut Meta, from: &Meta) {
+fn inherit_settings(workload: &mut Workload, from: &Workload) {
+    workload.made_from.clone_from(&from.made_from);
+    let (meta, from) = (&mut workload.meta, &from.meta);
     let inherited = from.annotations.iter().filter(|annotation| meta.annotation(&annotation.key).is_none());
     meta.annotations.extend(inherited.cloned().collect::<Vec<_>>());
 }
@@ -139,7 +140,7 @@ fn required_labels(selector: &Selector) -> Labels {
 fn primary_of(original: &Workload, canary: &Canary) -> Option<Workload> {
     let required = required_labels(&original.selector);
     let (key, value) = FLAGGER_LABELS.iter().find_map(|key| Some((*key, format!("{}-primary", required.get(key)?))))?;
-    let mut primary = Workload { class: Class::Deployment, ..original.clone() };
+    let mut primary = Workload { made_from: Some(Box::new(canary.target.clone())), ..original.clone() };
     primary.meta.name = format!("{}-primary", original.meta.name).into();
     primary.labels.set(key, &value);
     primary.selector = Selector::of(&[(key, value)].into_iter().collect());

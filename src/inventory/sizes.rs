@@ -19,8 +19,8 @@ pub(super) fn apply(workloads: &mut [Workload], autoscalers: &[Autoscaler], surg
     for (namespace, name, size) in surges {
         let Some(index) = find(workloads, (namespace.as_deref(), name, "Deployment")) else { continue };
         let workload = &mut workloads[index];
-        if let Baseline::Lost(by) = workload.baseline {
-            workload.baseline = Baseline::Restored(by);
+        if matches!(workload.baseline, Baseline::Lost(_)) {
+            workload.baseline = Baseline::Restored("eviction-autoscaler");
             let max = if workload.scaled_by.is_some() { workload.sizes.max.max(*size) } else { *size };
             workload.sizes = Sizes { min: *size, max };
         }
@@ -41,7 +41,11 @@ fn scale(workload: &mut Workload, mut scalers: Vec<&Autoscaler>) {
     // With a namespace unset on one side, the autoscaler may not apply, and the budget must hold either way.
     let is_certain = scalers.iter().any(|scaler| scaler.meta.namespace == workload.meta.namespace);
     workload.sizes = if is_certain { range } else { range.union(workload.sizes) };
-    workload.baseline = lowest.baseline;
+    workload.baseline = scalers
+        .iter()
+        .map(|scaler| scaler.baseline)
+        .find(|baseline| matches!(baseline, Baseline::Lost(_)))
+        .unwrap_or(lowest.baseline);
     let title = format!("{} {}", lowest.meta.kind, lowest.meta.name);
     workload.scaled_by =
         Some(Box::new(ScaledBy { title, min_at: lowest.min_at.clone(), max_at: lowest.max_at.clone() }));

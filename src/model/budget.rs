@@ -45,6 +45,8 @@ pub struct Budget {
     /// The pdbops source that generated it.
     pub writer: Option<Str>,
     pub defect: Option<Box<Defect>>,
+    /// It holds variables, so that only its selector is known.
+    pub is_template: bool,
     pub live: Option<LiveStatus>,
     pub api_at: Place,
     pub limit_at: Place,
@@ -53,6 +55,24 @@ pub struct Budget {
 
 impl Budget {
     pub const KIND: &str = "PodDisruptionBudget";
+
+    /// A sound budget, with every value placed where its name is.
+    pub fn new(meta: Meta, api: PolicyApi, limit: Option<Limit>, selector: Selector) -> Self {
+        Self {
+            api,
+            limit,
+            selector: Some(selector),
+            always_allow: false,
+            writer: None,
+            defect: None,
+            is_template: false,
+            live: None,
+            api_at: meta.place.clone(),
+            limit_at: meta.place.clone(),
+            selector_at: meta.place.clone(),
+            meta,
+        }
+    }
 
     pub fn is_from(&self, source: &str) -> bool {
         self.writer.as_deref() == Some(source)

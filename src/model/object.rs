@@ -136,7 +136,6 @@ pub struct Canary {
 #[derive(Clone, Debug)]
 pub struct Declared {
     pub workload: Workload,
-    pub by: Reference,
     pub operator_budget: Option<Str>,
 }
 

@@ -96,7 +96,7 @@ pub enum Baseline {
     Declared,
     /// Recovered from under a temporary size that this controller set.
     Restored(&'static str),
-    /// This controller set a temporary size, and the lasting one cannot be told.
+    /// The lasting size cannot be told, for this reason.
     Lost(&'static str),
 }
 
@@ -148,6 +148,8 @@ pub struct Workload {
     /// `status.availableReplicas`, from a cluster.
     pub available: Option<u32>,
     pub exemption: Option<Exemption>,
+    /// The custom resource that declares it, or the Deployment that it is a copy of. Rules that match that match it.
+    pub made_from: Option<Box<super::Reference>>,
     pub replicas_at: Place,
 }
 
@@ -163,6 +165,7 @@ impl Workload {
             can_surge: false,
             available: None,
             exemption: None,
+            made_from: None,
             meta,
             class,
             labels,
@@ -185,8 +188,16 @@ impl Workload {
         self.scaled_by.as_ref().map_or(&self.replicas_at, |scaler| &scaler.min_at)
     }
 
+    /// Whether its sizes can be told from what was read.
+    pub fn has_known_size(&self) -> bool {
+        !matches!(self.class, Class::Unknown | Class::DaemonSet) && !matches!(self.baseline, Baseline::Lost(_))
+    }
+
     /// "3 replicas", "2..10 replicas".
     pub fn replicas(&self) -> String {
+        if self.class == Class::DaemonSet {
+            return "a pod on each node".to_owned();
+        }
         format!("{} {}", self.sizes, if self.sizes == Sizes::fixed(1) { "replica" } else { "replicas" })
     }
 }

@@ -92,7 +92,7 @@ fn is_due(now: &Scene, index: usize, budget: &Budget) -> bool {
 fn text_of<'a>(analysis: &'a Analysis, budget: &'a Budget) -> Result<(&'a str, &'a str), &'static str> {
     match &*budget.limit_at.origin {
         Origin::File(path) => Ok((path, analysis.environment.text_of(path).ok_or("this run cannot change its file")?)),
-        Origin::Rendered(_) => Err("it comes from a template, a patch or a shared base"),
+        Origin::Rendered(_) => Err("it comes from a template or a patch, or its file serves other environments too"),
         Origin::Stdin | Origin::Cluster => Err("it is not in a file"),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::analysis::Options;
 use crate::environment::{Earlier, Environment};
-use crate::model::GapKind;
+use crate::model::{Exemption, GapKind};
 
 /// Deleting more files than this, and more than a fifth of them, looks like a mistake in the source.
 const FEW: usize = 5;
@@ -40,10 +40,15 @@ pub fn held<'a>(environment: &'a Environment, options: &Options, is_complete: bo
         environment.is_cluster && namespace.is_none_or(|namespace| namespace.terminating)
     };
 
+    let is_seen = |earlier: &Earlier| {
+        let workload = inventory.find(earlier.workload_key()).map(|index| &inventory.workloads[index]);
+        workload.is_some_and(|workload| !matches!(workload.exemption, Some(Exemption::NoTemplate(_))))
+    };
+
     let (mut held, mut gone, mut total) = (BTreeMap::new(), Vec::new(), 0);
     for (path, file) in environment.own_files().filter(|(_, file)| options.covers_file(file)) {
         total += 1;
-        let unseen = file.generated.iter().filter(|earlier| inventory.find(earlier.workload_key()).is_none());
+        let unseen = file.generated.iter().filter(|earlier| !is_seen(earlier));
         match unseen.clone().next() {
             None => {}
             Some(_) if !is_complete => drop(held.insert(path.as_str(), Hold::Incomplete)),

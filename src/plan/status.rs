@@ -79,7 +79,7 @@ fn protected(after: &Scene, workload: usize) -> State {
         );
     }
     let (status, reason) = match decision {
-        Decision::Skip(Skip::MayBeCovered(..) | Skip::SizeHiddenBy(_) | Skip::Exempt(Exemption::OperatorBudget(_))) => {
+        Decision::Skip(Skip::MayBeCovered(..) | Skip::SizeUnknown(_) | Skip::Exempt(Exemption::OperatorBudget(_))) => {
             ("Unknown", "Unverified")
         }
         Decision::Skip(Skip::OptedOut(_)) => ("False", "OptedOut"),
@@ -98,7 +98,10 @@ fn drainable(after: &Scene, workload: usize) -> State {
     }
     let mut served = after.budgets_on(workload).filter(|(index, _)| after.is_served(*index)).peekable();
     if served.peek().is_none() {
-        return ("True", "NoBudget", "no budget limits evictions".to_owned());
+        return match after.coverage.doubts[workload].first() {
+            Some((index, _)) => ("Unknown", "Unverified", format!("{} may cover it", after.budget(*index).meta.name)),
+            None => ("True", "NoBudget", "no budget limits evictions".to_owned()),
+        };
     }
     match served.find(|(index, _)| after.fault(*index).is_some()) {
         Some((_, budget)) => {

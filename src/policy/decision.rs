@@ -33,7 +33,7 @@ pub enum Skip {
     BadSettings,
     /// At most one pod.
     TooSmall,
-    SizeHiddenBy(&'static str),
+    SizeUnknown(&'static str),
     MayBeCovered(usize, Doubt),
     /// Its explicit limit would block.
     WouldBlock(Limit, Block),
@@ -99,12 +99,15 @@ impl Decision {
             Skip::BadSettings => "its settings have an error".to_owned(),
             Skip::TooSmall if workload.sizes.max == 0 => "it is scaled to 0".to_owned(),
             Skip::TooSmall => "no budget can protect a single replica".to_owned(),
-            Skip::SizeHiddenBy(by) => format!("the size from before {by} changed it cannot be read"),
+            Skip::SizeUnknown(why) => (*why).to_owned(),
             Skip::MayBeCovered(index, Doubt::Namespace) => {
                 format!("budget {} covers it if both are in one namespace", budget(index))
             }
             Skip::MayBeCovered(index, Doubt::RuntimeLabels) => {
                 format!("budget {} may cover it through labels added at run time", budget(index))
+            }
+            Skip::MayBeCovered(index, Doubt::Template) => {
+                format!("the template at {} has a budget for it", budget(index).place)
             }
             Skip::WouldBlock(limit, _) => format!("its setting `{limit}` would block drains"),
             Skip::Ambiguous(other) => {

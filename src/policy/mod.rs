@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use crate::config::{Settings, Strategy};
 use crate::coverage::{Coverage, PodIndex};
 use crate::environment::Environment;
-use crate::evictions::Load;
 use crate::model::{
     self, Annotation, Baseline, Budget, Class, Exemption, Gap, Key, Limit, Meta, Owner, Place, Selector, Workload,
 };
@@ -114,8 +113,8 @@ impl<'a> Policy<'a> {
     }
 
     fn limit(&self, workload: &Workload, settings: &Settings, earlier: Option<Limit>) -> Result<(Limit, Basis), Skip> {
-        if let Baseline::Lost(by) = workload.baseline {
-            return earlier.map(|limit| (limit, Basis::KeptUnder(by))).ok_or(Skip::SizeHiddenBy(by));
+        if let Baseline::Lost(why) = workload.baseline {
+            return earlier.map(|limit| (limit, Basis::KeptUnder(why))).ok_or(Skip::SizeUnknown(why));
         }
         if workload.sizes.max == 0 {
             return earlier
@@ -126,13 +125,9 @@ impl<'a> Policy<'a> {
         let Some(limit) = settings.limit.value else {
             return strategy::limit_at(workload.sizes, workload, settings).ok_or(Skip::TooSmall);
         };
-        match Load::on(limit, workload).block() {
-            Some(block)
-                if !settings.ignore.contains(&block.rule()) && !strategy::surges_past(limit, workload, settings) =>
-            {
-                Err(Skip::WouldBlock(limit, block))
-            }
-            _ => Ok((limit, Basis::Explicit(settings.limit.by))),
+        match strategy::unwanted_block(limit, workload, settings) {
+            Some(block) => Err(Skip::WouldBlock(limit, block)),
+            None => Ok((limit, Basis::Explicit(settings.limit.by))),
         }
     }
 
@@ -153,19 +148,8 @@ impl<'a> Policy<'a> {
         meta.annotations.sort_by(|a, b| a.key.cmp(&b.key));
         // An unready member of a stateful group may still hold data, or be about to rejoin.
         let is_stateless = workload.class != Class::StatefulSet && settings.strategy.value != Strategy::Quorum;
-        Budget {
-            meta,
-            api,
-            limit: Some(limit),
-            selector: Some(selector),
-            always_allow: is_stateless && version.has_eviction_policy(),
-            writer: Some(writer.into()),
-            defect: None,
-            live: None,
-            api_at: place.clone(),
-            limit_at: place.clone(),
-            selector_at: place,
-        }
+        let always_allow = is_stateless && version.has_eviction_policy();
+        Budget { always_allow, writer: Some(writer.into()), ..Budget::new(meta, api, Some(limit), selector) }
     }
 
     /// Withdraws each budget whose name, or file, is somebody else's. A workload that had its name keeps it.
@@ -197,8 +181,11 @@ impl<'a> Policy<'a> {
             let key = (meta.namespace(), meta.name.as_str());
             let by_budget =
                 if key.0.is_none() { anywhere.get(key.1) } else { foreign.get(&key).or(foreign.get(&(None, key.1))) };
-            let by_file =
-                environment.stored.get(meta.place.source()).filter(|file| !environment.owns(file)).map(|_| &meta.place);
+            let by_file = environment
+                .stored
+                .get(meta.place.source())
+                .filter(|file| !environment.owns(file) && !file.text.trim().is_empty())
+                .map(|_| &meta.place);
             match by_budget.or(given.get(&key)).copied().or(by_file) {
                 Some(place) => withdrawn.push((index, Skip::NameTaken(meta.name.to_string(), place.clone()))),
                 None => drop(given.insert(key, &workloads[index].meta.place)),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::config::{Field, SetBy, Settings, Strategy};
-use crate::evictions::Load;
+use crate::evictions::{Block, Load};
 use crate::model::{Amount, Class, Limit, Pods, Sizes, Workload};
 use crate::words;
 
@@ -16,7 +16,7 @@ pub enum Basis {
     Explicit(SetBy),
     /// The workload has no pods for now, and keeps what it had.
     KeptAtZero,
-    /// This controller hides the workload's lasting size, so it keeps what it had.
+    /// The workload's lasting size is unknown for this reason, so it keeps what it had.
     KeptUnder(&'static str),
 }
 
@@ -32,6 +32,13 @@ pub fn effective(workload: &Workload, settings: &Settings) -> Strategy {
 pub fn surges_past(limit: Limit, workload: &Workload, settings: &Settings) -> bool {
     effective(workload, settings) == Strategy::Surge
         && limit.min_count().is_some_and(|count| count <= workload.sizes.lowest())
+}
+
+/// Where an explicit limit blocks, unless that is meant.
+pub fn unwanted_block(limit: Limit, workload: &Workload, settings: &Settings) -> Option<Block> {
+    Load::on(limit, workload)
+        .block()
+        .filter(|block| !settings.ignore.contains(&block.rule()) && !surges_past(limit, workload, settings))
 }
 
 pub fn tolerate(workload: &Workload, settings: &Settings) -> Amount {
@@ -79,7 +86,7 @@ fn balanced(sizes: Sizes, tolerate: Amount, field: Field) -> Limit {
 
 /// What a hand-written budget over this workload should say.
 pub fn remedy(workload: &Workload, settings: &Settings) -> Limit {
-    let explicit = settings.limit.value.filter(|&limit| Load::on(limit, workload).block().is_none());
+    let explicit = settings.limit.value.filter(|&limit| unwanted_block(limit, workload, settings).is_none());
     let computed = || limit_at(workload.sizes, workload, settings).map(|(limit, _)| limit);
     explicit.or_else(computed).unwrap_or(Limit::MaxUnavailable(Amount::Count(1)))
 }
@@ -95,9 +102,7 @@ impl fmt::Display for Basis {
             Self::Surge => f.write_str("eviction-autoscaler adds a pod before each eviction"),
             Self::Explicit(by) => write!(f, "the value is set by {by}"),
             Self::KeptAtZero => f.write_str("it keeps the budget that it had while it has no pods"),
-            Self::KeptUnder(by) => {
-                write!(f, "it keeps the committed value, since the size from before {by} changed it cannot be read")
-            }
+            Self::KeptUnder(why) => write!(f, "it keeps the committed value, since {why}"),
         }
     }
 }

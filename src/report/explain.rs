@@ -76,7 +76,7 @@ fn sizes(workload: &Workload) -> String {
     let restored = match workload.baseline {
         Baseline::Declared => String::new(),
         Baseline::Restored(by) => format!(", as it was before {by} changed it"),
-        Baseline::Lost(by) => format!(", for as long as {by} keeps it there"),
+        Baseline::Lost(why) => return format!("unknown: {why}"),
     };
     let at = Some(workload.size_at()).filter(|place| !place.is_live()).map(|place| format!(" ({place})"));
     format!("{}{from}{restored}{}", workload.replicas(), at.unwrap_or_default())

@@ -127,7 +127,9 @@ impl Report {
             reason: analysis.reason(index),
         };
         let mut changes = plan::generated_files(analysis);
-        let notices = [notices(analysis, &changes), edits.refusals].concat();
+        let is_planning = moment == Moment::After;
+        let mut notices = notices(analysis, if is_planning { &changes } else { &[] });
+        notices.extend(edits.refusals.into_iter().filter(|_| is_planning));
         changes.extend(edits.changes);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Self {
@@ -138,7 +140,7 @@ impl Report {
             workloads: analysis.workloads().map(row).collect(),
             budgets: budget_rows(&scene),
             findings: rules::run(&scene),
-            guard: analysis.held.values().find(|hold| hold.is_guard()).map(|hold| hold.reason()),
+            guard: analysis.held.values().find(|hold| hold.is_guard() && is_planning).map(|hold| hold.reason()),
             status: status_time.map(|time| status::conditions(&scene, time)).unwrap_or_default(),
             changes,
             notices,
@@ -149,7 +151,8 @@ impl Report {
 fn budget_rows(scene: &Scene) -> Vec<BudgetRow> {
     let row = |(index, budget): (usize, &Budget)| {
         let load = scene.load(index);
-        let sizes = Some(load.sizes()).filter(|sizes| !sizes.is_empty() && scene.is_served(index) && load.is_countable());
+        let sizes =
+            Some(load.sizes()).filter(|sizes| !sizes.is_empty() && scene.is_served(index) && load.is_countable());
         let allowed = |size: &u64| if load.unscalable().is_some() { 0 } else { load.allowed_at(*size) };
         let evictions = sizes.map(|sizes| Evictions { at_min: allowed(sizes.start()), at_max: allowed(sizes.end()) });
         BudgetRow { namespace: budget.meta.namespace.clone(), name: budget.meta.name.clone(), evictions }
@@ -163,6 +166,11 @@ fn notices(analysis: &Analysis, changes: &[Change]) -> Vec<String> {
     });
     let mut notices: Vec<String> =
         hidden.map(|(index, workload)| format!("{}: {}", workload.meta.title(), analysis.reason(index))).collect();
+    let is_empty =
+        |name: &&String| analysis.index.namespace(Some(name)).is_empty() && !analysis.inventory().workloads.is_empty();
+    notices.extend(
+        analysis.options.namespaces.iter().filter(is_empty).map(|name| format!("`-n {name}` matches no workload")),
+    );
     if let Some((path, text)) = plan::hand_written_kustomization(analysis) {
         let inside = |change| paths::below(&analysis.environment.out, change);
         let needs_care = changes

@@ -14,6 +14,15 @@ fn identity(finding: &Finding) -> (Rule, String) {
     }
 }
 
+/// How many sources were not read.
+pub fn gaps(reports: &[Report]) -> usize {
+    reports
+        .iter()
+        .flat_map(|report| &report.findings)
+        .filter(|finding| matches!(finding.rule, Rule::UnreadableInput | Rule::NotVisible))
+        .count()
+}
+
 pub fn subtract(reports: &mut [Report], earlier: &[Report]) {
     let names: Vec<String> = reports.iter().map(|report| report.name.clone()).collect();
     for report in reports {

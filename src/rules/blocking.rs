@@ -48,7 +48,7 @@ pub(super) fn report(scene: &Scene, findings: &mut Findings, rule: Rule, describ
                 block,
                 place: annotation.map_or(&workload.meta.place, |annotation| &annotation.place),
                 help: format!(
-                    "no budget is written; remove it from {} to get `{}`, or add `{rule}` to `pdbops.dev/ignore`",
+                    "no budget is written; in {}, use `{}`, or add `{rule}` to `pdbops.dev/ignore`",
                     settings.limit.by,
                     strategy::remedy(workload, settings)
                 ),
@@ -82,8 +82,8 @@ pub(super) fn help(scene: &Scene, index: usize) -> String {
     let limit = safe_limit(scene, index);
     let is_editable = matches!(*budget.limit_at.origin, Origin::File(_))
         && edit::wanted(scene.analysis, &scene.coverage.members[index]).is_ok();
-    match (&budget.writer, budget.limit) {
-        (Some(writer), _) => format!("pdbops generated it (source `{writer}`); run that `write` or `push` again"),
+    match (scene.renewal(budget), budget.limit) {
+        (Some(renewal), _) => renewal,
         (None, None) => format!("add `{limit}`"),
         _ if is_editable && !scene.analysis.options.fix => format!("use `{limit}`, or run `pdbops write --fix`"),
         _ => format!("use `{limit}`"),
@@ -119,7 +119,6 @@ pub(super) fn with_sizes(finding: Finding, load: &Load) -> Finding {
         let what = match (&workload.scaled_by, workload.class) {
             (Some(scaler), _) => format!("{} keeps {title} at {}", scaler.title, workload.replicas()),
             (None, Class::Job { .. }) => format!("{title} has pods only while it runs"),
-            (None, Class::DaemonSet) => format!("{title} has a pod on each node"),
             (None, _) => format!("{title} has {}", workload.replicas()),
         };
         finding.related(workload.size_at(), what)

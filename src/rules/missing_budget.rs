@@ -9,7 +9,7 @@ pub(super) fn check(scene: &Scene, findings: &mut Findings) {
     for (index, workload) in scene.analysis.workloads() {
         let decision = &scene.analysis.decisions[index];
         let has_other_rule = matches!(decision, Decision::Skip(Skip::Ambiguous(_)))
-            || scene.coverage.doubts[index].iter().any(|(_, doubt)| *doubt == Doubt::Namespace);
+            || scene.coverage.doubts[index].iter().any(|(_, doubt)| *doubt != Doubt::RuntimeLabels);
         if !decision.is_enabled()
             || workload.sizes.max < 2
             || scene.budgets_on(index).next().is_some()

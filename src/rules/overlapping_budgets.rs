@@ -19,21 +19,21 @@ pub(super) fn check(scene: &Scene, findings: &mut Findings) {
         {
             continue;
         }
-        // The one to change is a generated one, or else the widest.
+        // The one to change is a leftover, a generated one, or else the widest.
         budgets.sort_by_key(|&budget| {
-            (scene.budget(budget).writer.is_none(), std::cmp::Reverse(scene.coverage.members[budget].len()))
+            (
+                !scene.is_stray(scene.budget(budget)),
+                scene.budget(budget).writer.is_none(),
+                std::cmp::Reverse(scene.coverage.members[budget].len()),
+            )
         });
         let Some((&first, others)) = budgets.split_first() else { continue };
         let budget = scene.budget(first);
         let names = words::list(budgets.iter().map(|&budget| &scene.budget(budget).meta.name));
         let message = format!("pods of {} are under budgets {names}, so none can be evicted", workload.meta.title());
-        let help = match &budget.writer {
-            Some(writer) => format!(
-                "pdbops generated {} (source `{writer}`); run that `write` or `push` again, and sync with pruning",
-                budget.meta.name
-            ),
-            None => format!("remove one, or narrow the selector of {}", budget.meta.name),
-        };
+        let help = scene
+            .renewal(budget)
+            .unwrap_or_else(|| format!("remove one, or narrow the selector of {}", budget.meta.name));
         let finding = others.iter().take(4).map(|&other| scene.budget(other)).fold(
             Finding::new(Rule::OverlappingBudgets, message, &budget.selector_at, help),
             |finding, other| {

@@ -4,7 +4,8 @@ use crate::analysis::Analysis;
 use crate::coverage::Coverage;
 use crate::evictions::{Block, Load};
 use crate::finding::Rule;
-use crate::model::{Budget, Workload};
+use crate::model::{Budget, Origin, Workload};
+use crate::paths;
 use crate::policy::strategy;
 
 /// The first thing that is wrong with a budget.
@@ -38,7 +39,7 @@ impl<'a> Scene<'a> {
     fn first_fault(&self, index: usize, budget: &Budget) -> Option<Fault> {
         if budget.defect.is_some() {
             Some(Fault::Invalid)
-        } else if !self.analysis.environment.version.serves(budget.api) {
+        } else if !budget.is_template && !self.analysis.environment.version.serves(budget.api) {
             Some(Fault::RemovedApi)
         } else if self.load(index).unscalable().is_some() {
             Some(Fault::Unscalable)
@@ -105,7 +106,7 @@ impl<'a> Scene<'a> {
         // The pods that must stay only grow with the size, so the highest decides.
         let highest = *load.sizes().end();
         let pods = load.pods_at(highest).healthy;
-        self.fault(index).is_none() && pods >= 2 && load.allowed_at(highest) >= pods
+        self.fault(index).is_none() && load.is_countable() && pods >= 2 && load.allowed_at(highest) >= pods
     }
 
     /// The budgets that share one of the workload's pods with another.
@@ -119,6 +120,33 @@ impl<'a> Scene<'a> {
             })
         };
         on_it().filter(meets_another).map(|(index, _)| *index).collect()
+    }
+
+    /// Whether the budget is this source's own, in a file outside the output directory, which is never pruned.
+    pub fn is_stray(&self, budget: &Budget) -> bool {
+        let environment = self.analysis.environment;
+        budget.is_from(&environment.writer)
+            && matches!(&*budget.meta.place.origin, Origin::File(path) if !paths::contains(&environment.out, path))
+    }
+
+    /// How to get a generated budget brought up to date or removed; `None` for a hand-written one.
+    pub fn renewal(&self, budget: &Budget) -> Option<String> {
+        let (writer, environment) = (budget.writer.as_ref()?, self.analysis.environment);
+        Some(match budget.meta.place.file().and_then(|path| self.analysis.held.get(path)) {
+            Some(hold) => {
+                format!("it is kept, because {}; if its workload is really gone, pass `--allow-prune`", hold.reason())
+            }
+            None if self.is_stray(budget) => format!(
+                "it is outside {}, so pdbops leaves it; delete it, or pass the `--out` that it was written with",
+                environment.out
+            ),
+            None if *writer == environment.writer => {
+                "run `pdbops write` or `push`, and sync the result with pruning".to_owned()
+            }
+            None => {
+                format!("pdbops generated it from source `{writer}`; run that again, and sync the result with pruning")
+            }
+        })
     }
 
     pub fn workload_ignores(&self, workload: usize, rule: Rule) -> bool {

@@ -12,6 +12,7 @@ const MOST_TRIED: usize = 200;
 pub(super) fn empty<'a>(scene: &'a Scene) -> impl Iterator<Item = (usize, &'a Budget)> {
     scene.budgets().filter(|(index, budget)| {
         let has_other_rule = scene.fault(*index) == Some(&Fault::Invalid)
+            || budget.is_template
             || budget.is_from(&scene.analysis.environment.writer)
             || scene.coverage.doubtful[*index].iter().any(|(_, doubt)| *doubt == Doubt::Namespace);
         scene.coverage.members[*index].is_empty() && !has_other_rule

@@ -8,7 +8,7 @@ pub(super) fn check(scene: &Scene, findings: &mut Findings) {
     for (index, workload) in scene.analysis.workloads() {
         let decision = &scene.analysis.decisions[index];
         let surges = decision.generated().is_some_and(|generated| generated.basis == Basis::Surge);
-        if workload.sizes.max == 1 && decision.is_enabled() && !surges {
+        if workload.sizes.max == 1 && workload.has_known_size() && decision.is_enabled() && !surges {
             let message = format!("{} has one replica, so every drain interrupts it", workload.meta.title());
             findings.on_workload(
                 index,

@@ -2,17 +2,15 @@
 
 use super::{Findings, Scene};
 use crate::finding::{Finding, Rule};
-use crate::model::{Budget, Origin};
+use crate::model::Budget;
 use crate::plan::edit;
-use crate::plan::prune::Hold;
 
 pub(super) fn check(scene: &Scene, findings: &mut Findings) {
     let analysis = scene.analysis;
     for (index, budget) in scene.budgets().filter(|_| analysis.is_complete()) {
-        let problem = match () {
-            () if budget.is_from(&analysis.environment.writer) => generated(scene, budget),
-            () if budget.is_managed() => managed(scene, index, budget),
-            () => None,
+        let problem = match budget.is_from(&analysis.environment.writer) {
+            true => generated(scene, budget),
+            false => budget.is_managed().then(|| managed(scene, index, budget)).flatten(),
         };
         if let Some((label, help)) = problem {
             let message = format!("budget {} is out of date", budget.meta);
@@ -25,7 +23,6 @@ fn generated(scene: &Scene, budget: &Budget) -> Option<(String, String)> {
     let analysis = scene.analysis;
     let (kind, name) = budget.workload()?;
     let is_stored = budget.meta.place.file().is_some_and(|path| analysis.environment.stored.contains_key(path));
-    let is_stray = !is_stored && matches!(*budget.meta.place.origin, Origin::File(_));
     let label = match analysis.inventory().find((budget.meta.namespace(), name, kind)) {
         None => format!("{kind} {name} was not found"),
         Some(workload) => match analysis.decisions[workload].generated() {
@@ -42,21 +39,19 @@ fn generated(scene: &Scene, budget: &Budget) -> Option<(String, String)> {
             Some(_) => return None,
         },
     };
-    let help = match budget.meta.place.file().and_then(|path| analysis.held.get(path)) {
-        Some(hold @ (Hold::NotVisible | Hold::NoWorkloads | Hold::TooMany { .. })) => {
-            format!("it is kept, because {}; if the workload is really gone, pass `--allow-prune`", hold.reason())
-        }
-        _ if is_stray => format!(
-            "it is outside {}, so pdbops leaves it; delete it, or pass the `--out` that it was written with",
-            analysis.environment.out
-        ),
-        _ => "run `pdbops write` or `push`".to_owned(),
-    };
-    Some((label, help))
+    Some((label, scene.renewal(budget)?))
 }
 
 fn managed(scene: &Scene, index: usize, budget: &Budget) -> Option<(String, String)> {
-    let (workload, limit) = edit::wanted(scene.analysis, &scene.coverage.members[index]).ok()?;
+    let (workload, limit) = match edit::wanted(scene.analysis, &scene.coverage.members[index]) {
+        Ok(wanted) => wanted,
+        Err(why) => {
+            return Some((
+                format!("pdbops cannot manage it: {why}"),
+                "narrow its selector to one workload, or remove `pdbops.dev/manage`".to_owned(),
+            ));
+        }
+    };
     let label = format!("for {}, it would be `{limit}`", scene.workload(workload).replicas());
     (budget.limit != Some(limit))
         .then(|| (label, format!("use `{limit}`; `pdbops write` does so where it can edit the file")))

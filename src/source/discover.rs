@@ -62,11 +62,9 @@ impl Reader<'_> {
         let mut rest = Vec::new();
         split(&start, units, has_entries, &mut rest);
         for found in rest {
-            match environments.first_mut() {
-                // Beside real entries, something unseen that none of them deploys is no environment of its own.
-                Some(first) if has_entries && !found.has_substance() => {
-                    first.notices.extend(found.gaps().map(|gap| format!("not read: {}", gap.message)))
-                }
+            match &mut environments[..] {
+                // Something unseen beside the only entry may well be its own, and must keep it from pruning.
+                [only] if has_entries && !found.has_substance() => only.absorb(Found { paths: Vec::new(), ..found }),
                 _ => environments.push(found),
             }
         }
@@ -80,9 +78,8 @@ impl Reader<'_> {
                 None => drop(by_name.insert(found.name.clone(), found)),
             }
         }
-        let has_content = |found: &Found| found.has_substance() || found.gaps().next().is_some();
-        if by_name.values().any(has_content) {
-            return Ok(by_name.into_values().filter(has_content).collect());
+        if by_name.values().any(Found::has_content) {
+            return Ok(by_name.into_values().filter(Found::has_content).collect());
         }
         Ok(vec![Found { name: start, ..by_name.into_values().collect() }])
     }
@@ -138,8 +135,8 @@ fn top_level_entries(follower: &Follower, units: &[Unit]) -> Vec<Entry> {
         if entries.iter().any(|entry| is_reached(directory, entry)) {
             continue;
         }
-        let (by_cluster, is_local) = follower.follow(group.iter().flat_map(|unit| unit.pointers()).cloned().collect());
-        if is_local {
+        let (by_cluster, is_entry) = follower.follow(group.iter().flat_map(|unit| unit.pointers()).cloned().collect());
+        if is_entry {
             let entry = Entry { directory: (*directory).to_owned(), by_cluster };
             entries.retain(|earlier| !is_reached(&earlier.directory, &entry));
             entries.push(entry);
@@ -154,9 +151,12 @@ fn name_entry(mut entry: Entry, own: Found) -> Vec<Found> {
     let reached = |path: &&str| entry.by_cluster.values().any(|found| found.reached.contains(*path));
     let name = paths::ancestors(&entry.directory).filter(reached).last().unwrap_or(&entry.directory).to_owned();
     entry.by_cluster.entry(None).or_default().absorb(own);
-    let is_several = entry.by_cluster.values().filter(|found| found.has_substance()).count() > 1;
+    if entry.by_cluster.values().any(Found::has_content) {
+        entry.by_cluster.retain(|_, found| found.has_content());
+    }
+    let is_several = entry.by_cluster.len() > 1;
     let named = entry.by_cluster.into_iter().map(|(cluster, found)| {
-        let destination = is_several.then(|| cluster.as_deref().unwrap_or(gitops::IN_CLUSTER).to_owned());
+        let destination = Some(cluster.as_deref().unwrap_or(gitops::IN_CLUSTER).to_owned());
         let suffix = cluster.filter(|_| is_several).map(|cluster| format!("@{}", gitops::cluster_slug(&cluster)));
         Found { name: format!("{name}{}", suffix.unwrap_or_default()), paths: vec![name.clone()], destination, ..found }
     });

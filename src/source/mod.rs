@@ -19,6 +19,7 @@ use crate::decode::Decoder;
 use crate::model::{Gap, GapKind, KubeVersion, Object, Origin, Place};
 use crate::system::failure::failure;
 use crate::{paths, yaml};
+pub use gitops::IN_CLUSTER;
 use tree::Tree;
 
 /// How to read a tree of manifests.
@@ -52,7 +53,7 @@ pub struct Found {
     pub notices: Vec<String>,
     /// What a config must list to get this environment.
     pub paths: Vec<String>,
-    /// The Argo CD destination that tells it from others of the same paths.
+    /// The cluster that pointers deploy it to.
     pub destination: Option<String>,
 }
 
@@ -103,8 +104,12 @@ impl Found {
         self.objects.iter().filter_map(|object| if let Object::Gap(gap) = object { Some(&**gap) } else { None })
     }
 
+    fn has_content(&self) -> bool {
+        self.has_substance() || self.gaps().next().is_some()
+    }
+
     /// Whether there is anything to write budgets for, or may be.
-    pub fn has_substance(&self) -> bool {
+    fn has_substance(&self) -> bool {
         self.objects.iter().any(|object| match object {
             Object::Gap(gap) => gap.kind == GapKind::Unreadable,
             _ => object.workload().is_some() || matches!(object, Object::Budget(_)),

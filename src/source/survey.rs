@@ -13,6 +13,15 @@ use crate::system::failure::failure;
 
 const PASSED_OVER: [&str; 3] = ["vendor", "node_modules", "testdata"];
 
+/// How far a walk goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// In search of manifests, past directories that usually hold other people's or none.
+    Search,
+    /// Through a directory that is deployed as it is, down to this depth.
+    Deployed(Option<usize>),
+}
+
 #[derive(Default)]
 pub struct Survey {
     /// A chart here is one that nothing says how to install.
@@ -34,7 +43,11 @@ impl Reader<'_> {
                     survey.charts.push(ChartEntry { path: path.clone(), ..ChartEntry::default() });
                 }
             } else if self.tree.is_dir(path) {
-                files.extend(self.walk(path, None, &mut survey.gaps));
+                files.extend(self.walk(
+                    path,
+                    if self.is_verbatim { Reach::Deployed(None) } else { Reach::Search },
+                    &mut survey.gaps,
+                ));
             } else if self.tree.allows(path) && self.tree.absolute(path).exists() {
                 files.push(path.clone());
             } else {
@@ -76,12 +89,19 @@ impl Reader<'_> {
     }
 
     /// The manifests and kustomizations below a directory, in order, each real file once.
-    pub(super) fn walk(&self, directory: &str, depth: Option<usize>, gaps: &mut Vec<Gap>) -> Vec<String> {
+    pub(super) fn walk(&self, directory: &str, reach: Reach, gaps: &mut Vec<Gap>) -> Vec<String> {
         let (mut files, mut links) = (Vec::new(), Vec::new());
-        for (path, kind) in self.entries(directory, depth, gaps) {
+        for (path, kind) in self.entries(directory, reach, gaps) {
             match paths::is_manifest_file(&path) || paths::is_kustomization(&path) {
                 true if kind.is_file() => files.push(path),
                 true if kind.is_symlink() && self.tree.is_file(&path) => links.push(path),
+                true if kind.is_symlink() && !self.tree.is_dir(&path) => {
+                    gaps.push(Gap::not_visible(
+                        format!("the link {path} leads to no file here"),
+                        "mend or remove it, or add it to `exclude`",
+                        Place::in_file(&path),
+                    ));
+                }
                 _ => {}
             }
         }
@@ -97,7 +117,7 @@ impl Reader<'_> {
         files
     }
 
-    fn entries(&self, directory: &str, depth: Option<usize>, gaps: &mut Vec<Gap>) -> Vec<(String, std::fs::FileType)> {
+    fn entries(&self, directory: &str, reach: Reach, gaps: &mut Vec<Gap>) -> Vec<(String, std::fs::FileType)> {
         let top = self.tree.absolute(directory);
         let shown = {
             let (top, directory) = (top.clone(), directory.to_owned());
@@ -110,8 +130,10 @@ impl Reader<'_> {
         let is_wanted = move |entry: &ignore::DirEntry| {
             let (path, name) = (show(entry.path()), entry.file_name().to_string_lossy());
             let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-            let is_passed_over =
-                is_dir && (name.starts_with('.') || PASSED_OVER.contains(&name.as_ref()) || outs.contains(&path));
+            let is_passed_over = is_dir
+                && (name.starts_with('.')
+                    || (reach == Reach::Search && PASSED_OVER.contains(&name.as_ref()))
+                    || outs.contains(&path));
             !is_passed_over && !paths::below(&config_dir, &path).is_some_and(|path| super::is_excluded(&exclude, path))
         };
         // Only ignore files in the repo count, so that every checkout of it reads the same.
@@ -119,7 +141,7 @@ impl Reader<'_> {
         walk.standard_filters(false)
             .git_ignore(!self.tree.is_commit())
             .parents(!self.tree.is_commit())
-            .max_depth(depth)
+            .max_depth(if let Reach::Deployed(depth) = reach { depth } else { None })
             .filter_entry(is_wanted);
         let mut found = Vec::new();
         for entry in walk.add_custom_ignore_filename(".sourceignore").build() {
@@ -157,7 +179,7 @@ impl Reader<'_> {
         };
         let is_input = |(path, kind): &(String, std::fs::FileType)| kind.is_dir() || paths::is_manifest_file(path);
         let mut found: Vec<String> = self
-            .entries(&start, depth, &mut Vec::new())
+            .entries(&start, Reach::Deployed(depth), &mut Vec::new())
             .into_iter()
             .filter(is_input)
             .map(|(path, _)| path)

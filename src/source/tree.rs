@@ -116,7 +116,7 @@ impl Tree {
     pub fn bytes(&self, path: &str) -> io::Result<Vec<u8>> {
         let file = fs::File::open(self.absolute(path))?;
         let size = file.metadata()?.len();
-        let mut bytes = Vec::with_capacity(size.min(MAX_FILE) as usize + 1);
+        let mut bytes = Vec::with_capacity(if size > MAX_FILE { 0 } else { size as usize + 1 });
         if size > MAX_FILE || file.take(MAX_FILE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE {
             return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE >> 20)));
         }

@@ -75,7 +75,7 @@ impl Document<'_> {
     /// For a document that does not parse: whether it was meant to have a top-level `apiVersion` and `kind`.
     pub fn looks_like_manifest(&self) -> bool {
         let lines = || {
-            let all = self.text.lines().map(|line| line.strip_prefix("--- ").unwrap_or(line));
+            let all = self.text.split(['\n', '\r']).map(|line| line.strip_prefix("--- ").unwrap_or(line));
             all.filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
         };
         let Some(first) = lines().next() else { return false };

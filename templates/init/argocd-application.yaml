@@ -11,7 +11,11 @@ spec:
     targetRevision: {{ branch | yaml }}
     path: {{ out | yaml }}
   destination:
+{% if destination %}
+    {{ "server" if "://" in destination else "name" }}: {{ destination | yaml }}
+{% else %}
     server: https://kubernetes.default.svc
+{% endif %}
   syncPolicy:
     automated:
       # A budget that outlives its reason can block drains, so removals must be synced too.

@@ -15,7 +15,10 @@ fn budgets(manifests: &str) -> Vec<String> {
 
 #[test]
 fn every_case_gives_its_budgets_and_findings() {
-    let cases: Vec<_> = std::fs::read_dir(format!("{PROJECT}/fixtures/cases")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let cases: Vec<_> = std::fs::read_dir(format!("{PROJECT}/fixtures/cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     assert!(cases.len() >= 33);
     for case in cases {
         let sandbox = Sandbox::from_fixture(&format!("cases/{}", case.display()));
@@ -25,13 +28,20 @@ fn every_case_gives_its_budgets_and_findings() {
         for budget in sandbox.pdbops(&format!("render input.yaml {args}")).ok().documents() {
             let mut fields = budget["spec"].as_object().unwrap().clone();
             fields.retain(|key, _| key == "minAvailable" || key == "maxUnavailable");
-            fields.extend(Some(("apiVersion".to_owned(), budget["apiVersion"].clone())).filter(|(_, api)| api != "policy/v1"));
-            rendered[format!("{}/{}", text(&budget["metadata"]["namespace"]), text(&budget["metadata"]["name"]))] = fields.into();
+            fields.extend(
+                Some(("apiVersion".to_owned(), budget["apiVersion"].clone())).filter(|(_, api)| api != "policy/v1"),
+            );
+            rendered[format!("{}/{}", text(&budget["metadata"]["namespace"]), text(&budget["metadata"]["name"]))] =
+                fields.into();
         }
         assert_eq!(rendered, expected["render"], "{case:?}");
         let check = sandbox.pdbops(&format!("check input.yaml --format json {args}"));
         assert_eq!(json!(check.rules()), expected["findings"], "{case:?}");
-        assert_eq!(check.code == 1, check.all("findings").iter().any(|finding| finding["severity"] == "error"), "{case:?}");
+        assert_eq!(
+            check.code == 1,
+            check.all("findings").iter().any(|finding| finding["severity"] == "error"),
+            "{case:?}"
+        );
     }
 }
 
@@ -51,21 +61,35 @@ fn a_selector_is_narrowed_by_the_most_lasting_label() {
         json!([{"app": "x"}, [{"key": "track", "operator": "NotIn", "values": ["canary"]}]])
     );
     assert_eq!(selector("tier: web", other("app: x", "")), term("tier", "Exists"));
-    assert_eq!(selector("", object("v1", "Pod", "shop/debug", "  labels: {app: x}")), term("pod-template-hash", "Exists"));
-    assert_eq!(selector("build: a, tier: web", other("app: x", "build: b, tier: db")), json!([{"app": "x", "tier": "web"}, []]));
-    assert!(render(&(workload("Deployment", "shop/a", 3, "app: x", "version: a") + &other("app: x", "version: b"))).is_empty());
+    assert_eq!(
+        selector("", object("v1", "Pod", "shop/debug", "  labels: {app: x}")),
+        term("pod-template-hash", "Exists")
+    );
+    assert_eq!(
+        selector("build: a, tier: web", other("app: x", "build: b, tier: db")),
+        json!([{"app": "x", "tier": "web"}, []])
+    );
+    assert!(
+        render(&(workload("Deployment", "shop/a", 3, "app: x", "version: a") + &other("app: x", "version: b")))
+            .is_empty()
+    );
 }
 
 #[test]
 fn a_label_that_old_controllers_do_not_add_is_not_relied_on() {
-    let both = workload("StatefulSet", "shop/db", 3, "app: x", "") + &workload("Deployment", "shop/admin", 1, "app: x", "");
+    let both =
+        workload("StatefulSet", "shop/db", 3, "app: x", "") + &workload("Deployment", "shop/admin", 1, "app: x", "");
     Sandbox::new().pipe(&both, "pdbops render -").says("apps.kubernetes.io/pod-index");
-    Sandbox::new().pipe(&both, "pdbops render - --kube-version 1.25").says("controller-revision-hash").never_says("pod-index");
+    Sandbox::new()
+        .pipe(&both, "pdbops render - --kube-version 1.25")
+        .says("controller-revision-hash")
+        .never_says("pod-index");
 }
 
 #[test]
 fn long_names_are_cut_apart_and_can_be_written() {
-    let long = |end: &str| workload("Deployment", &format!("shop/{}{end}", "a".repeat(250)), 2, &format!("app: {end}"), "");
+    let long =
+        |end: &str| workload("Deployment", &format!("shop/{}{end}", "a".repeat(250)), 2, &format!("app: {end}"), "");
     let sandbox = Sandbox::with(&[("a.yaml", &(long("one") + &long("two")))]);
     sandbox.pdbops("write").ok();
     assert_eq!(sandbox.files("pdbs/shop").iter().map(String::len).collect::<Vec<_>>(), [255, 255]);
@@ -81,7 +105,9 @@ fn settings_reach_the_budget() {
 
 #[test]
 fn a_bad_annotation_is_an_error_with_its_place_and_the_nearest_word() {
-    let run = |annotation| Sandbox::with(&[("a.yaml", &annotated(&deployment("web", 3), annotation))]).pdbops("render").exits(2);
+    let run = |annotation| {
+        Sandbox::with(&[("a.yaml", &annotated(&deployment("web", 3), annotation))]).pdbops("render").exits(2)
+    };
     assert_eq!(run("pdbops.dev/stratgy: quorum").says("a.yaml:5:").says("did you mean `strategy`?").out, "");
     run("pdbops.dev/ignore: blocks-drian").says("did you mean `blocks-drain`?");
     run("pdbops.dev/enabled: false").says("put the value in quotes");
@@ -92,7 +118,10 @@ fn a_bad_annotation_is_an_error_with_its_place_and_the_nearest_word() {
 fn an_explicit_value_that_blocks_is_written_only_if_the_rule_is_ignored() {
     let pinned = annotated(&deployment("web", 3), "pdbops.dev/min-available: '3'");
     assert!(budgets(&pinned).is_empty());
-    assert_eq!(Sandbox::new().pipe(&pinned, "pdbops check - --format json").exits(1).rules(), ["blocks-drain", "missing-budget"]);
+    assert_eq!(
+        Sandbox::new().pipe(&pinned, "pdbops check - --format json").exits(1).rules(),
+        ["blocks-drain", "missing-budget"]
+    );
     let meant = pinned.replace("'3'", "'3', pdbops.dev/ignore: blocks-drain");
     assert_eq!(budgets(&meant), ["shop/web-pdbops minAvailable=3"]);
     assert!(Sandbox::new().pipe(&meant, "pdbops plan - --format json").ok().rules().is_empty());
@@ -100,24 +129,49 @@ fn an_explicit_value_that_blocks_is_written_only_if_the_rule_is_ignored() {
 
 #[test]
 fn a_rollout_and_the_deployment_it_borrows_from_share_one_budget() {
-    let rollout = object("argoproj.io/v1alpha1", "Rollout", "shop/web", "spec: {replicas: 4, workloadRef: {kind: Deployment, name: web}}");
+    let rollout = object(
+        "argoproj.io/v1alpha1",
+        "Rollout",
+        "shop/web",
+        "spec: {replicas: 4, workloadRef: {kind: Deployment, name: web}}",
+    );
     assert_eq!(budgets(&(deployment("web", 2) + &rollout)), ["shop/web-rollout-pdbops minAvailable=3"]);
     assert!(budgets(&rollout).is_empty());
 }
 
 #[test]
 fn flagger_s_primary_gets_the_budget() {
-    let spec = "spec: {targetRef: {kind: Deployment, name: web}, autoscalerRef: {primaryScalerReplicas: {minReplicas: 4}}}";
-    let rendered = render(&(deployment("web", 1) + &hpa("web", 2, 9) + &object("flagger.app/v1beta1", "Canary", "shop/web", spec)));
-    assert_eq!(rendered.iter().map(crate::support::summary).collect::<Vec<_>>(), ["shop/web-primary-pdbops minAvailable=75%"]);
+    let spec =
+        "spec: {targetRef: {kind: Deployment, name: web}, autoscalerRef: {primaryScalerReplicas: {minReplicas: 4}}}";
+    let rendered = render(
+        &(deployment("web", 1) + &hpa("web", 2, 9) + &object("flagger.app/v1beta1", "Canary", "shop/web", spec)),
+    );
+    assert_eq!(
+        rendered.iter().map(crate::support::summary).collect::<Vec<_>>(),
+        ["shop/web-primary-pdbops minAvailable=75%"]
+    );
     assert_eq!(rendered[0]["spec"]["selector"]["matchLabels"], json!({"app": "web-primary"}));
+
+    let canary =
+        object("flagger.app/v1beta1", "Canary", "shop/web", "spec: {targetRef: {kind: Deployment, name: web}}");
+    let pair = workload("Deployment", "shop/web", 2, "app: web", "tier: front") + &canary;
+    let by_tier = budget("b", "minAvailable: 2", "web").replace("app: web", "tier: front");
+    Sandbox::new().pipe(pair.clone() + &by_tier, "pdbops check -").says("allows no eviction at 2 pods");
+    let opted_out =
+        Sandbox::with(&[("pdbops.yaml", "rules: [{match: {kind: deployment, name: web}, enabled: false}]")]);
+    assert_eq!(opted_out.pipe(pair, "pdbops render -").ok().out, "");
 }
 
 #[test]
 fn temporary_sizes_change_no_file() {
     let sandbox = Sandbox::with(&[("web.yaml", &deployment("web", 3))]);
     sandbox.pdbops("write").ok();
-    let record = object("eviction-autoscaler.azure.com/v1", "EvictionAutoScaler", "shop/web", "spec: {targetName: web}\nstatus: {minReplicas: 3}");
+    let record = object(
+        "eviction-autoscaler.azure.com/v1",
+        "EvictionAutoScaler",
+        "shop/web",
+        "spec: {targetName: web}\nstatus: {minReplicas: 3}",
+    );
     let surged = annotated(&deployment("web", 5), "evictionSurgeReplicas: '5'");
     for state in [annotated(&deployment("web", 0), "downscaler/original-replicas: '3'"), surged.clone() + &record] {
         sandbox.write("web.yaml", state);
@@ -129,7 +183,8 @@ fn temporary_sizes_change_no_file() {
 
 #[test]
 fn the_largest_autoscaler_range_is_answered() {
-    let manifests = deployment("web", 1) + &hpa("web", 1, 2_147_483_647) + &budget("web", "minAvailable: 2000000000", "web");
+    let manifests =
+        deployment("web", 1) + &hpa("web", 1, 2_147_483_647) + &budget("web", "minAvailable: 2000000000", "web");
     Sandbox::new().pipe(&manifests, "pdbops check -").ok().says("no eviction at 1 to 2000000000 pods");
     Sandbox::new().pipe(&manifests, "pdbops explain web -").ok().says("… 2147483647");
 }

@@ -15,14 +15,18 @@ fn with_spec(spec: &str) -> String {
 fn each_rule_reads_well() {
     let cases = "above-hpa-max both-min-and-max hpa-min-equals-min-available identical-labels katalyst-vpa name-taken namespace-omitted \
         policy-v1beta1 quorum-too-loose runtime-role-label selector-matches-cronjob stale-after-scale-down two-pdbs-one-pod";
-    let reports = cases.split_whitespace().map(|case| format!("# {case}\n{}", Sandbox::from_fixture(&format!("cases/{case}")).pdbops("check input.yaml -q").out));
+    let reports = cases.split_whitespace().map(|case| {
+        format!("# {case}\n{}", Sandbox::from_fixture(&format!("cases/{case}")).pdbops("check input.yaml -q").out)
+    });
     insta::assert_snapshot!(reports.collect::<String>());
 }
 
 #[test]
 fn explain_shows_settings_sizes_and_evictions() {
     let sandbox = Sandbox::from_fixture("demo");
-    insta::assert_snapshot!(["shop/search", "data/etcd", "api"].map(|name| sandbox.pdbops(&format!("explain {name}")).ok().out).join("\n"));
+    insta::assert_snapshot!(
+        ["shop/search", "data/etcd", "api"].map(|name| sandbox.pdbops(&format!("explain {name}")).ok().out).join("\n")
+    );
     sandbox.pdbops("explain blocks-drain").ok().says("80% of 3 is 3");
     sandbox.pdbops("explain shop/wbe").exits(2).says("did you mean `shop/web`?");
 }
@@ -37,32 +41,49 @@ fn what_the_api_server_refuses_is_named() {
         ("{minAvailable: 101%, selector: {matchLabels: {app: web}}}", "`101%` is not"),
         ("{minAvailable: 33.3%, selector: {matchLabels: {app: web}}}", "`33.3%` is not"),
         ("{maxUnavailable: -1, selector: {matchLabels: {app: web}}}", "a whole number from 0"),
-        ("{minAvailable: 1, selector: {matchExpressions: [{key: app, operator: in, values: [web]}]}}", "did you mean `In`?"),
+        (
+            "{minAvailable: 1, selector: {matchExpressions: [{key: app, operator: in, values: [web]}]}}",
+            "did you mean `In`?",
+        ),
     ] {
-        assert_eq!(check(&(deployment("web", 3) + &with_spec(spec))).exits(1).says(cause).rules(), ["invalid-budget"], "{spec}");
+        assert_eq!(
+            check(&(deployment("web", 3) + &with_spec(spec))).exits(1).says(cause).rules(),
+            ["invalid-budget"],
+            "{spec}"
+        );
     }
 }
 
 #[test]
 fn a_budget_that_selects_nothing_names_the_near_miss() {
-    check(&(deployment("website", 3) + &budget("b", "maxUnavailable: 1", "webiste"))).says("have `app=website`, not `app=webiste`");
-    check(&(deployment("web", 3) + &budget("b", "maxUnavailable: 1", "web").replace("shop", "other"))).says("sees only its own namespace");
+    check(&(deployment("website", 3) + &budget("b", "maxUnavailable: 1", "webiste")))
+        .says("have `app=website`, not `app=webiste`");
+    check(&(deployment("web", 3) + &budget("b", "maxUnavailable: 1", "web").replace("shop", "other")))
+        .says("sees only its own namespace");
     let labelled = deployment("web", 3).replacen("metadata:\n", "metadata:\n  labels: {team: a}\n", 1);
-    check(&(labelled + &with_spec("{maxUnavailable: 1, selector: {matchLabels: {team: a}}}"))).says("but not on its pods");
+    check(&(labelled + &with_spec("{maxUnavailable: 1, selector: {matchLabels: {team: a}}}")))
+        .says("but not on its pods");
 }
 
 #[test]
 fn an_operator_s_resource_makes_an_empty_budget_a_note() {
     let empty = budget("b", "maxUnavailable: 1", "db");
-    let run = check(&(empty.clone() + &object("postgresql.cnpg.io/v1", "Cluster", "shop/db", ""))).ok().says("unverified-budget");
+    let run = check(&(empty.clone() + &object("postgresql.cnpg.io/v1", "Cluster", "shop/db", "")))
+        .ok()
+        .says("unverified-budget");
     assert!(run.rules().is_empty());
-    assert_eq!(check(&(empty + &object("monitoring.coreos.com/v1", "ServiceMonitor", "shop/db", ""))).rules(), ["selects-nothing"]);
+    assert_eq!(
+        check(&(empty + &object("monitoring.coreos.com/v1", "ServiceMonitor", "shop/db", ""))).rules(),
+        ["selects-nothing"]
+    );
 }
 
 #[test]
 fn budgets_on_single_pods_of_a_stateful_set_are_counted_by_pod() {
     let on = |name: &str, limit: &str, pods: &str| {
-        let selector = format!("{{matchExpressions: [{{key: statefulset.kubernetes.io/pod-name, operator: In, values: [{pods}]}}]}}");
+        let selector = format!(
+            "{{matchExpressions: [{{key: statefulset.kubernetes.io/pod-name, operator: In, values: [{pods}]}}]}}"
+        );
         with_spec(&format!("{{{limit}, selector: {selector}}}")).replace("name: b\n", &format!("name: {name}\n"))
     };
     let db = workload("StatefulSet", "shop/db", 4, "app: db", "");
@@ -80,7 +101,10 @@ fn the_remaining_rules_fire() {
     assert_eq!(check(&web.replace("replicas: 3", "replicas: 3\n  replicas: 1")).rules(), ["duplicate-key"]);
     let agent = workload("DaemonSet", "shop/agent", 1, "app: web", "");
     assert_eq!(check(&(web + &agent + &budget("b", "minAvailable: 50%", "web"))).rules(), ["unscalable-pods"]);
-    assert_eq!(check(&(object("v1", "Pod", "shop/p", "  labels: {app: p}") + &budget("b", "maxUnavailable: 1", "p"))).rules(), ["unscalable-pods"]);
+    assert_eq!(
+        check(&(object("v1", "Pod", "shop/p", "  labels: {app: p}") + &budget("b", "maxUnavailable: 1", "p"))).rules(),
+        ["unscalable-pods"]
+    );
 }
 
 #[test]

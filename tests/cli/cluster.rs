@@ -13,10 +13,9 @@ fn api_server(faults: &[u16]) -> Server {
     let faults = Mutex::new(faults.iter().rev().copied().collect::<Vec<_>>());
     Server::start(move |request| {
         assert_eq!(request.method, "GET");
-        let group = |name: &str| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
-        let serves = |version: &str, name: &str, kind: &str| {
-            json!({"groupVersion": version, "resources": [{"name": name, "singularName": "", "kind": kind, "namespaced": true, "verbs": []}]})
-        };
+        let group =
+            |name: &str| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
+        let serves = |version: &str, name: &str, kind: &str| json!({"groupVersion": version, "resources": [{"name": name, "singularName": "", "kind": kind, "namespaced": true, "verbs": []}]});
         let page = |name, next: &str| json!({"metadata": {"continue": next}, "items": documents(&deployment(name, 3))});
         let body = match (request.path.as_str(), request.parameter("continue")) {
             ("/version", _) => json!({"gitVersion": "v1.26.4-eks-1", "minor": "26+"}),
@@ -55,8 +54,17 @@ fn passing_faults_and_expired_pages_are_outlasted() {
 fn a_list_that_keeps_failing_gives_no_budgets() {
     for status in [410, 500] {
         let server = api_server(&[status; 9]);
-        let run = sandbox_for(&server.url, &json!({})).pdbops("render --cluster --log-format json").exits(2).says("cannot list deployments.apps");
-        assert!(run.out.is_empty() && run.err.lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string())));
+        let run = sandbox_for(&server.url, &json!({}))
+            .pdbops("render --cluster --log-format json")
+            .exits(2)
+            .says("cannot list deployments.apps");
+        assert!(
+            run.out.is_empty()
+                && run
+                    .err
+                    .lines()
+                    .all(|line| serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string()))
+        );
     }
 }
 
@@ -66,9 +74,19 @@ fn a_server_or_plugin_that_fails_is_an_error_with_no_secret() {
     let url = format!("http://127.0.0.1:{}", silent.port);
     sandbox_for(&url, &json!({})).pdbops("check --cluster --timeout 1").exits(2).says("no answer in 1 s");
     let plugin = |script: &str| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
-    sandbox_for(&url, &plugin("echo sec''ret-value; exit 1")).pdbops("check --cluster").exits(2).says("cannot connect").never_says("secret-value");
-    sandbox_for(&url, &plugin("exec sleep 3")).pdbops("check --cluster --timeout 1").exits(2).says("the credentials plugin did not finish");
+    sandbox_for(&url, &plugin("echo sec''ret-value; exit 1"))
+        .pdbops("check --cluster")
+        .exits(2)
+        .says("cannot connect")
+        .never_says("secret-value");
+    sandbox_for(&url, &plugin("exec sleep 3"))
+        .pdbops("check --cluster --timeout 1")
+        .exits(2)
+        .says("the credentials plugin did not finish");
     sandbox_for(&url, &json!({})).pdbops("check --cluster --context other").exits(2).says("other");
     Sandbox::new().pdbops("check --cluster").exits(2).says("there is no kubeconfig");
-    Sandbox::with(&[("config", "users: [{name: u, user: {token: secret-value, x: [}}]")]).pdbops("check --cluster --kubeconfig config").exits(2).never_says("secret-value");
+    Sandbox::with(&[("config", "users: [{name: u, user: {token: secret-value, x: [}}]")])
+        .pdbops("check --cluster --kubeconfig config")
+        .exits(2)
+        .never_says("secret-value");
 }

@@ -4,20 +4,25 @@ use std::collections::HashSet;
 
 use crate::support::{PROJECT, Sandbox};
 
-const COMMANDS: [&str; 10] = ["plan", "render", "write", "push", "check", "explain", "inject", "init", "completions", "man"];
+const COMMANDS: [&str; 10] =
+    ["plan", "render", "write", "push", "check", "explain", "inject", "init", "completions", "man"];
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{PROJECT}/{path}")).unwrap()
 }
 
 fn pages() -> Vec<(String, String)> {
-    let docs = std::fs::read_dir(format!("{PROJECT}/docs")).unwrap().map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let docs = std::fs::read_dir(format!("{PROJECT}/docs"))
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let all = docs.filter(|path| path.ends_with(".md")).chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned));
     all.map(|path| (read(&path), path)).collect()
 }
 
 fn flags(text: &str) -> HashSet<&str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| word.starts_with("--") && word.len() > 3 && !word.starts_with("---")).collect()
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+        .filter(|word| word.starts_with("--") && word.len() > 3 && !word.starts_with("---"))
+        .collect()
 }
 
 fn blocks<'t>(text: &'t str, language: &str) -> Vec<&'t str> {
@@ -31,7 +36,9 @@ fn every_command_in_the_docs_has_the_flags_shown_and_every_flag_is_in_the_docs()
     for command in COMMANDS {
         let help = sandbox.pdbops(&format!("{command} --help")).ok().says("Examples:").out;
         let options = flags(help.split("Examples:").next().unwrap());
-        for rest in manual.split(&format!("pdbops {command} ")).skip(1).chain(help.split(&format!("pdbops {command} ")).skip(1)) {
+        for rest in
+            manual.split(&format!("pdbops {command} ")).skip(1).chain(help.split(&format!("pdbops {command} ")).skip(1))
+        {
             let line = rest.split(['\n', '`', '|', ';', '#']).next().unwrap();
             assert!(flags(line).is_subset(&options), "pdbops {command} {line}");
         }
@@ -60,7 +67,12 @@ fn every_config_in_the_docs_is_valid_and_every_link_leads_somewhere() {
             Sandbox::with(&[("pdbops.yaml", config)]).pdbops("render -").ok();
             configs += 1;
         }
-        for link in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()).filter(|link| !link.contains("://")) {
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split([')', '#']).next().unwrap())
+            .filter(|link| !link.contains("://"))
+        {
             assert!(std::path::Path::new(PROJECT).join(&path).with_file_name(link).exists(), "{path}: {link}");
         }
     }
@@ -69,5 +81,9 @@ fn every_config_in_the_docs_is_valid_and_every_link_leads_somewhere() {
 
 #[test]
 fn the_committed_schema_is_current() {
-    assert_eq!(Sandbox::new().pdbops("init schema").ok().out, read("docs/pdbops.schema.json"), "run `pdbops init schema > docs/pdbops.schema.json`");
+    assert_eq!(
+        Sandbox::new().pdbops("init schema").ok().out,
+        read("docs/pdbops.schema.json"),
+        "run `pdbops init schema > docs/pdbops.schema.json`"
+    );
 }

@@ -20,7 +20,11 @@ fn fix_changes_one_line_for_each_budget_that_blocks() {
     sandbox.pdbops("write").ok();
     assert_eq!(sandbox.read("app.yaml"), before);
     sandbox.pdbops("write --fix").ok().says("3 budgets updated");
-    let expected = before.replace("'80%'", "2").replace("minAvailable: \"80%\"", "maxUnavailable: \"25%\"").replacen("minAvailable: 1", "maxUnavailable: 1", 1);
+    let expected = before.replace("'80%'", "2").replace("minAvailable: \"80%\"", "maxUnavailable: \"25%\"").replacen(
+        "minAvailable: 1",
+        "maxUnavailable: 1",
+        1,
+    );
     assert_eq!(sandbox.read("app.yaml"), expected);
     sandbox.pdbops("check --fail-on warning").ok();
 }
@@ -37,12 +41,16 @@ fn a_managed_budget_follows_its_workload() {
 
 #[test]
 fn what_cannot_be_edited_safely_is_left_with_advice() {
-    let two = workload("Deployment", "shop/a", 2, "app: x, t: a", "") + &workload("Deployment", "shop/b", 2, "app: x, t: b", "");
+    let two = workload("Deployment", "shop/a", 2, "app: x, t: a", "")
+        + &workload("Deployment", "shop/b", 2, "app: x, t: b", "");
     for (text, advice) in [
         (two + &budget("x", "minAvailable: 4", "x"), "use `maxUnavailable: 1`"),
         (deployment("x", 3) + &budget("x", "minAvailable: &n 3", "x"), "anchor"),
         (deployment("x", 3) + &budget("x", "", "x"), "add `minAvailable: 2`"),
-        (deployment("x", 3) + &annotated(&budget("x", "minAvailable: 3", "x"), "pdbops.dev/ignore: blocks-drain"), "no changes"),
+        (
+            deployment("x", 3) + &annotated(&budget("x", "minAvailable: 3", "x"), "pdbops.dev/ignore: blocks-drain"),
+            "no changes",
+        ),
     ] {
         let sandbox = Sandbox::with(&[("app.yaml", &text)]);
         sandbox.pdbops("write --fix").ok().says(advice);

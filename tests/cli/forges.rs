@@ -22,11 +22,19 @@ struct Forge {
 
 impl Forge {
     fn answer(&mut self, request: &Request) -> Reply {
-        let (root, repository, probe) = if self.is_gitlab { ("/api/v4", "/projects/ops%2Ffleet/", "/version") } else { ("/api/v3", "/repos/ops/fleet/", "/meta") };
+        let (root, repository, probe) = if self.is_gitlab {
+            ("/api/v4", "/projects/ops%2Ffleet/", "/version")
+        } else {
+            ("/api/v3", "/repos/ops/fleet/", "/meta")
+        };
         let path = request.path.strip_prefix(root).unwrap_or_default();
         let error = |status, message: &str| Reply::json(status, &json!({"message": message}));
         if request.header("Authorization") != format!("Bearer {TOKEN}") {
-            return if path == probe || path.starts_with(repository) { error(401, "Bad credentials") } else { error(404, "Not Found") };
+            return if path == probe || path.starts_with(repository) {
+                error(401, "Bad credentials")
+            } else {
+                error(404, "Not Found")
+            };
         } else if self.limited > 0 {
             self.limited -= 1;
             return error(if self.is_gitlab { 429 } else { 403 }, "rate limit").header("Retry-After", "1");
@@ -37,8 +45,18 @@ impl Forge {
         let number = |text: &str| text.parse::<usize>().unwrap() - 1;
         match (self.is_gitlab, request.method.as_str(), &parts[..]) {
             (false, "GET", ["pulls"]) | (true, "GET", ["merge_requests"]) => {
-                assert_eq!(request.parameter(if self.is_gitlab { "source_branch" } else { "head" }).unwrap(), if self.is_gitlab { "proposal" } else { "ops:proposal" });
-                page(request, self.pulls.iter().filter(|pull| pull["state"] == request.parameter("state").unwrap()).cloned().collect())
+                assert_eq!(
+                    request.parameter(if self.is_gitlab { "source_branch" } else { "head" }).unwrap(),
+                    if self.is_gitlab { "proposal" } else { "ops:proposal" }
+                );
+                page(
+                    request,
+                    self.pulls
+                        .iter()
+                        .filter(|pull| pull["state"] == request.parameter("state").unwrap())
+                        .cloned()
+                        .collect(),
+                )
             }
             (false, "POST", ["pulls"]) | (true, "POST", ["merge_requests"]) => self.create(body),
             (false, "PATCH", ["pulls", n]) | (true, "PUT", ["merge_requests", n]) => {
@@ -51,7 +69,9 @@ impl Forge {
                 self.pulls[number(n)]["add_labels"] = body["labels"][0].clone();
                 Reply::json(200, &json!([{"name": body["labels"][0]}]))
             }
-            (false, "GET", ["issues", "7", "comments"]) | (true, "GET", ["merge_requests", "7", "notes"]) => page(request, self.comments.clone()),
+            (false, "GET", ["issues", "7", "comments"]) | (true, "GET", ["merge_requests", "7", "notes"]) => {
+                page(request, self.comments.clone())
+            }
             (false, "POST", ["issues", "7", "comments"]) | (true, "POST", ["merge_requests", "7", "notes"]) => {
                 self.comments.push(json!({"id": self.comments.len() + 1, "body": body["body"]}));
                 Reply::json(201, self.comments.last().unwrap())
@@ -87,13 +107,23 @@ fn page(request: &Request, all: Vec<Value>) -> Reply {
 }
 
 fn start(is_gitlab: bool) -> (Sandbox, Server, Arc<Mutex<Forge>>) {
-    let mut sandbox = Sandbox::with(&[("web.yaml", &deployment("web", 3)), ("other.yaml", &deployment("other", 1)), ("../ops/.keep", "")]);
+    let mut sandbox = Sandbox::with(&[
+        ("web.yaml", &deployment("web", 3)),
+        ("other.yaml", &deployment("other", 1)),
+        ("../ops/.keep", ""),
+    ]);
     let bare = sandbox.with_origin();
     sandbox.run(&format!("ln -s {bare} ../ops/fleet.git")).ok();
     sandbox.set("PDBOPS_GIT_TOKEN", TOKEN);
     let forge = Arc::new(Mutex::new(Forge { is_gitlab, ..Forge::default() }));
     let (state, root) = (forge.clone(), sandbox.top.path().to_owned());
-    let server = Server::start(move |request| if request.path.starts_with("/api/") { state.lock().unwrap().answer(request) } else { git_backend(&root, request) });
+    let server = Server::start(move |request| {
+        if request.path.starts_with("/api/") {
+            state.lock().unwrap().answer(request)
+        } else {
+            git_backend(&root, request)
+        }
+    });
     (sandbox, server, forge)
 }
 
@@ -101,7 +131,10 @@ fn start(is_gitlab: bool) -> (Sandbox, Server, Arc<Mutex<Forge>>) {
 fn a_pull_request_is_opened_updated_left_alone_and_closed() {
     for is_gitlab in [false, true] {
         let (sandbox, server, forge) = start(is_gitlab);
-        let push = format!("push --repo {}/ops/fleet.git --branch proposal --base main --pull-request --label budgets", server.url);
+        let push = format!(
+            "push --repo {}/ops/fleet.git --branch proposal --base main --pull-request --label budgets",
+            server.url
+        );
         let pulls = || forge.lock().unwrap().pulls.clone();
         let rescale = |replicas| {
             sandbox.write("web.yaml", deployment("web", replicas));
@@ -110,13 +143,21 @@ fn a_pull_request_is_opened_updated_left_alone_and_closed() {
         };
         *forge.lock().unwrap() = Forge { is_gitlab, limited: 1, loses_answer: true, ..Forge::default() };
         sandbox.pdbops(&push).ok().says("Opened pull request");
-        assert_eq!((&pulls()[0]["title"], &pulls()[0]["add_labels"]), (&json!("Update disruption budgets: 1 budget added"), &json!("budgets")));
+        assert_eq!(
+            (&pulls()[0]["title"], &pulls()[0]["add_labels"]),
+            (&json!("Update disruption budgets: 1 budget added"), &json!("budgets"))
+        );
 
         let writes = forge.lock().unwrap().writes;
         sandbox.pdbops(&push).ok().says("Up to date");
         assert_eq!(forge.lock().unwrap().writes, writes);
         rescale(8).says("Updated pull request");
-        assert!(pulls()[0][if is_gitlab { "description" } else { "body" }].as_str().unwrap().contains("minAvailable 6, for 8 replicas"));
+        assert!(
+            pulls()[0][if is_gitlab { "description" } else { "body" }]
+                .as_str()
+                .unwrap()
+                .contains("minAvailable 6, for 8 replicas")
+        );
         rescale(1).says("Closed pull request");
         rescale(2).says("Opened pull request");
 
@@ -132,8 +173,18 @@ fn one_comment_is_kept_among_many() {
     for is_gitlab in [false, true] {
         let (mut sandbox, server, forge) = start(is_gitlab);
         let project = format!("{}/ops/fleet", server.url);
-        let on_gitlab = [("CI_SERVER_URL", &*server.url), ("CI_PROJECT_URL", &project), ("CI_MERGE_REQUEST_IID", "7"), ("GITLAB_TOKEN", TOKEN)];
-        let on_github = [("GITHUB_SERVER_URL", &*server.url), ("GITHUB_REPOSITORY", "ops/fleet"), ("GITHUB_REF", "refs/pull/7/merge"), ("GITHUB_TOKEN", TOKEN)];
+        let on_gitlab = [
+            ("CI_SERVER_URL", &*server.url),
+            ("CI_PROJECT_URL", &project),
+            ("CI_MERGE_REQUEST_IID", "7"),
+            ("GITLAB_TOKEN", TOKEN),
+        ];
+        let on_github = [
+            ("GITHUB_SERVER_URL", &*server.url),
+            ("GITHUB_REPOSITORY", "ops/fleet"),
+            ("GITHUB_REF", "refs/pull/7/merge"),
+            ("GITHUB_TOKEN", TOKEN),
+        ];
         sandbox.env.clear();
         if is_gitlab { on_gitlab } else { on_github }.iter().for_each(|(name, value)| sandbox.set(name, value));
         forge.lock().unwrap().comments = (1..=150).map(|id| json!({"id": id, "body": "looks good"})).collect();

@@ -12,7 +12,9 @@ fn every_way_to_save_a_file_gives_the_same_bytes() {
     assert!(expected.contains("75%") && expected.contains("minAvailable: 6"));
     let objects = documents(&clean);
     let list = json!({"apiVersion": "v1", "items": objects, "kind": "List"});
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").replace('\n', "\r\n").encode_utf16().flat_map(bytes).collect();
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{clean}").replace('\n', "\r\n").encode_utf16().flat_map(bytes).collect()
+    };
     let variants: [(&str, Vec<u8>); 12] = [
         ("crlf.yaml", clean.replace('\n', "\r\n").into()),
         ("bom.yaml", clean.replace("---\n", "---\n\u{feff}").into()),
@@ -40,15 +42,28 @@ fn a_broken_manifest_names_its_place_and_cause_and_hides_no_other() {
     let web = deployment("web", 3);
     for (broken, line, cause) in [
         (web.replace("replicas: 3", "replicas: \"3\""), 8, "`replicas` must be a number, but Kubernetes reads text"),
-        (web.replace("labels: {app: web}", "labels: {app: web, v: 1.10}"), 13, "`v` must be text, but Kubernetes reads the number 1.1"),
+        (
+            web.replace("labels: {app: web}", "labels: {app: web, v: 1.10}"),
+            13,
+            "`v` must be text, but Kubernetes reads the number 1.1",
+        ),
         (web.replace("labels: {app: web}", "labels: {app: site}"), 9, "its selector asks for `app=web`"),
         (web.replace("name: web", "name: ../../etc"), 5, "its name is not one that Kubernetes accepts"),
         (web.replace("namespace: shop", "namespace: a/b"), 6, "its namespace is not one that Kubernetes accepts"),
         (web.replace("  replicas", "\treplicas"), 8, "does not parse"),
         (web.replace("kind:", " kind:"), 3, "does not parse"),
+        (web.replace("apps/v1", "app/v1"), 2, "`app/v1` has no kind `Deployment`"),
+        (web.replace("Deployment", "deployment"), 3, "has no kind `deployment`"),
     ] {
-        let run = Sandbox::with(&[("a.yaml", &(broken + &deployment("api", 2)))]).pdbops("plan --format json").exits(2).says(cause);
-        assert_eq!((&run.all("findings")[0]["line"], &run.all("workloads")[0]["name"]), (&json!(line), &json!("api")), "{cause}");
+        let run = Sandbox::with(&[("a.yaml", &(broken + &deployment("api", 2)))])
+            .pdbops("plan --format json")
+            .exits(2)
+            .says(cause);
+        assert_eq!(
+            (&run.all("findings")[0]["line"], &run.all("workloads")[0]["name"]),
+            (&json!(line), &json!("api")),
+            "{cause}"
+        );
     }
 }
 
@@ -80,7 +95,8 @@ fn no_secret_and_no_control_character_is_shown() {
     Sandbox::new().pipe(secret, "pdbops check -").exits(2).says("<stdin>:8:").never_says("hunter2");
     let mut items = documents(&(deployment("web", 1) + &budget("b", "minAvailable: 1", "web")));
     items.push(json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"password": "hunter2"}}));
-    let sandbox = Sandbox::with(&[("all.json", &json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())]);
+    let sandbox =
+        Sandbox::with(&[("all.json", &json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())]);
     sandbox.pdbops("check").exits(1).never_says("hunter2");
     sandbox.pdbops("plan --fix").ok().never_says("hunter2");
     let loud = deployment("web", 1) + &budget("\"b\\e[2J\"", "minAvailable: 1", "web");
@@ -91,7 +107,10 @@ fn no_secret_and_no_control_character_is_shown() {
 fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let head = "apiVersion: v1\nkind: ConfigMap\n";
     let bomb: String = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
-    let sandbox = Sandbox::with(&[("bomb.yaml", &format!("{head}a0: &a0 x\n{bomb}")), ("deep.yaml", &format!("{head}a: {}", "[".repeat(100_000)))]);
+    let sandbox = Sandbox::with(&[
+        ("bomb.yaml", &format!("{head}a0: &a0 x\n{bomb}")),
+        ("deep.yaml", &format!("{head}a: {}", "[".repeat(100_000))),
+    ]);
     std::fs::File::create(sandbox.dir.join("huge.yaml")).unwrap().set_len(300 << 20).unwrap();
     let run = sandbox.pipe("ulimit -d 200000; RAYON_NUM_THREADS=2 pdbops check", "bash").exits(2);
     run.says("more than 1000000 values").says("deep.yaml:3:").says("larger than 256 MiB");
@@ -99,9 +118,15 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
 
 #[test]
 fn a_config_is_found_beside_the_source_and_its_mistakes_stop_the_run() {
-    let sandbox = Sandbox::with(&[("apps/web.yaml", &deployment("web", 8)), ("apps/pdbops.yaml", "\u{feff}defaults:\r\n  tolerate: 50%\r\n")]);
+    let sandbox = Sandbox::with(&[
+        ("apps/web.yaml", &deployment("web", 8)),
+        ("apps/pdbops.yaml", "\u{feff}defaults:\r\n  tolerate: 50%\r\n"),
+    ]);
     assert_eq!(sandbox.pdbops("render apps").ok().budgets(), ["shop/web-pdbops minAvailable=4"]);
     sandbox.write("pdbops.yaml", "defaults:\n  tolerat: 1\n");
-    sandbox.pdbops("render apps").exits(2).says("pdbops.yaml:2:3: defaults: unknown key `tolerat`; did you mean `tolerate`?");
+    sandbox
+        .pdbops("render apps")
+        .exits(2)
+        .says("pdbops.yaml:2:3: defaults: unknown key `tolerat`; did you mean `tolerate`?");
     sandbox.pdbops(&format!("render apps/web.yaml --config {}/fixtures/every-key.yaml", crate::support::PROJECT)).ok();
 }

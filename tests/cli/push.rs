@@ -31,7 +31,10 @@ fn a_branch_follows_the_manifests_with_one_commit_for_each_change() {
         sandbox.pdbops(&push).ok().says("Pushed");
         sandbox.pdbops(&push).ok().says("Nothing was pushed");
         assert_eq!(sandbox.fetched("rev-list --count origin/budgets"), "1");
-        assert_eq!(sandbox.git("ls-tree -r --name-only origin/budgets"), "pdbs/kustomization.yaml\npdbs/shop/web-pdbops.yaml");
+        assert_eq!(
+            sandbox.git("ls-tree -r --name-only origin/budgets"),
+            "pdbs/kustomization.yaml\npdbs/shop/web-pdbops.yaml"
+        );
 
         rescale(&sandbox, 4);
         sandbox.pdbops(&push).ok();
@@ -39,7 +42,10 @@ fn a_branch_follows_the_manifests_with_one_commit_for_each_change() {
         sandbox.edit("apps/web.yaml", "name: web", "name: site");
         sandbox.publish();
         sandbox.pdbops(&push).ok();
-        assert_eq!(sandbox.fetched("ls-tree -r --name-only origin/budgets"), "pdbs/kustomization.yaml\npdbs/shop/site-pdbops.yaml");
+        assert_eq!(
+            sandbox.fetched("ls-tree -r --name-only origin/budgets"),
+            "pdbs/kustomization.yaml\npdbs/shop/site-pdbops.yaml"
+        );
 
         let (tip, good) = (sandbox.tip("budgets"), sandbox.tip("main"));
         sandbox.edit("apps/web.yaml", "spec:", "spec: [");
@@ -47,7 +53,10 @@ fn a_branch_follows_the_manifests_with_one_commit_for_each_change() {
         sandbox.pdbops(&push).exits(2).says("apps/web.yaml:");
         sandbox.git(&format!("push -q origin {good}:refs/tags/v1"));
         sandbox.pdbops(&format!("{push} --ref v1")).ok();
-        assert_eq!((sandbox.tip("budgets"), sandbox.git("status --porcelain"), sandbox.files("../tmp").len()), (tip, String::new(), 0));
+        assert_eq!(
+            (sandbox.tip("budgets"), sandbox.git("status --porcelain"), sandbox.files("../tmp").len()),
+            (tip, String::new(), 0)
+        );
     }
 }
 
@@ -106,7 +115,12 @@ fn a_refused_push_is_never_reported_as_done() {
     sandbox.write("../origin.git/hooks/pre-receive", "#!/bin/sh\necho 'this branch is protected'\nexit 1\n");
     sandbox.run("chmod +x ../origin.git/hooks/pre-receive").ok();
     for push in [push.as_str(), "push apps"] {
-        sandbox.pdbops(&format!("{push} --branch budgets")).exits(2).says("this branch is protected").says("--pull-request").never_says("Done");
+        sandbox
+            .pdbops(&format!("{push} --branch budgets"))
+            .exits(2)
+            .says("this branch is protected")
+            .says("--pull-request")
+            .never_says("Done");
     }
 }
 
@@ -144,7 +158,8 @@ fn a_token_does_not_follow_a_redirect() {
             let target = target.clone();
             let first = Server::start(move |request| match asks_first && request.header("Authorization").is_empty() {
                 true => Reply::json(401, &serde_json::Value::Null).header("WWW-Authenticate", "Basic realm=\"x\""),
-                false => Reply::json(302, &serde_json::Value::Null).header("Location", &format!("{target}{}?{}", request.path, request.query)),
+                false => Reply::json(302, &serde_json::Value::Null)
+                    .header("Location", &format!("{target}{}?{}", request.path, request.query)),
             });
             sandbox.pdbops(&format!("push apps --branch budgets --repo {}/origin.git", first.url)).exits(2);
             assert_eq!(*heard.lock().unwrap(), "");
@@ -155,14 +170,23 @@ fn a_token_does_not_follow_a_redirect() {
 #[test]
 fn a_remote_that_does_not_answer_is_an_error_in_bounded_time() {
     let (sandbox, silent) = (Sandbox::new(), Listener::silent());
-    sandbox.pdbops(&format!("push --branch b --timeout 1 --repo http://127.0.0.1:{}/r.git", silent.port)).exits(2).says("did not answer in time");
-    sandbox.pdbops(&format!("push --branch b --repo http://127.0.0.1:{}/r.git", free_port())).exits(2).says("check the address");
+    sandbox
+        .pdbops(&format!("push --branch b --timeout 1 --repo http://127.0.0.1:{}/r.git", silent.port))
+        .exits(2)
+        .says("did not answer in time");
+    sandbox
+        .pdbops(&format!("push --branch b --repo http://127.0.0.1:{}/r.git", free_port()))
+        .exits(2)
+        .says("check the address");
 }
 
 #[test]
 fn sigterm_ends_a_run_and_leaves_nothing_behind() {
     let (sandbox, silent) = (Sandbox::new(), Listener::silent());
-    let mut child = sandbox.line(&format!("pdbops push --branch b -q --repo http://127.0.0.1:{}/r.git", silent.port)).spawn().unwrap();
+    let mut child = sandbox
+        .line(&format!("pdbops push --branch b -q --repo http://127.0.0.1:{}/r.git", silent.port))
+        .spawn()
+        .unwrap();
     while sandbox.files("../tmp").is_empty() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(Duration::from_millis(20));
@@ -195,7 +219,10 @@ fn an_unset_namespace_is_refused_and_commits_can_be_shaped() {
     sandbox.pdbops(&format!("{push} --branch budgets")).exits(2).says("--default-namespace");
     sandbox.write("../message", "chore: {{ summary }}");
     sandbox.pdbops(&format!("{push} --branch budgets --default-namespace x --commit-template ../message --author-name Bot --author-email bot@example.invalid")).ok();
-    assert_eq!(sandbox.fetched("log --format=%s/%an/%ae origin/budgets"), "chore: 1 budget added/Bot/bot@example.invalid");
+    assert_eq!(
+        sandbox.fetched("log --format=%s/%an/%ae origin/budgets"),
+        "chore: 1 budget added/Bot/bot@example.invalid"
+    );
 }
 
 #[test]
@@ -206,7 +233,11 @@ fn eight_writers_race_and_no_commit_is_lost() {
         rescale(&sandbox, 4 * (round + 1));
         let runs: Vec<Run> = std::thread::scope(|scope| {
             let (sandbox, push) = (&sandbox, &push);
-            let racers: Vec<_> = (0..8).map(|writer| scope.spawn(move || sandbox.pdbops(&format!("{push} --branch budgets --out out-{writer}")))).collect();
+            let racers: Vec<_> = (0..8)
+                .map(|writer| {
+                    scope.spawn(move || sandbox.pdbops(&format!("{push} --branch budgets --out out-{writer}")))
+                })
+                .collect();
             racers.into_iter().map(|racer| racer.join().unwrap()).collect()
         });
         sandbox.git("fetch -q origin");
@@ -234,7 +265,12 @@ fn a_killed_run_leaves_the_old_tip_or_the_whole_new_one() {
         std::thread::sleep(whole_run.mul_f64(random.f64() * 1.2));
         child.kill().unwrap();
         child.wait().unwrap();
-        let is_new = || sandbox.git("rev-parse origin/budgets^") == old && sandbox.git("show origin/budgets:pdbs/shop/web-pdbops.yaml").contains(&format!("minAvailable: {}\n", 3 * (round + 1)));
+        let is_new = || {
+            sandbox.git("rev-parse origin/budgets^") == old
+                && sandbox
+                    .git("show origin/budgets:pdbs/shop/web-pdbops.yaml")
+                    .contains(&format!("minAvailable: {}\n", 3 * (round + 1)))
+        };
         assert!(sandbox.fetched("rev-parse origin/budgets") == old || is_new());
         sandbox.pdbops(&push).ok();
         sandbox.git("fetch -q origin");

@@ -36,7 +36,10 @@ fn the_patch_applies_and_equals_what_write_does() {
             sandbox.edit("data/etcd.yaml", "replicas: 5", "replicas: 7");
         }
     }
-    assert_eq!(written.files("pdbs"), ["data/etcd-statefulset-pdbops.yaml", "kustomization.yaml", "shop/search-pdbops.yaml", "shop/site-pdbops.yaml"]);
+    assert_eq!(
+        written.files("pdbs"),
+        ["data/etcd-statefulset-pdbops.yaml", "kustomization.yaml", "shop/search-pdbops.yaml", "shop/site-pdbops.yaml"]
+    );
 }
 
 #[test]
@@ -93,13 +96,20 @@ fn other_namespaces_are_left_alone() {
     let sandbox = fleet(1);
     sandbox.write("apps/0.yaml", workload("Deployment", "data/db", 2, "app: db", ""));
     sandbox.pdbops("write -n data").ok();
-    assert_eq!(documents(&sandbox.read("pdbs/kustomization.yaml"))[0]["resources"], serde_json::json!(["data/db-pdbops.yaml", "shop/app-0-pdbops.yaml"]));
+    assert_eq!(
+        documents(&sandbox.read("pdbs/kustomization.yaml"))[0]["resources"],
+        serde_json::json!(["data/db-pdbops.yaml", "shop/app-0-pdbops.yaml"])
+    );
 }
 
 #[test]
 fn files_that_pdbops_did_not_generate_are_never_touched() {
     let mine = budget("mine", "maxUnavailable: 1", "api");
-    let files = [("web.yaml", &*(deployment("web", 3) + &deployment("api", 3))), ("pdbs/shop/web-pdbops.yaml", &*mine), ("pdbs/README.md", "notes")];
+    let files = [
+        ("web.yaml", &*(deployment("web", 3) + &deployment("api", 3))),
+        ("pdbs/shop/web-pdbops.yaml", &*mine),
+        ("pdbs/README.md", "notes"),
+    ];
     let sandbox = Sandbox::with(&files);
     sandbox.pdbops("write --allow-prune").ok().says("name-taken");
     assert_eq!(sandbox.read("pdbs/shop/web-pdbops.yaml"), mine);
@@ -119,7 +129,10 @@ fn another_source_s_file_stops_the_run() {
 
 #[test]
 fn an_unset_namespace_has_its_own_directory() {
-    let sandbox = Sandbox::with(&[("web.yaml", &workload("Deployment", "web", 3, "app: web", "")), ("pdbops.yaml", "kustomization: false")]);
+    let sandbox = Sandbox::with(&[
+        ("web.yaml", &workload("Deployment", "web", 3, "app: web", "")),
+        ("pdbops.yaml", "kustomization: false"),
+    ]);
     sandbox.pdbops("write").ok();
     assert_eq!(sandbox.files("pdbs"), ["_/web-pdbops.yaml"]);
     sandbox.pdbops("write --default-namespace shop").ok();
@@ -155,7 +168,10 @@ fn a_closed_pipe_is_no_error_and_a_full_one_is() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert!(sandbox.line("pdbops render -q").stdout(writer).status().unwrap().success());
-    sandbox.pipe("trap '' XFSZ; ulimit -f 0; pdbops render > ../out", "bash").exits(2).says("cannot write to standard output");
+    sandbox
+        .pipe("trap '' XFSZ; ulimit -f 0; pdbops render > ../out", "bash")
+        .exits(2)
+        .says("cannot write to standard output");
 }
 
 #[test]
@@ -171,4 +187,57 @@ fn a_condition_keeps_its_time_until_it_changes() {
     assert_eq!(sandbox.read("status.json").matches("2020-01-01").count(), aged.matches("2020-01-01").count() - 1);
     sandbox.pdbops("write --status pdbs/status.json").exits(2).says("in the output directory");
     sandbox.pdbops("write --status shop/web.yaml").exits(2).says("not a pdbops status file");
+}
+
+#[test]
+fn what_cannot_be_read_for_certain_keeps_its_budget() {
+    let rollout = object(
+        "argoproj.io/v1alpha1",
+        "Rollout",
+        "shop/web",
+        "spec: {replicas: 4, workloadRef: {kind: Deployment, name: web}}",
+    );
+    let scaled = deployment("web", 1) + &hpa("web", 4, 10);
+    for (before, after) in [
+        (scaled.clone(), scaled.replace("minReplicas: 4", "minReplicas: ${MIN}")),
+        (scaled.clone(), scaled.replace("minReplicas: 4", "{{- if .x }}\n  minReplicas: {{ .min }}\n  {{- end }}")),
+        (deployment("web", 2) + &rollout, deployment("web", 2).replace("replicas: 2", "replicas: ${N}") + &rollout),
+    ] {
+        let sandbox = Sandbox::with(&[("web.yaml", &before)]);
+        sandbox.pdbops("write").ok().says("1 budget created");
+        sandbox.write("web.yaml", after);
+        sandbox.pdbops("plan --exit-code").ok();
+    }
+    let sandbox = fleet(2);
+    sandbox.run("ln -sf nowhere apps/0.yaml").ok();
+    sandbox.pdbops("plan --exit-code").ok().says("leads to no file");
+}
+
+#[test]
+fn a_template_s_budget_is_not_doubled() {
+    for limit in ["minAvailable: ${N}", "minAvailable: {{ .n }}"] {
+        let manifests = deployment("web", 3) + &budget("web", limit, "web");
+        assert_eq!(Sandbox::new().pipe(&manifests, "pdbops render -").ok().says("has a budget for it").out, "");
+        assert!(Sandbox::new().pipe(&manifests, "pdbops check - --format json").ok().rules().is_empty());
+    }
+}
+
+#[test]
+fn a_held_budget_goes_once_it_blocks_visible_pods() {
+    let sandbox = fleet(1);
+    sandbox.write("apps/unseen.yaml", "apiVersion: v1\nkind: {{ .Kind }}");
+    sandbox.write("apps/0.yaml", workload("Deployment", "shop/renamed", 2, "app: app-0", ""));
+    sandbox.pdbops("write").ok();
+    assert_eq!(sandbox.files("pdbs/shop"), ["renamed-pdbops.yaml"]);
+}
+
+#[test]
+fn a_generated_file_is_still_ours_after_a_formatter() {
+    let sandbox = fleet(1);
+    let path = "pdbs/shop/app-0-pdbops.yaml";
+    sandbox.write(path, sandbox.read(path).replace('\n', "\r\n"));
+    sandbox.pdbops("plan --exit-code").ok();
+    sandbox.write(path, format!("# Licence\n---\n{}", sandbox.read(path)));
+    sandbox.write("apps/0.yaml", deployment("app-0", 2));
+    sandbox.pdbops("write").ok().says("minAvailable 2 → 1");
 }

@@ -75,7 +75,8 @@ impl Run {
 
     /// The ids of the report's errors and warnings, sorted, each once.
     pub fn rules(&self) -> Vec<String> {
-        let mut rules: Vec<_> = self.all("findings").iter().filter(|f| f["severity"] != "note").map(|f| text(&f["rule"])).collect();
+        let mut rules: Vec<_> =
+            self.all("findings").iter().filter(|f| f["severity"] != "note").map(|f| text(&f["rule"])).collect();
         rules.sort();
         rules.dedup();
         rules
@@ -92,7 +93,8 @@ impl Run {
 }
 
 pub fn documents(yaml: &str) -> Vec<Value> {
-    let all = serde_yaml::Deserializer::from_str(yaml).map(|document| serde::Deserialize::deserialize(document).unwrap());
+    let all =
+        serde_yaml::Deserializer::from_str(yaml).map(|document| serde::Deserialize::deserialize(document).unwrap());
     all.filter(|value: &Value| !value.is_null()).collect()
 }
 
@@ -135,7 +137,7 @@ impl Sandbox {
 
     /// A path beside the working directory.
     pub fn outside(&self, name: &str) -> String {
-        self.dir.with_file_name(name).to_str().unwrap().to_owned()
+        self.top.path().canonicalize().unwrap().join(name).to_str().unwrap().to_owned()
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -168,8 +170,13 @@ impl Sandbox {
     /// The files below a directory, sorted.
     pub fn files(&self, directory: &str) -> Vec<String> {
         let top = self.dir.join(directory);
-        let entries = ignore::WalkBuilder::new(&top).standard_filters(false).build().flatten().filter(|entry| entry.path().is_file());
-        let mut files: Vec<_> = entries.map(|entry| entry.path().strip_prefix(&top).unwrap().to_str().unwrap().to_owned()).collect();
+        let entries = ignore::WalkBuilder::new(&top)
+            .standard_filters(false)
+            .build()
+            .flatten()
+            .filter(|entry| entry.path().is_file());
+        let mut files: Vec<_> =
+            entries.map(|entry| entry.path().strip_prefix(&top).unwrap().to_str().unwrap().to_owned()).collect();
         files.sort();
         files
     }
@@ -177,7 +184,12 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(if program == "pdbops" { PDBOPS } else { program });
         let path = format!("{}:{}", Path::new(PDBOPS).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        command.current_dir(&self.dir).env_clear().env("PATH", path).env("HOME", self.outside("home")).env("TMPDIR", self.outside("tmp"));
+        command
+            .current_dir(&self.dir)
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", self.outside("home"))
+            .env("TMPDIR", self.outside("tmp"));
         command.env("GIT_CONFIG_NOSYSTEM", "1").envs(self.env.iter().cloned());
         command
     }
@@ -204,7 +216,11 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, args: &str) -> String {
-        self.run(&format!("git -c user.name=Tester -c user.email=tester@example.invalid {args}")).ok().out.trim().to_owned()
+        self.run(&format!("git -c user.name=Tester -c user.email=tester@example.invalid {args}"))
+            .ok()
+            .out
+            .trim()
+            .to_owned()
     }
 
     /// Commits everything, making the working directory a repository first if it is none.

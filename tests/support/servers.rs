@@ -26,7 +26,9 @@ impl Request {
     }
 
     pub fn parameter(&self, name: &str) -> Option<String> {
-        url::form_urlencoded::parse(self.query.as_bytes()).find(|(other, _)| other == name).map(|(_, value)| value.into_owned())
+        url::form_urlencoded::parse(self.query.as_bytes())
+            .find(|(other, _)| other == name)
+            .map(|(_, value)| value.into_owned())
     }
 }
 
@@ -38,7 +40,8 @@ pub struct Reply {
 
 impl Reply {
     pub fn json(status: u16, body: &Value) -> Self {
-        Self { status, headers: Vec::new(), body: body.to_string().into_bytes() }.header("Content-Type", "application/json")
+        Self { status, headers: Vec::new(), body: body.to_string().into_bytes() }
+            .header("Content-Type", "application/json")
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -90,8 +93,15 @@ fn serve(mut incoming: tiny_http::Request, answer: &dyn Fn(&Request) -> Reply) {
         return;
     }
     let (path, query) = incoming.url().split_once('?').unwrap_or((incoming.url(), ""));
-    let headers = incoming.headers().iter().map(|header| (header.field.to_string(), header.value.to_string())).collect();
-    let reply = answer(&Request { method: incoming.method().to_string(), path: path.to_owned(), query: query.to_owned(), headers, body });
+    let headers =
+        incoming.headers().iter().map(|header| (header.field.to_string(), header.value.to_string())).collect();
+    let reply = answer(&Request {
+        method: incoming.method().to_string(),
+        path: path.to_owned(),
+        query: query.to_owned(),
+        headers,
+        body,
+    });
     let mut response = tiny_http::Response::from_data(reply.body).with_status_code(reply.status);
     for (name, value) in reply.headers {
         response.add_header(tiny_http::Header::from_bytes(name, value).unwrap());
@@ -100,22 +110,31 @@ fn serve(mut incoming: tiny_http::Request, answer: &dyn Fn(&Request) -> Reply) {
 }
 
 pub fn git_backend(root: &std::path::Path, request: &Request) -> Reply {
-    let login = request.header("Authorization").strip_prefix("Basic ").and_then(|text| base64::prelude::BASE64_STANDARD.decode(text).ok());
+    let login = request
+        .header("Authorization")
+        .strip_prefix("Basic ")
+        .and_then(|text| base64::prelude::BASE64_STANDARD.decode(text).ok());
     if !login.is_some_and(|login| login.ends_with(format!(":{TOKEN}").as_bytes())) {
         return Reply::json(401, &Value::Null).header("WWW-Authenticate", "Basic realm=\"git\"");
     }
     let mut git = Command::new("git");
     git.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1").env("REMOTE_USER", "bot");
     git.env("REQUEST_METHOD", &request.method).env("PATH_INFO", &request.path).env("QUERY_STRING", &request.query);
-    git.env("CONTENT_TYPE", request.header("Content-Type")).env("HTTP_CONTENT_ENCODING", request.header("Content-Encoding"));
+    git.env("CONTENT_TYPE", request.header("Content-Type"))
+        .env("HTTP_CONTENT_ENCODING", request.header("Content-Encoding"));
     let piped = std::process::Stdio::piped;
     let mut child = git.stdin(piped()).stdout(piped()).stderr(piped()).spawn().unwrap();
     let _ = child.stdin.take().unwrap().write_all(&request.body);
     let output = child.wait_with_output().unwrap().stdout;
     let split = output.windows(4).position(|window| window == b"\r\n\r\n").unwrap();
     let head = String::from_utf8_lossy(&output[..split]);
-    let headers: Vec<_> = head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-    let status = headers.iter().find(|(name, _)| name == "Status").map_or(200, |(_, value)| value[..3].parse().unwrap());
+    let headers: Vec<_> = head
+        .lines()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
+    let status =
+        headers.iter().find(|(name, _)| name == "Status").map_or(200, |(_, value)| value[..3].parse().unwrap());
     Reply { status, headers, body: output[split + 4..].to_vec() }
 }
 

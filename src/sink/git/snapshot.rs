@@ -129,7 +129,9 @@ impl<'r> Snapshot<'r> {
         }
         let leads_out = |link: &&String| !top.join(link).canonicalize().is_ok_and(|real| real.starts_with(&top));
         for link in links.iter().filter(leads_out).collect::<Vec<_>>() {
+            // It stays as a link to nothing, so that a reader knows that something is missing.
             fs::remove_file(top.join(link))?;
+            std::os::unix::fs::symlink(top.join(".git"), top.join(link))?;
         }
         Ok(Export { top, submodules })
     }

@@ -1,6 +1,6 @@
 //! Argo CD's Application.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Follower, IN_CLUSTER, PIPE_HELP, Step, hidden, place_all};
 use crate::model::{Object, Pointer};
@@ -11,6 +11,12 @@ use crate::source::{Found, Input};
 
 const KUSTOMIZE_KEYS: [&str; 8] =
     ["namePrefix", "nameSuffix", "namespace", "commonLabels", "commonAnnotations", "replicas", "patches", "components"];
+
+/// Whether it deploys a chart from a repository, which is so with or without `--remote`.
+pub(super) fn names_chart(pointer: &Pointer) -> bool {
+    let spec = if pointer.meta.kind == "Application" { &pointer.body } else { &pointer.body["template"]["spec"] };
+    items(&spec["sources"]).iter().chain([&spec["source"]]).any(|source| text(&source["chart"]).is_some())
+}
 
 impl Follower<'_> {
     pub(super) fn application(&self, pointer: &Pointer) -> Step {
@@ -63,6 +69,12 @@ impl Follower<'_> {
             if Kustomization::load(self.reader.tree, &directory).is_some() && !is_plain && source["helm"].is_null() {
                 let edits = KUSTOMIZE_KEYS.iter().map(|key| ((*key).to_owned(), source["kustomize"][key].clone()));
                 let mut edits: Map<String, Value> = edits.filter(|(_, value)| !value.is_null()).collect();
+                if source["kustomize"]["labelWithoutSelector"] == true
+                    && let Some(pairs) = edits.remove("commonLabels")
+                {
+                    let in_templates = source["kustomize"]["labelIncludeTemplates"] == true;
+                    edits.insert("labels".to_owned(), json!([{"pairs": pairs, "includeTemplates": in_templates}]));
+                }
                 // Argo CD takes a count as text too, and kustomize does not.
                 for entry in edits
                     .get_mut("replicas")

@@ -66,10 +66,13 @@ impl Follower<'_> {
         let path = text(&spec["path"]).unwrap_or(".");
         // The top of any repository exists here too, so there the source has to decide.
         let source = &spec["sourceRef"];
+        let url_of = |reference| lookup(&self.sources, reference, pointer).map(|source| &source.body["url"]);
         let is_only = || {
-            self.sources
-                .iter()
-                .all(|other| other.meta.kind != "GitRepository" || source["name"] == other.meta.name.as_str())
+            self.sources.iter().all(|other| {
+                other.meta.kind != "GitRepository"
+                    || other.meta.name.starts_with("pdbops")
+                    || url_of(source) == Some(&other.body["url"])
+            })
         };
         let is_ours = source["name"] == "flux-system" || (source["kind"] == "GitRepository" && is_only());
         let mut found = match self.directory(pointer, path) {
@@ -90,6 +93,9 @@ impl Follower<'_> {
             .map(|key| ((*key).to_owned(), spec[key].clone()))
             .collect();
         edits.insert("patches".to_owned(), patches(spec).into());
+        let common = &spec["commonMetadata"];
+        edits.insert("commonAnnotations".to_owned(), common["annotations"].clone());
+        edits.insert("labels".to_owned(), common["labels"].as_object().map(|pairs| json!([{"pairs": pairs}])).into());
         edits.retain(|_, value| !value.is_null() && *value != json!([]));
         let variables = variables(pointer, known);
         let mut found = Found::default();

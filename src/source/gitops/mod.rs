@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use super::render::{Build, Kustomization};
+use super::survey::Reach;
 use super::{Found, Input, Reader};
 use crate::model::{Gap, Object, Pointer};
 use crate::paths;
@@ -55,6 +56,8 @@ fn hidden(pointer: &Pointer, predicate: &str, help: &str) -> Gap {
     )
 }
 
+/// Pointers that patch themselves could go on for ever.
+const MOST_WAVES: u32 = 64;
 const PIPE_HELP: &str = "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
 
 /// What one pointer leads to.
@@ -73,17 +76,18 @@ pub struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    /// All that these pointers reach, by destination cluster, and whether any leads to a local directory.
+    /// All that these pointers reach, by destination cluster, and whether any leads to a local directory or
+    /// a chart, as a top-level entry does.
     pub fn follow(&self, start: Vec<Pointer>) -> (BTreeMap<Option<String>, Found>, bool) {
         let mut by_cluster = BTreeMap::<Option<String>, Found>::new();
         let (mut known, mut pending, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        let mut is_local = false;
+        let mut is_entry = false;
         let mut arrived: Vec<(Option<String>, Pointer)> = start.into_iter().map(|pointer| (None, pointer)).collect();
-        loop {
+        for _ in 0..MOST_WAVES {
             for (cluster, pointer) in arrived.drain(..) {
                 if !deploys(&pointer) {
                     known.push(pointer);
-                } else if seen.insert((cluster.clone(), pointer.meta.title())) {
+                } else if seen.insert((cluster.clone(), pointer.meta.title(), pointer.body.to_string())) {
                     pending.push((cluster, pointer));
                 }
             }
@@ -97,18 +101,25 @@ impl Follower<'_> {
                 wave = std::mem::take(&mut pending);
             }
             if wave.is_empty() {
-                return (by_cluster, is_local);
+                return (by_cluster, is_entry);
             }
             let steps: Vec<_> = wave.par_iter().map(|(_, pointer)| self.steps(pointer, &known)).collect();
             for ((parent, pointer), step) in
                 wave.iter().zip(steps).flat_map(|(from, steps)| steps.into_iter().map(move |step| (from, step)))
             {
                 let cluster = step.cluster.or(parent.clone());
-                is_local |= deploys_directory(pointer) && !step.found.read.is_empty();
+                is_entry |= deploys_directory(pointer) && (!step.found.read.is_empty() || argo::names_chart(pointer));
                 arrived.extend(pointers(&step.found.objects).map(|pointer| (cluster.clone(), pointer.clone())));
                 by_cluster.entry(cluster).or_default().absorb(step.found);
             }
         }
+        let endless = arrived
+            .iter()
+            .chain(&pending)
+            .filter(|(_, pointer)| deploys(pointer))
+            .map(|(_, pointer)| hidden(pointer, "is too many pointers deep", PIPE_HELP));
+        by_cluster.entry(None).or_default().objects.extend(endless.map(Object::from));
+        (by_cluster, is_entry)
     }
 
     fn steps(&self, pointer: &Pointer, known: &[Pointer]) -> Vec<Step> {
@@ -152,7 +163,7 @@ impl Follower<'_> {
     fn scan(&self, directory: &str, depth: Option<usize>, builds_below: bool) -> (Vec<Input>, Found) {
         let reader = self.reader;
         let mut gaps = Vec::new();
-        let files = reader.walk(directory, depth, &mut gaps);
+        let files = reader.walk(directory, Reach::Deployed(depth), &mut gaps);
         let roots =
             files.iter().filter(|file| builds_below && paths::is_kustomization(file)).map(|file| paths::parent(file));
         let roots: HashSet<&str> = roots.filter(|root| Kustomization::load(reader.tree, root).is_some()).collect();

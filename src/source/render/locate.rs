@@ -119,6 +119,17 @@ impl<'a> Locator<'a> {
             .filter(|path| *path != file && paths::is_manifest_file(path) && key != "name" && value.is_some())
         {
             let text = self.text(path);
+            // A JSON patch, or one inside a kustomization, does not say plainly which object it is for.
+            let needle = if paths::is_kustomization(path) && key != "replicas" {
+                key.to_owned()
+            } else {
+                format!("/spec/{key}")
+            };
+            if let Some((number, column)) =
+                text.lines().zip(1..).find_map(|(line, number)| Some((number, line.find(&needle)? as u32 + 1)))
+            {
+                found = found.map(|(path, at, _)| (path, at, false)).or(Some((path.clone(), (number, column), false)));
+            }
             let patch = text.contains(key).then(|| document_for(&text, kind, name)).flatten().filter(|(_, fits)| *fits);
             match patch.iter().flat_map(|(lines, _)| lines).find(is_exact) {
                 Some(line) if found.is_none() => found = Some((path.clone(), at(line), false)),

@@ -35,6 +35,8 @@ struct Preparer<'a> {
     prepared: Prepared,
     /// For each directory, whether it or something below it differs.
     visited: HashMap<PathBuf, bool>,
+    /// The namespace that the outermost kustomization so far sets, which wins over those inside it.
+    namespace: Option<String>,
 }
 
 impl Reader<'_> {
@@ -62,7 +64,7 @@ impl Reader<'_> {
             looks_outside: false,
             needs_helm: false,
         };
-        let mut preparer = Preparer { reader: self, prepared, visited: HashMap::new() };
+        let mut preparer = Preparer { reader: self, prepared, visited: HashMap::new(), namespace: None };
         preparer.visit(root, !build.edits.is_empty());
         preparer.prepared
     }
@@ -78,6 +80,8 @@ impl Preparer<'_> {
         }
         self.visited.insert(real.clone(), false);
         let (original, gaps_before) = (one.body.clone(), self.prepared.gaps.len());
+        let outer = self.namespace.clone();
+        self.namespace = outer.clone().or(one.body["namespace"].as_str().map(str::to_owned));
         self.prepared.named.extend(one.named().into_iter().chain([one.file.clone()]));
         if one.body.is_object() {
             self.settle_remotes(&mut one, &real);
@@ -100,6 +104,7 @@ impl Preparer<'_> {
         if differs {
             self.prepared.changed.insert(real.join(paths::file_name(&one.file)), Stand::Text(one.body.to_string()));
         }
+        self.namespace = outer;
         self.visited.insert(real, differs);
         differs
     }
@@ -114,7 +119,7 @@ impl Preparer<'_> {
 
     fn hide(&mut self, one: &Kustomization, entry: &str, message: String, help: &str) {
         let gap = Gap::not_visible(redact(&message), help, self.place_of(one, entry));
-        self.prepared.gaps.push(gap.within(one.body["namespace"].as_str()));
+        self.prepared.gaps.push(gap.within(self.namespace.as_deref()));
     }
 
     fn settle_remotes(&mut self, one: &mut Kustomization, real: &std::path::Path) {
@@ -198,7 +203,7 @@ impl Preparer<'_> {
                     kept.push(chart);
                 }
                 (Err(gap), _) => {
-                    self.prepared.gaps.push(gap.within(chart["namespace"].as_str().or(one.body["namespace"].as_str())))
+                    self.prepared.gaps.push(gap.within(self.namespace.as_deref().or(chart["namespace"].as_str())))
                 }
                 _ => {}
             }
