@@ -1,6 +1,7 @@
 //! A directory in which to run pdbops and git, shut off from the machine's own settings.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod control_plane;
 pub mod manifests;
 pub mod servers;
 

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use base64::Engine;
 use serde_json::Value;
@@ -184,6 +184,11 @@ pub fn relay(mut client: TcpStream, port: u16, limit: u64) -> bool {
     sent.is_ok_and(|sent| sent == limit)
 }
 
+/// Below the range that outgoing connections take their ports from, so that none takes it before the server does.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let candidates = std::iter::repeat_with(|| {
+        12_000 + ((std::process::id() * 100 + NEXT.fetch_add(1, Ordering::SeqCst)) % 20_000) as u16
+    });
+    candidates.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }

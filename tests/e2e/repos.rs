@@ -1,0 +1,188 @@
+//! Kustomize, Helm, Flux and Argo CD layouts, through the real renderers.
+
+use crate::support::control_plane::tools;
+use crate::support::manifests::*;
+use crate::support::servers::Server;
+use crate::support::{Run, Sandbox, text};
+
+fn sizes(run: &Run) -> Vec<String> {
+    run.all("workloads")
+        .iter()
+        .map(|row| format!("{}/{}={}", text(&row["namespace"]), text(&row["name"]), row["replicas"]["max"]))
+        .collect()
+}
+
+fn places(run: &Run, rule: &str) -> Vec<String> {
+    let findings = run.all("findings").into_iter().filter(|finding| finding["rule"] == rule);
+    let place = |at: &serde_json::Value| format!("{}:{}", text(&at["file"]), at["line"]);
+    findings.flat_map(|finding| [place(&finding), place(&finding["related"][0])]).collect()
+}
+
+#[test]
+fn a_flux_repo_is_read_as_flux_builds_it() {
+    let sandbox = Sandbox::from_fixture("gitops");
+    sandbox.commit();
+    let plan = sandbox.pdbops("plan --format json").ok();
+    assert_eq!(
+        sizes(&plan),
+        [
+            "jobs/mail-queue=10",
+            "shop/shop-api=6",
+            "shop/shop-cache=3",
+            "shop/shop-web=8",
+            "staging/api=2",
+            "staging/web=3"
+        ]
+    );
+    assert_eq!(places(&plan, "blocks-drain"), ["apps/base/api.yaml:26", "apps/staging/api-replicas.yaml:6"]);
+    assert_eq!(
+        sandbox.pdbops("render --env clusters/prod -n jobs").ok().budgets(),
+        ["jobs/mail-queue-pdbops minAvailable=5"]
+    );
+    assert_eq!(sandbox.git("status --porcelain"), "");
+
+    for (cluster, namespace) in [("prod", "shop"), ("staging", "staging")] {
+        let built = sandbox.run(&format!("flux build kustomization apps --dry-run --path apps/{cluster} --kustomization-file clusters/{cluster}/apps.yaml")).ok().out;
+        let ours = |command: &str| sandbox.pdbops(&format!("{command} --env clusters/{cluster} -n {namespace}"));
+        assert_eq!(sizes(&ours("plan --format json")), sizes(&sandbox.pipe(&built, "pdbops plan - --format json")));
+        assert_eq!(ours("render").ok().out, sandbox.pipe(&built, "pdbops render -").ok().out);
+    }
+}
+
+#[test]
+fn our_own_output_is_recognised_through_a_kustomization() {
+    let overlay = "resources: [web.yaml, api.yaml, pdbs]\nnamePrefix: x-\nnamespace: live\n";
+    let sandbox = Sandbox::with(&[
+        ("web.yaml", &deployment("web", 3)),
+        ("api.yaml", &(deployment("api", 2) + &budget("api", "minAvailable: 2 # why", "api"))),
+        ("kustomization.yaml", overlay),
+    ]);
+    sandbox.pdbops("write --fix").ok().never_says("syncs pdbs");
+    assert!(sandbox.read("api.yaml").contains("minAvailable: 1 # why"));
+    sandbox.pdbops("plan --exit-code").ok();
+    sandbox.pdbops("check --fail-on warning").ok();
+
+    // A patch has the last word, so the file's own line is not the one to edit.
+    sandbox.write("kustomization.yaml", format!("{overlay}patches:\n  - target: {{kind: PodDisruptionBudget, name: api}}\n    patch: '[{{op: replace, path: /spec/minAvailable, value: 2}}]'\n"));
+    assert_eq!(
+        places(&sandbox.pdbops("write --fix --format json").ok().says("was not edited"), "blocks-drain")[0],
+        "kustomization.yaml:6"
+    );
+}
+
+#[test]
+fn kubectl_stands_in_for_kustomize() {
+    let mut sandbox = Sandbox::from_fixture("gitops");
+    sandbox.run(&format!("ln -s {}/kubectl ../home", tools("main"))).ok();
+    sandbox.set("PATH", &sandbox.outside("home"));
+    assert_eq!(sandbox.pdbops("render apps/staging").ok().budgets(), ["staging/web-pdbops minAvailable=2"]);
+}
+
+#[test]
+fn a_chart_takes_its_values_from_flags_the_config_or_an_application() {
+    for helm in ["main", "helm-3"] {
+        let mut sandbox = Sandbox::from_fixture("gitops");
+        sandbox.set("PATH", &format!("{}:{}", tools(helm), tools("main")));
+        assert_eq!(
+            sandbox.pdbops("render charts/queue").ok().budgets(),
+            ["_/release-name-queue-pdbops minAvailable=1"]
+        );
+        sandbox.write("mine.yaml", "{replicas: 4, budget: 4}");
+        let check = sandbox.pdbops("check charts/queue --release a --values mine.yaml --format json").exits(1);
+        assert_eq!(
+            places(&check, "blocks-drain"),
+            ["charts/queue/templates/budget.yaml:7", "charts/queue/templates/deployment.yaml:6"]
+        );
+        sandbox.pdbops("check charts").ok().says("named by no HelmRelease");
+
+        let sources = "[{path: charts/queue, helm: {valueFiles: [$v/mine.yaml], parameters: [{name: replicas, value: '7'}]}}, {ref: v}, {path: apps/staging, kustomize: {nameSuffix: -a}}]";
+        sandbox.write(
+            "argo/app.yaml",
+            object(
+                "argoproj.io/v1alpha1",
+                "Application",
+                "b",
+                &format!("spec: {{sources: {sources}, destination: {{namespace: argo}}}}"),
+            ),
+        );
+        assert_eq!(
+            sizes(&sandbox.pdbops("plan argo --format json")),
+            ["argo/b-queue=7", "staging/api-a=2", "staging/web-a=3"]
+        );
+        sandbox
+            .write("pdbops.yaml", "charts: [{path: charts/queue, release: c, namespace: conf, values: [mine.yaml]}]");
+        assert_eq!(sizes(&sandbox.pdbops("plan charts --format json")), ["conf/c-queue=4"]);
+    }
+}
+
+#[test]
+fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
+    let site = Sandbox::from_fixture("gitops");
+    let server = Server::files(site.dir.clone());
+    let url = server.url.clone();
+    site.run("helm package charts/queue").ok();
+    site.run(&format!("helm repo index . --url {url}")).ok();
+    site.write("base.yaml", deployment("far", 4));
+    let release = "spec: {chart: {spec: {chart: queue, version: 1.2.3, sourceRef: {kind: HelmRepository, name: charts}}}, values: {replicas: 8}}";
+    let flux =
+        object("source.toolkit.fluxcd.io/v1", "HelmRepository", "jobs/charts", &format!("spec: {{url: '{url}'}}"))
+            + &object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "jobs/mail", release);
+    let overlay = format!(
+        "resources: [near.yaml, '{url}/base.yaml']\npatches: [{{path: patch.yaml}}]\nhelmCharts: [{{name: queue, repo: '{url}', version: 1.2.3, releaseName: inflated}}]\nnamespace: shop"
+    );
+    let sandbox = Sandbox::with(&[
+        ("release.yaml", &flux),
+        ("shop/kustomization.yaml", &overlay),
+        ("shop/near.yaml", &deployment("near", 2)),
+        ("shop/patch.yaml", &object("apps/v1", "Deployment", "shop/far", "spec: {replicas: 10}")),
+        (
+            "../umbrella/Chart.yaml",
+            &format!(
+                "{{apiVersion: v2, name: umbrella, version: 1.0.0, dependencies: [{{name: queue, version: 1.2.3, repository: '{url}'}}]}}"
+            ),
+        ),
+    ]);
+    assert_eq!(sandbox.pdbops("render").ok().says("Not visible").budgets(), ["shop/near-pdbops minAvailable=1"]);
+    sandbox.pdbops("write --remote").ok();
+    let all = [
+        "jobs/mail-queue-pdbops.yaml",
+        "kustomization.yaml",
+        "shop/far-pdbops.yaml",
+        "shop/inflated-queue-pdbops.yaml",
+        "shop/near-pdbops.yaml",
+    ];
+    assert_eq!((sandbox.files("pdbs"), sandbox.files("shop").len()), (all.map(String::from).to_vec(), 3));
+    assert!(sandbox.read("pdbs/shop/far-pdbops.yaml").contains("minAvailable: 8"));
+
+    drop(server);
+    sandbox.pdbops("write").ok().says("stale-budget");
+    assert_eq!(sandbox.files("pdbs"), all);
+    // The chart's version is exact, so it now comes from the cache.
+    assert_eq!(
+        sandbox.pdbops("render release.yaml --remote").ok().budgets(),
+        ["jobs/mail-queue-pdbops minAvailable=6"]
+    );
+    assert_eq!(
+        sandbox.pdbops("render ../umbrella --remote").ok().budgets(),
+        ["_/release-name-queue-pdbops minAvailable=1"]
+    );
+}
+
+#[test]
+fn a_plugin_is_never_run_and_a_broken_root_hides_no_other() {
+    let plugin = "apiVersion: a.example/v1\nkind: Run\nmetadata:\n  name: run\n  annotations:\n    config.kubernetes.io/function: 'exec: {path: touch, args: [ran]}'\n";
+    let sandbox = Sandbox::with(&[
+        ("a/kustomization.yaml", "resources: [web.yaml]\ngenerators: [run.yaml]"),
+        ("a/web.yaml", &deployment("web", 3)),
+        ("a/run.yaml", plugin),
+        ("b/kustomization.yaml", "resources: [secret.yaml]"),
+        ("b/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {}, stringData: {password: hunter2}}"),
+    ]);
+    let run = sandbox
+        .pdbops("plan --format json")
+        .exits(2)
+        .says("the kustomize plugin Run was not run")
+        .says("kustomize cannot build b")
+        .never_says("hunter2");
+    assert_eq!((sizes(&run), sandbox.files("a").len()), (vec!["shop/web=3".to_owned()], 3));
+}
