@@ -11,6 +11,7 @@ use crate::cli::{InitArgs, Integration, SourceArgs};
 use crate::config::Config;
 use crate::plan::change::Change;
 use crate::sink::git::address::Transport;
+use crate::sink::git::is_branch_name;
 use crate::sink::worktree;
 use crate::source::cluster::resources;
 use crate::system::failure::failure;
@@ -98,6 +99,20 @@ fn context(args: &InitArgs, integration: Integration, project: &Project) -> Resu
         }
         address => address,
     }?;
+    anyhow::ensure!(is_branch_name(&args.branch), "`{}` is not a valid branch name", args.branch);
+    anyhow::ensure!(
+        args.schedule.starts_with('@') || args.schedule.split_whitespace().count() == 5,
+        "`{}` is not a cron schedule of five fields",
+        args.schedule
+    );
+    if address.transport == Transport::Local {
+        log::warn("the repository is a local path, which a cluster cannot reach; pass `--repo URL`");
+    }
+    if args.config.is_some() && integration == Integration::Cronjob {
+        log::warn("the job will read pdbops.yaml from the top of the repository; `--config` only shapes its role");
+    }
+    // A long one may be a token.
+    context["user"] = address.login.clone().filter(|(user, _)| user.len() < 20).map(|(user, _)| user).into();
     let is_ssh = address.transport == Transport::Ssh;
     // Flux does not take scp's form.
     let as_url = if is_ssh && !address.url.contains("://") {

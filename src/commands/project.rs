@@ -49,7 +49,7 @@ impl<'a> Project<'a> {
             None => match [".", &source_dir]
                 .map(|directory| paths::join(directory, config::FILE_NAME))
                 .into_iter()
-                .find(|file| tree.is_file(file))
+                .find(|file| tree.is_file(file) || tree.absolute(file).is_symlink())
             {
                 Some(file) => (read_config(&tree, &file)?, paths::parent(&file).to_owned()),
                 None => (Config::parse("", config::FILE_NAME).map_err(|error| anyhow!(error))?, ".".to_owned()),

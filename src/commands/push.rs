@@ -11,6 +11,7 @@ use super::{Exit, forge, write};
 use crate::analysis::Options;
 use crate::cli::PushArgs;
 use crate::model::{Gap, Object, Place};
+use crate::plan::status::StatusFiles;
 use crate::report::{Moment, Report, View, proposal};
 use crate::sink::forge::{Forge, Proposal};
 use crate::sink::git::address::Transport;
@@ -78,6 +79,7 @@ pub fn run(args: &PushArgs, output: Output) -> Result<Exit> {
             changes: write::changes_of(&reports)?,
             message,
             writers: reports.iter().map(|report| report.writer.clone()).collect(),
+            outs: reports.iter().map(|report| report.out.clone()).collect(),
         };
         Ok((draft, Attempt { loaded, reports, title, description: description.unwrap_or_default() }))
     })?;
@@ -92,7 +94,7 @@ pub fn run(args: &PushArgs, output: Output) -> Result<Exit> {
         Outcome::Pushed(commit) => format!("Pushed {commit:.8} to {branch}."),
         Outcome::AlreadyProposed(commit) => format!("{branch} already proposes this, in {commit:.8}."),
         Outcome::DryRun => "This is a dry run; nothing was pushed.".to_owned(),
-        Outcome::NothingToDo => format!("Nothing was pushed to {branch}."),
+        Outcome::NothingToDo | Outcome::Obsolete => format!("Nothing was pushed to {branch}."),
     });
     if let (Some(forge), Some(base)) = (&forge, &args.base) {
         pull_request(forge, &Proposal { branch, base, labels: &args.labels }, outcome, exit, &attempt)?;
@@ -109,10 +111,8 @@ fn template(file: Option<&Path>, built_in: &str) -> Result<String> {
 
 fn pull_request(forge: &Forge, proposal: &Proposal, outcome: Outcome, exit: Exit, attempt: &Attempt) -> Result<()> {
     let said = match outcome {
-        Outcome::NothingToDo if exit == Exit::Done => {
-            forge.withdraw(proposal).context("cannot close the pull request")?
-        }
-        Outcome::NothingToDo | Outcome::DryRun => None,
+        Outcome::Obsolete if exit == Exit::Done => forge.withdraw(proposal).context("cannot close the pull request")?,
+        Outcome::NothingToDo | Outcome::Obsolete | Outcome::DryRun => None,
         _ => Some(
             forge
                 .propose(proposal, &attempt.title, &attempt.description)
@@ -154,7 +154,10 @@ fn analyse(args: &PushArgs, checkouts: &Checkouts) -> Result<(Vec<Loaded>, Vec<R
         loaded.push(project.assemble(picked, stored, checkouts.is_same.then_some(args.write.change.fix)));
     }
     let options = Options { is_synced_branch: !checkouts.is_same, ..project.options(&args.write.change) };
-    let reports = write::draft(&project, &loaded, &options, status, &|path| checkouts.target.read(path))?;
+    let read = |path: &str| {
+        Ok(StatusFiles { before: checkouts.target.read(path)?, proposed: checkouts.branch.read(path).ok().flatten() })
+    };
+    let reports = write::draft(&project, &loaded, &options, status, &read)?;
     let mut rows = reports.iter().filter(|report| report.is_complete).flat_map(|report| &report.workloads);
     if let Some(row) = rows.find(|row| row.workload.namespace.is_none() && row.decision == "generate") {
         let cause = format!(

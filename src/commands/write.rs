@@ -12,7 +12,7 @@ use crate::analysis::{Analysis, Options};
 use crate::cli::WriteArgs;
 use crate::paths;
 use crate::plan::change::Change;
-use crate::plan::status;
+use crate::plan::status::{self, StatusFiles};
 use crate::report::{Moment, Report, View};
 use crate::sink::worktree;
 use crate::system::failure::failure;
@@ -32,12 +32,8 @@ pub fn run(args: &WriteArgs, output: Output) -> Result<Exit> {
         ));
     }
     let read = |path: &str| {
-        project
-            .tree
-            .absolute(path)
-            .exists()
-            .then(|| project.tree.read(path).with_context(|| format!("cannot read {path}")))
-            .transpose()
+        let before = project.tree.absolute(path).exists().then(|| project.tree.read(path)).transpose();
+        Ok(StatusFiles { before: before.with_context(|| format!("cannot read {path}"))?, proposed: None })
     };
     let reports = draft(&project, &loaded, &project.options(&args.change), args.status.as_deref(), &read)?;
     worktree::apply(project.tree.root(), &outs, &changes_of(&reports)?)?;
@@ -60,13 +56,13 @@ pub fn run(args: &WriteArgs, output: Output) -> Result<Exit> {
     Ok(exit(&reports))
 }
 
-/// Each environment's report, with the status file among its changes. `read` gives a file as it is now.
+/// Each environment's report, with the status file among its changes. `read` gives that file as it is now.
 pub fn draft(
     project: &Project,
     loaded: &[Loaded],
     options: &Options,
     status: Option<&str>,
-    read: &dyn Fn(&str) -> Result<Option<String>>,
+    read: &dyn Fn(&str) -> Result<StatusFiles>,
 ) -> Result<Vec<Report>> {
     refuse_foreign_files(loaded)?;
     let time = status.map(|_| log::now());
@@ -82,7 +78,8 @@ pub fn draft(
                 "give `--status` a path outside it",
             ));
         }
-        let change = status::update(&path, read(&path)?.as_deref(), std::mem::take(&mut report.status), options);
+        anyhow::ensure!(!paths::contains(&path, &report.out), "`--status` needs a file, and {path} is a directory");
+        let change = status::update(&path, &read(&path)?, std::mem::take(&mut report.status), options);
         report.changes.extend(change.map_err(|error| anyhow!(error))?);
         Ok(report)
     };

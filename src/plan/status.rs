@@ -111,40 +111,55 @@ fn drainable(after: &Scene, workload: usize) -> State {
     }
 }
 
+/// The status file's text as it is, and as an open proposal has it.
+pub struct StatusFiles {
+    pub before: Option<String>,
+    pub proposed: Option<String>,
+}
+
+fn parse(path: &str, text: Option<&str>) -> Result<Vec<WorkloadStatus>, String> {
+    let text = text.map(|text| text.trim_start_matches('\u{feff}')).filter(|text| !text.trim().is_empty());
+    match text.map(serde_json::from_str::<StatusFile>) {
+        None => Ok(Vec::new()),
+        Some(Ok(file)) if file.version == VERSION => Ok(file.workloads),
+        Some(Ok(file)) => Err(format!("{path} has status format {}, and this pdbops reads {VERSION}", file.version)),
+        Some(Err(error)) => {
+            Err(format!("{path}:{}:{}: this is not a pdbops status file", error.line(), error.column()))
+        }
+    }
+}
+
 /// The change to the status file. A condition that says what it said keeps its time, and
 /// entries outside this run's namespaces stay.
 pub fn update(
     path: &str,
-    before: Option<&str>,
+    files: &StatusFiles,
     mut workloads: Vec<WorkloadStatus>,
     options: &Options,
 ) -> Result<Option<Change>, String> {
-    let old = match before
-        .filter(|text| !text.trim().is_empty())
-        .map(|text| serde_json::from_str::<StatusFile>(text.trim_start_matches('\u{feff}')))
-    {
-        None => Vec::new(),
-        Some(Ok(file)) if file.version == VERSION => file.workloads,
-        Some(Ok(file)) => {
-            return Err(format!("{path} has status format {}, and this pdbops reads {VERSION}", file.version));
-        }
-        Some(Err(error)) => {
-            return Err(format!("{path}:{}:{}: this is not a pdbops status file", error.line(), error.column()));
-        }
-    };
+    let old = parse(path, files.before.as_deref())?;
     let key = |entry: &WorkloadStatus| (entry.namespace.clone(), entry.name.clone(), entry.kind.clone());
-    let mut old: BTreeMap<_, _> = old.into_iter().map(|entry| (key(&entry), entry)).collect();
+    let says = |c: &Condition| [c.r#type.clone(), c.status.clone(), c.reason.clone(), c.message.clone()];
+    let mut times = BTreeMap::new();
+    for entry in parse(path, files.proposed.as_deref()).unwrap_or_default().iter().chain(&old) {
+        times.extend(
+            entry
+                .conditions
+                .iter()
+                .map(|condition| ((key(entry), says(condition)), condition.last_transition_time.clone())),
+        );
+    }
     for entry in &mut workloads {
-        for earlier in old.remove(&key(entry)).into_iter().flat_map(|earlier| earlier.conditions) {
-            let says = |c: &Condition| [c.r#type.clone(), c.status.clone(), c.reason.clone(), c.message.clone()];
-            if let Some(same) = entry.conditions.iter_mut().find(|condition| says(condition) == says(&earlier)) {
-                same.last_transition_time = earlier.last_transition_time;
+        let key = key(entry);
+        for condition in &mut entry.conditions {
+            if let Some(time) = times.remove(&(key.clone(), says(condition))) {
+                condition.last_transition_time = time;
             }
         }
     }
-    workloads.extend(old.into_values().filter(|entry| !options.covers(entry.namespace.as_deref())));
+    workloads.extend(old.into_iter().filter(|entry| !options.covers(entry.namespace.as_deref())));
     workloads.sort_by_cached_key(key);
     let text =
         serde_json::to_string_pretty(&StatusFile { version: VERSION, workloads }).map_err(|error| error.to_string())?;
-    Ok(Change::to(path, before, text + "\n"))
+    Ok(Change::to(path, files.before.as_deref(), text + "\n"))
 }

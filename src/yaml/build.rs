@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, Tag};
 
-use super::{Document, Entry, Node, Span, Value, scalar};
+use super::{Document, Entry, Node, Span, Value, common, scalar};
 
 const MAX_DEPTH: u32 = 128;
 /// Values in one object, with every alias expanded. The largest CRDs in use have under 100,000.
@@ -36,14 +36,23 @@ type ItemSink<'a, 's> = &'s mut dyn FnMut(Tree<'a>);
 
 impl<'a> Document<'a> {
     pub fn parse(&self) -> Result<Tree<'a>> {
-        Builder::new(self, None).document()
+        self.parse_common().map_or_else(|| parse(self, None), Ok)
     }
 
     /// Parses, handing each manifest under a top-level `items` to `sink` instead of keeping it,
     /// so that a List of any length takes the memory of one object.
     pub fn parse_items(&self, sink: ItemSink<'a, '_>) -> Result<Tree<'a>> {
-        Builder::new(self, Some(sink)).document()
+        self.parse_common().map_or_else(|| parse(self, Some(sink)), Ok)
     }
+
+    fn parse_common(&self) -> Option<Tree<'a>> {
+        common::parse(self).map(|root| Tree { root, repeated: Vec::new() })
+    }
+}
+
+/// With the full parser.
+pub(super) fn parse<'a>(document: &Document<'a>, sink: Option<ItemSink<'a, '_>>) -> Result<Tree<'a>> {
+    Builder::new(document, sink).document()
 }
 
 struct Anchored<'a> {

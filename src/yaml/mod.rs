@@ -2,6 +2,7 @@
 
 mod api;
 mod build;
+mod common;
 pub mod edit;
 mod scalar;
 mod split;
@@ -12,6 +13,8 @@ use std::rc::Rc;
 
 pub use api::ApiNode;
 pub use build::{SyntaxError, Tree};
+#[cfg(fuzzing)]
+pub use common::assert_agrees;
 pub use scalar::quote;
 pub use split::{Document, documents, text_of};
 

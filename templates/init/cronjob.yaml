@@ -100,6 +100,10 @@ spec:
                     secretKeyRef:
                       name: pdbops-git
                       key: token
+{% if user %}
+                - name: PDBOPS_GIT_USERNAME
+                  value: {{ user | yaml }}
+{% endif %}
 {% endif %}
               securityContext:
                 allowPrivilegeEscalation: false

@@ -74,16 +74,25 @@ fn a_server_or_plugin_that_fails_is_an_error_with_no_secret() {
     let url = format!("http://127.0.0.1:{}", silent.port);
     sandbox_for(&url, &json!({})).pdbops("check --cluster --timeout 1").exits(2).says("no answer in 1 s");
     let plugin = |script: &str| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
-    sandbox_for(&url, &plugin("echo sec''ret-value; exit 1"))
+    sandbox_for(&url, &plugin("echo sec''ret-value; echo log in aga''in >&2; exit 1"))
         .pdbops("check --cluster")
         .exits(2)
-        .says("cannot connect")
+        .says("log in again")
         .never_says("secret-value");
     sandbox_for(&url, &plugin("exec sleep 3"))
         .pdbops("check --cluster --timeout 1")
         .exits(2)
         .says("the credentials plugin did not finish");
     sandbox_for(&url, &json!({})).pdbops("check --cluster --context other").exits(2).says("other");
+    sandbox_for(&url["http://".len()..], &json!({}))
+        .pdbops("check --cluster")
+        .exits(2)
+        .says("must start with https://");
+    sandbox_for(&url, &json!({"token": "secret-value\n"}))
+        .pdbops("check --cluster")
+        .exits(2)
+        .says("line end")
+        .never_says("secret-value");
     Sandbox::new().pdbops("check --cluster").exits(2).says("there is no kubeconfig");
     Sandbox::with(&[("config", "users: [{name: u, user: {token: secret-value, x: [}}]")])
         .pdbops("check --cluster --kubeconfig config")

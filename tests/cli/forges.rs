@@ -158,6 +158,8 @@ fn a_pull_request_is_opened_updated_left_alone_and_closed() {
                 .unwrap()
                 .contains("minAvailable 6, for 8 replicas")
         );
+        // Another output directory's run has nothing to propose, but this pull request is not its own.
+        sandbox.pdbops(&format!("{push} --out other -n none")).ok().never_says("Closed");
         rescale(1).says("Closed pull request");
         rescale(2).says("Opened pull request");
 

@@ -278,3 +278,46 @@ fn a_killed_run_leaves_the_old_tip_or_the_whole_new_one() {
     }
     sandbox.git("-C ../origin.git fsck --no-dangling");
 }
+
+#[test]
+fn a_proposal_never_replaces_what_it_was_not_made_for() {
+    let (sandbox, _server, push) = served();
+    sandbox.git("push -q origin main:release");
+    rescale(&sandbox, 4);
+    sandbox.pdbops(&format!("{push} --branch proposal --base main")).ok();
+    let tip = sandbox.tip("proposal");
+    sandbox
+        .pdbops(&format!("{push} --branch proposal --base release"))
+        .exits(2)
+        .says("holds another proposal (proposal onto main, for pdbs)");
+    sandbox
+        .pdbops(&format!("{push} --branch proposal --base main --out other"))
+        .exits(2)
+        .says("holds another proposal");
+    sandbox.fetched("push -q origin origin/proposal:refs/heads/next");
+    sandbox.pdbops(&format!("{push} --branch next --base release")).exits(2);
+    sandbox.pdbops(&format!("{push} --branch main --base release")).exits(2).says("swap them");
+    assert_eq!([sandbox.tip("proposal"), sandbox.tip("next")], [tip.clone(), tip]);
+}
+
+#[test]
+fn a_proposal_s_status_file_makes_no_churn() {
+    let (sandbox, _server, push) = served();
+    let push = format!("{push} --branch proposal --base main --status status.json");
+    sandbox.pdbops(&push).ok();
+    // Times are in whole seconds.
+    std::thread::sleep(Duration::from_millis(1100));
+    sandbox.pdbops(&push).ok().says("already proposes");
+}
+
+#[test]
+fn a_linked_config_counts_and_a_copied_branch_is_not_edited() {
+    let (sandbox, _server, push) = served();
+    sandbox.write("config/real.yaml", "defaults: {tolerate: 50%}");
+    sandbox.write("apps/api.yaml", deployment("api", 2) + &budget("api", "minAvailable: 2", "api"));
+    sandbox.run("ln -s config/real.yaml pdbops.yaml").ok();
+    sandbox.publish();
+    sandbox.pipe(deployment("web", 8), "pdbops push - --branch stream").ok().says("minAvailable 4");
+    sandbox.git("push -q origin main:refs/heads/copy");
+    sandbox.pdbops(&format!("{push} --branch copy --fix")).ok().says("this run cannot change its file");
+}

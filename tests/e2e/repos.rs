@@ -63,7 +63,7 @@ fn our_own_output_is_recognised_through_a_kustomization() {
     sandbox.pdbops("check --fail-on warning").ok();
 
     // A patch has the last word, so the file's own line is not the one to edit.
-    sandbox.write("kustomization.yaml", format!("{overlay}patches:\n  - target: {{kind: PodDisruptionBudget, name: api}}\n    patch: '[{{op: replace, path: /spec/minAvailable, value: 2}}]'\n"));
+    sandbox.write("kustomization.yaml", format!("{overlay}patches:\n  - target: {{kind: PodDisruptionBudget, name: api}}\n    patch: \"- {{op: replace, path: /spec/minAvailable, value: 2}}\"\n"));
     assert_eq!(
         places(&sandbox.pdbops("write --fix --format json").ok().says("was not edited"), "blocks-drain")[0],
         "kustomization.yaml:6"
@@ -145,10 +145,11 @@ fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
     assert_eq!(sandbox.pdbops("render").ok().says("Not visible").budgets(), ["shop/near-pdbops minAvailable=1"]);
     sandbox.pdbops("write --remote").ok();
     let all = [
+        // Kustomize leaves it to a chart to set its own namespace, and this one sets none.
+        "_/inflated-queue-pdbops.yaml",
         "jobs/mail-queue-pdbops.yaml",
         "kustomization.yaml",
         "shop/far-pdbops.yaml",
-        "shop/inflated-queue-pdbops.yaml",
         "shop/near-pdbops.yaml",
     ];
     assert_eq!((sandbox.files("pdbs"), sandbox.files("shop").len()), (all.map(String::from).to_vec(), 3));

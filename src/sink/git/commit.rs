@@ -11,9 +11,12 @@ use super::credentials::passphrase;
 use super::snapshot::Snapshot;
 use crate::plan::change::Change;
 use crate::system::failure::failure;
+use crate::words::{printable, put};
 
 const SOURCE: &str = "Pdbops-Source: ";
 const TREE: &str = "Pdbops-Tree: ";
+const PROPOSAL: &str = "Pdbops-Proposal: ";
+const OUTPUT: &str = "Pdbops-Output: ";
 const BASE: &str = "Pdbops-Base: ";
 
 pub struct Author {
@@ -68,17 +71,21 @@ pub fn tree_with(repo: &Repository, base: &Snapshot, changes: &[Change]) -> Resu
     Ok(update.create_updated(repo, base.tree.as_ref().unwrap_or(&empty))?)
 }
 
-/// The trailers name the tree and a proposal's base, so that an amended or rebased commit no longer passes for ours.
+/// The trailers name the tree and a proposal's place, so that a commit that was amended, rebased or
+/// merged elsewhere no longer passes for this proposal.
 pub fn create(
     repo: &Repository,
     author: &Author,
     tree: Oid,
     parent: Option<Oid>,
     draft: &Draft,
-    is_proposal: bool,
+    route: Option<&str>,
 ) -> Result<Oid> {
-    let base_line = parent.filter(|_| is_proposal).map(|id| format!("{BASE}{id}\n")).unwrap_or_default();
-    let message = format!("{}\n\n{SOURCE}{}\n{TREE}{tree}\n{base_line}", draft.message.trim(), draft.writers.join(","));
+    let mut message = format!("{}\n\n{SOURCE}{}\n{TREE}{tree}\n", draft.message.trim(), draft.writers.join(","));
+    if let Some((route, parent)) = route.zip(parent) {
+        put!(message, "{PROPOSAL}{route}\n{BASE}{parent}");
+        draft.outs.iter().for_each(|out| put!(message, "{OUTPUT}{}", printable(out)));
+    }
     let signature = Signature::now(&author.name, &author.email)?;
     let (tree, parent) = (repo.find_tree(tree)?, parent.map(|id| repo.find_commit(id)).transpose()?);
     let parents: Vec<_> = parent.iter().collect();
@@ -93,21 +100,39 @@ pub fn create(
     Ok(repo.commit_signed(content.as_str()?, seal.trim_end(), None)?)
 }
 
-/// A commit that is just as pdbops made it.
-pub struct Ours {
-    pub writers: Vec<String>,
+/// A proposal that is just as pdbops made it.
+pub struct Proposed {
     pub tree: Oid,
-    /// Only a proposal has one.
-    pub base: Option<Oid>,
+    pub base: Oid,
+    route: String,
+    outs: Vec<String>,
 }
 
-pub fn recognise(commit: &git2::Commit) -> Option<Ours> {
-    let trailer = |name: &str| commit.message().ok()?.lines().rev().find_map(|line| line.strip_prefix(name));
-    // In a shallow repository, only the raw header still has the parents.
-    let parents: Vec<&str> =
-        commit.raw_header().ok()?.lines().filter_map(|line| line.strip_prefix("parent ")).collect();
-    let is_untouched =
-        trailer(TREE)? == commit.tree_id().to_string() && trailer(BASE).is_none_or(|base| parents == [base]);
-    let writers = trailer(SOURCE)?.split(',').map(str::to_owned).collect();
-    is_untouched.then(|| Ours { writers, tree: commit.tree_id(), base: trailer(BASE).and_then(|id| id.parse().ok()) })
+impl Proposed {
+    pub fn recognise(commit: &git2::Commit) -> Option<Self> {
+        let trailers = commit.message().ok()?.rsplit("\n\n").next()?;
+        let all = |name: &'static str| trailers.lines().filter_map(move |line| line.strip_prefix(name));
+        // In a shallow repository, only the raw header still has the parents.
+        let parents: Vec<&str> =
+            commit.raw_header().ok()?.lines().filter_map(|line| line.strip_prefix("parent ")).collect();
+        let (tree, base) = (commit.tree_id(), all(BASE).next()?);
+        if all(TREE).next()? != tree.to_string() || parents != [base] || commit.author() != commit.committer() {
+            return None;
+        }
+        Some(Self {
+            tree,
+            base: base.parse().ok()?,
+            route: all(PROPOSAL).next()?.to_owned(),
+            outs: all(OUTPUT).map(str::to_owned).collect(),
+        })
+    }
+
+    /// Whether a run with this route and draft is the one that keeps it.
+    pub fn is_kept_by(&self, route: &str, draft: &Draft) -> bool {
+        self.route == route && draft.outs.iter().any(|out| self.outs.contains(&printable(out)))
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{}, for {}", self.route, crate::words::list(&self.outs))
+    }
 }

@@ -44,6 +44,10 @@ impl Credentials {
             .or_else(|| Some(address.login.clone()?.1).filter(|password| !password.is_empty()))
             .or_else(|| from_ci("GITHUB_TOKEN", "GITHUB_SERVER_URL", "https://github.com"))
             .or_else(|| from_ci("GITLAB_TOKEN", "CI_SERVER_URL", "https://gitlab.com"));
+        anyhow::ensure!(
+            token.iter().all(|token| !token.contains(char::is_control)),
+            "the token has more than one line"
+        );
         token.iter().for_each(|token| log::conceal(token));
         if let Some(key) = &ssh_key {
             std::fs::File::open(key).with_context(|| format!("cannot read the SSH key {}", key.display()))?;

@@ -17,7 +17,7 @@ use git2::Oid;
 use crate::plan::change::Change;
 use crate::system::failure::failure;
 use crate::system::log;
-use commit::Author;
+use commit::{Author, Proposed};
 use credentials::Credentials;
 use remote::{Refs, Remote};
 use snapshot::Snapshot;
@@ -47,7 +47,9 @@ pub struct Checkouts<'r> {
     pub source: Snapshot<'r>,
     /// What the new commit will be made on.
     pub target: Snapshot<'r>,
-    /// Whether they are one commit, so that the source's files can be edited.
+    /// The branch as it is, which for a proposal is not the target.
+    pub branch: Snapshot<'r>,
+    /// Whether the source is the target's own branch, so that the source's files can be edited.
     pub is_same: bool,
 }
 
@@ -55,11 +57,14 @@ pub struct Draft {
     pub changes: Vec<Change>,
     pub message: String,
     pub writers: Vec<String>,
+    pub outs: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     NothingToDo,
+    /// Nothing is left of what our proposal on the branch changes.
+    Obsolete,
     DryRun,
     /// The proposal already holds these changes.
     AlreadyProposed(Oid),
@@ -71,6 +76,11 @@ struct Tips {
     source: Option<Oid>,
     branch: Option<Oid>,
     parent: Option<Oid>,
+    is_same: bool,
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    git2::Branch::name_is_valid(name).unwrap_or(false) && !name.starts_with("refs/")
 }
 
 impl Delivery<'_> {
@@ -85,21 +95,28 @@ impl Delivery<'_> {
             let checkouts = Checkouts {
                 source: Snapshot::of(repo, tips.source)?,
                 target: Snapshot::of(repo, tips.parent)?,
-                is_same: tips.source == tips.parent,
+                branch: Snapshot::of(repo, tips.branch)?,
+                is_same: tips.is_same,
             };
             let (draft, result) = draft(&checkouts)?;
+            let route = self.base.map(|base| format!("{} onto {base}", self.branch));
+            let tip = tips.branch.map(|tip| repo.find_commit(tip)).transpose()?;
+            let is_ours = |proposed: &Proposed| route.as_ref().is_some_and(|route| proposed.is_kept_by(route, &draft));
+            let ours = tip.as_ref().and_then(Proposed::recognise).filter(is_ours);
             if draft.changes.is_empty() {
-                return Ok((Outcome::NothingToDo, result));
+                return Ok((if ours.is_some() { Outcome::Obsolete } else { Outcome::NothingToDo }, result));
+            } else if let (Some(base), Some(tip), None) = (self.base, &tip, &ours) {
+                self.refuse_others_work(tip, base)?;
             }
             let tree = commit::tree_with(repo, &checkouts.target, &draft.changes)?;
-            if let (Some(_), Some(tip)) = (self.base, tips.branch)
-                && self.inspect_proposal(&remote, tip, &draft)? == Some((tree, tips.parent))
-            {
-                return Ok((if self.dry_run { Outcome::DryRun } else { Outcome::AlreadyProposed(tip) }, result));
-            } else if self.dry_run {
+            if self.dry_run {
                 return Ok((Outcome::DryRun, result));
+            } else if let (Some(tip), true) =
+                (tips.branch, ours.is_some_and(|ours| ours.tree == tree && Some(ours.base) == tips.parent))
+            {
+                return Ok((Outcome::AlreadyProposed(tip), result));
             }
-            let commit = commit::create(repo, self.author, tree, tips.parent, &draft, self.base.is_some())?;
+            let commit = commit::create(repo, self.author, tree, tips.parent, &draft, route.as_deref())?;
             let Err(error) = remote.push(commit, self.branch, tips.branch, self.base.is_none()) else {
                 return Ok((Outcome::Pushed(commit), result));
             };
@@ -121,12 +138,11 @@ impl Delivery<'_> {
     }
 
     fn check_names(&self) -> Result<()> {
-        if let Some(name) = [Some(self.branch), self.base]
-            .into_iter()
-            .flatten()
-            .find(|name| !git2::Branch::name_is_valid(name).unwrap_or(false))
-        {
-            return Err(failure(format!("`{name}` is not a valid branch name"), "see `git help check-ref-format`"));
+        if let Some(name) = [Some(self.branch), self.base].into_iter().flatten().find(|name| !is_branch_name(name)) {
+            return Err(failure(
+                format!("`{name}` is not a valid branch name"),
+                "give the name alone, without `refs/heads/`; see `git help check-ref-format`",
+            ));
         } else if self.base == Some(self.branch) {
             return Err(failure(
                 "`--branch` and `--base` are the same",
@@ -142,7 +158,7 @@ impl Delivery<'_> {
         let found = match (self.base, self.reference) {
             (Some(base), _) => Some(format!("refs/heads/{base}")).filter(exists),
             (_, Some(id)) if id.len() == 40 && id.parse::<Oid>().is_ok() => Some(id.to_owned()),
-            (_, Some(name)) => {
+            (_, Some(name)) if name != "HEAD" => {
                 ["refs/heads/", "refs/tags/", ""].map(|prefix| format!("{prefix}{name}")).into_iter().find(exists)
             }
             // A bare repository's HEAD often names a branch that was never pushed.
@@ -154,9 +170,10 @@ impl Delivery<'_> {
                 .find(exists),
         };
         match (found, self.base.or(self.reference)) {
-            (None, Some(name)) => {
-                Err(failure(format!("{url} has no branch or tag named {name}"), "check `--base` or `--ref`"))
-            }
+            (None, Some(name)) => Err(failure(
+                format!("{url} has no branch or tag named {name}"),
+                "check `--base` or `--ref`; give a commit by its full id",
+            )),
             (None, None) if self.needs_source => {
                 Err(failure(format!("{url} has no default branch to read manifests from"), "pass `--ref`"))
             }
@@ -168,40 +185,39 @@ impl Delivery<'_> {
         let refs = remote.refs()?;
         let source = self.source_name(&refs, remote.url())?;
         let branch = refs.branch(self.branch).map(|_| format!("refs/heads/{}", self.branch));
+        if self.base.is_some() && branch.is_some() && branch == refs.default_branch {
+            return Err(failure(
+                format!("{} is the default branch, and a proposal would replace it", self.branch),
+                "`--branch` is the proposal and `--base` what it is for; swap them",
+            ));
+        }
+        let is_same = self.base.is_some() || source == branch;
         let mut names: Vec<&str> = [&source, &branch].into_iter().flatten().map(String::as_str).collect();
         names.dedup();
         let tips = remote.fetch(&names, with_history)?;
         let (source, branch) = (source.and(tips.first().copied()), branch.and(tips.last().copied()));
-        Ok(Tips { source, branch, parent: if self.base.is_some() { source } else { branch } })
+        Ok(Tips { source, branch, parent: if self.base.is_some() { source } else { branch }, is_same })
     }
 
-    /// The tree and parent of our proposal at `tip`; `None` if the base has all that is on the branch.
-    /// Anything else on it is somebody's work.
-    fn inspect_proposal(&self, remote: &Remote, tip: Oid, draft: &Draft) -> Result<Option<(Oid, Option<Oid>)>> {
-        let found = remote.repo.find_commit(tip)?;
-        let (branch, base) = (self.branch, self.base.unwrap_or_default());
-        let ours = commit::recognise(&found);
-        if let Some(ours) = ours
-            .as_ref()
-            .filter(|ours| ours.base.is_some() && ours.writers.iter().any(|writer| draft.writers.contains(writer)))
-        {
-            return Ok(Some((ours.tree, ours.base)));
-        }
+    /// A branch that is not our proposal may be replaced only if the base has all that is on it.
+    fn refuse_others_work(&self, tip: &git2::Commit, base: &str) -> Result<()> {
+        let (branch, id) = (self.branch, tip.id());
         let deep = Remote::open(self.credentials, self.timeout)?;
-        if let Some(base_tip) = self.fetch(&deep, true)?.source
-            && (base_tip == tip || deep.repo.graph_descendant_of(base_tip, tip).unwrap_or(false))
+        let base_tip = self.fetch(&deep, true)?.source;
+        if base_tip
+            .is_some_and(|base_tip| base_tip == id || deep.repo.graph_descendant_of(base_tip, id).unwrap_or(false))
         {
-            return Ok(None);
+            return Ok(());
         }
-        let author = String::from_utf8_lossy(found.author().name_bytes()).into_owned();
-        Err(match ours {
-            Some(ours) => failure(
-                format!("{branch} holds other work of pdbops, from source {}", ours.writers.join(", ")),
-                "give each proposal its own `--branch`",
+        let author = String::from_utf8_lossy(tip.committer().name_bytes()).into_owned();
+        Err(match Proposed::recognise(tip) {
+            Some(other) => failure(
+                format!("{branch} holds another proposal ({}); nothing was pushed", other.describe()),
+                format!("give each proposal its own `--branch`; if that one is no longer wanted, delete {branch}"),
             ),
             None => failure(
                 format!(
-                    "{branch} has a commit that pdbops did not make, or that was changed since ({tip:.8}, by {author}); nothing was pushed"
+                    "{branch} has a commit that pdbops did not make, or that was changed since ({id:.8}, by {author}); nothing was pushed"
                 ),
                 format!("merge it into {base}, or move it to another branch; then delete {branch} and run again"),
             ),

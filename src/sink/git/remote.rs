@@ -105,7 +105,7 @@ impl<'a> Remote<'a> {
     /// The commit that each name is at now, which may be newer than `refs` said. A name may be a commit's id.
     pub fn fetch(&self, names: &[&str], with_history: bool) -> Result<Vec<Oid>> {
         if let Some(local) = &self.local {
-            return names.iter().map(|name| Ok(local.revparse_single(name)?.peel_to_commit()?.id())).collect();
+            return names.iter().map(|name| self.commit_at(local, name, name)).collect();
         } else if names.is_empty() {
             return Ok(Vec::new());
         }
@@ -126,11 +126,12 @@ impl<'a> Remote<'a> {
             .remote_anonymous(self.url())?
             .fetch(&specs, Some(&mut options), None)
             .map_err(|error| self.explain(&error, started))?;
-        let commit = |(target, name): (&String, &&str)| {
-            let found = self.repo.revparse_single(target).and_then(|object| object.peel_to_commit());
-            found.map(|commit| commit.id()).with_context(|| format!("{} no longer has {name}", self.url()))
-        };
-        targets.iter().zip(names).map(commit).collect()
+        targets.iter().zip(names).map(|(target, name)| self.commit_at(&self.repo, target, name)).collect()
+    }
+
+    fn commit_at(&self, repo: &Repository, revision: &str, name: &str) -> Result<Oid> {
+        let found = repo.revparse_single(revision).and_then(|object| object.peel_to_commit());
+        found.ok().map(|commit| commit.id()).with_context(|| format!("{} has no commit {name}", self.url()))
     }
 
     /// Moves the branch to `commit`, if it is still at `expected`. An error says only that this call did not see it succeed.

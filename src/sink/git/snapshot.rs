@@ -108,6 +108,7 @@ impl<'r> Snapshot<'r> {
     pub fn export(&self, only: Option<&str>) -> Result<Export> {
         let top = scratch::directory()?;
         let mut files = self.files(".")?;
+        let only = only.filter(|path| !files.iter().any(|file| file.path == *path && file.mode == LINK));
         files.retain(|file| only.is_none_or(|path| file.path == path));
         // Links come last, so that no file is written through one.
         files.sort_by_key(|file| file.mode == LINK);

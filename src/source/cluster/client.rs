@@ -51,8 +51,14 @@ fn describe(error: &(dyn std::error::Error + 'static)) -> String {
             .next()
             .unwrap_or_default()
             .trim_end_matches([':', ' ']);
-        if !causes.iter().any(|earlier| earlier.contains(line)) {
-            causes.push(line.to_owned());
+        // A plugin's standard output may hold a token; its standard error is meant for the user.
+        let complaint = text
+            .rsplit_once("stderr: \"")
+            .map(|(_, said)| said.trim_end_matches([' ', '}', '"']).trim_end_matches("\\n"));
+        for part in [line].into_iter().chain(complaint) {
+            if !causes.iter().any(|earlier| earlier.contains(part)) {
+                causes.push(part.to_owned());
+            }
         }
     }
     causes.join(": ")
@@ -60,11 +66,20 @@ fn describe(error: &(dyn std::error::Error + 'static)) -> String {
 
 async fn config(access: &Access) -> Result<kube::Config, String> {
     let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
-    let has_default = std::env::var_os("KUBECONFIG").is_some_and(|path| !path.is_empty())
-        || std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
+    let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+    let mut usual: Vec<_> = listed.as_ref().map_or_else(
+        || Vec::from_iter(std::env::home_dir().map(|home| home.join(".kube/config"))),
+        |list| std::env::split_paths(list).collect(),
+    );
+    // As in kubectl, a file that is listed need not exist.
+    usual.retain(|path| path.exists());
+    let has_default = !usual.is_empty();
     let file = match &access.kubeconfig {
         Some(path) => Kubeconfig::read_from(path),
-        None if has_default || access.context.is_some() => Kubeconfig::read(),
+        None if has_default => {
+            usual.iter().try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?))
+        }
+        None if listed.is_some() || access.context.is_some() => Kubeconfig::read(),
         None => {
             return kube::Config::incluster()
                 .map_err(|error| format!("there is no kubeconfig, and this is not a pod ({})", describe(&error)));
@@ -79,6 +94,14 @@ impl Client {
     pub async fn connect(access: &Access) -> Result<Self> {
         let cannot = |cause: String| failure(format!("cannot connect to the cluster: {cause}"), CONNECT_HELP);
         let mut config = config(access).await.map_err(cannot)?;
+        // kube panics on either of these.
+        if config.cluster_url.scheme().is_none() {
+            return Err(cannot("its `server` must start with https://".to_owned()));
+        } else if serde_json::to_value(&config.auth_info)
+            .is_ok_and(|user| user["token"].as_str().is_some_and(|token| token.contains(char::is_control)))
+        {
+            return Err(cannot("its token has a line end in it".to_owned()));
+        }
         // kube's own retries may wait for many minutes, and pass over 500s and dropped connections.
         config.default_retry = false;
         config.connect_timeout = Some(access.timeout.min(Duration::from_secs(10)));

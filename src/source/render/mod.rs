@@ -79,12 +79,23 @@ impl Reader<'_> {
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("# Warning") && !line.contains("symbolic link"));
-        let text = lines.take(3).collect::<Vec<_>>().join(" ");
+        let lines: Vec<&str> = lines.filter(|line| !line.starts_with("Use --debug")).collect();
+        // Between the first line and the last, kustomize may quote a whole patch.
+        let text = [lines.first(), lines.last().filter(|_| lines.len() > 1)]
+            .into_iter()
+            .flatten()
+            .copied()
+            .collect::<Vec<_>>()
+            .join(" … ");
         let text = ["map[", "{\"", " {{", " &{"]
             .iter()
             .fold(text.as_str(), |text, dump| text.split(dump).next().unwrap_or_default());
-        // Kustomize wraps the cause once for every level that it went through.
-        let cause = text.rsplit("accumulating resources: ").next().unwrap_or(text).trim_start_matches("Error: ");
+        // It also wraps the cause once for every level that it went through.
+        let innermost = text.rsplit_once("recursed accumulation of path ").and_then(|(_, rest)| rest.split_once("': "));
+        let cause = innermost
+            .map_or(text, |(_, cause)| cause)
+            .trim_start_matches("Error: ")
+            .trim_start_matches("accumulating resources: ");
         let local = cause.replace(&format!("{}/", self.tree.root().display()), "");
         log::redact(&local).chars().take(700).collect()
     }

@@ -60,7 +60,11 @@ fn edit(text: &str) {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = yaml::text_of(bytes);
     match TARGET.as_str() {
-        "reader" => drop(inventory::Inventory::new(read(&text))),
+        "reader" => {
+            #[cfg(fuzzing)]
+            yaml::documents(&text).iter().for_each(|document| _ = yaml::assert_agrees(document));
+            inventory::Inventory::new(read(&text));
+        }
         "editor" => edit(&text),
         "config" => drop(Config::parse(&text, "pdbops.yaml")),
         other => panic!("FUZZ_TARGET is `{other}`, not reader, editor or config"),
