@@ -35,6 +35,12 @@ pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a s
     }
 }
 
+/// The line and column where `word` first stands in YAML text, other than in a comment line.
+pub fn position_of(word: &str, text: &str) -> Option<(u32, u32)> {
+    let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with('#'));
+    lines.find_map(|(line, number)| Some((number, line.find(word)? as u32 + 1)))
+}
+
 /// Text from outside with its control characters written out, so that it cannot steer a terminal or end a line.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Exit;
-use super::environments::Need;
 use super::output::{self, Output};
+use super::pick::Need;
 use super::project::Project;
 use crate::analysis::Analysis;
 use crate::cli::{ChangeArgs, ExplainArgs};

@@ -88,7 +88,7 @@ type Parts = Vec<(Input, String)>;
 /// The stream to pass on, and the parts that it was put together from, if it was.
 fn read(project: &Project) -> Result<(Vec<u8>, Parts)> {
     match &project.paths[..] {
-        [] => Ok((source::stdin_bytes()?.to_vec(), Vec::new())),
+        [] => Ok((source::stdin::bytes()?.to_vec(), Vec::new())),
         [file] if project.tree.is_file(file) && !crate::paths::is_kustomization(file) => {
             Ok((project.tree.bytes(file).with_context(|| format!("cannot read {file}"))?, Vec::new()))
         }

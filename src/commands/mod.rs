@@ -1,14 +1,15 @@
 //! One file a command; they only wire sources, the core and sinks together.
 
 mod check;
-mod environments;
 mod explain;
 mod forge;
 mod init;
 mod init_config;
 mod inject;
+mod load;
 mod manual;
 mod output;
+mod pick;
 mod plan;
 mod project;
 mod push;

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
 
-use super::environments::Loaded;
+use super::load::Loaded;
 use crate::analysis::Analysis;
 use crate::finding::{Rule, Severity};
 use crate::model::GapKind;

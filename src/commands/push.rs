@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::environments::{Loaded, Need, Picked};
+use super::load::Loaded;
 use super::output::{self, Output};
+use super::pick::{Need, Picked};
 use super::project::Project;
 use super::{Exit, forge, write};
 use crate::analysis::Options;

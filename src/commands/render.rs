@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::environments::Need;
+use super::pick::Need;
 use super::project::Project;
 use super::{Exit, output};
 use crate::analysis::Analysis;

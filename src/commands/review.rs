@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::environments::{Loaded, Need, refuse_foreign_files};
+use super::load::{Loaded, refuse_foreign_files};
 use super::output::{self, Output};
+use super::pick::Need;
 use super::project::Project;
 use crate::analysis::Analysis;
 use crate::cli::{ChangeArgs, ReviewArgs, SourceArgs};

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow};
 
 use super::Exit;
-use super::environments::{Loaded, Need, refuse_foreign_files};
+use super::load::{Loaded, refuse_foreign_files};
 use super::output::{self, Output};
+use super::pick::Need;
 use super::project::Project;
 use crate::analysis::{Analysis, Options};
 use crate::cli::WriteArgs;

@@ -77,7 +77,7 @@ fn mistake(error: &serde_yaml::Error) -> Mistake {
 /// Places a message at the first word that it quotes.
 fn placed_by_word(message: String, text: &str) -> Mistake {
     let word = message.split('`').nth(1).unwrap_or_default();
-    let at = text.lines().zip(1..).find_map(|(line, number)| Some((number, line.split('#').next()?.find(word)? + 1)));
+    let at = words::position_of(word, text).map(|(line, column)| (line as usize, column as usize));
     Mistake(message, at.unwrap_or((1, 1)))
 }
 

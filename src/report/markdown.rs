@@ -34,7 +34,9 @@ pub fn render(view: &View, limit: usize) -> String {
             &table("| | Note | Where | What to do |\n|-|-|-|-|\n", findings(view, true), room),
         ),
     };
-    [verdict, changes, problems, diffs, notes, footer].concat()
+    // So that a reviewer does not take them for the changes' doing.
+    let lead = if changes.is_empty() || problems.is_empty() { "" } else { "These changes do not mend:\n\n" }.to_owned();
+    [verdict, changes, lead, problems, diffs, notes, footer].concat()
 }
 
 fn verdict(view: &View) -> String {
@@ -53,6 +55,7 @@ fn verdict(view: &View) -> String {
         () if view.reports.iter().any(|report| !report.is_complete) => format!("the input is incomplete ({problems})"),
         () if view.workload_count() == 0 && problems.is_empty() => "no workload was found".to_owned(),
         () if problems.is_empty() => format!("no{new} errors or warnings{since}"),
+        () if view.moment == Moment::After && since.is_empty() => format!("{problems} left open"),
         () => format!("{problems}{new}{since}"),
     };
     match view.moment {

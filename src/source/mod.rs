@@ -5,20 +5,18 @@ pub mod discover;
 mod gitops;
 mod json;
 mod render;
+pub mod stdin;
 mod survey;
 pub mod tree;
+mod verbatim;
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::Read;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-
-use crate::config::{ChartEntry, Pattern};
+use crate::config::Pattern;
 use crate::decode::Decoder;
 use crate::model::{Gap, GapKind, KubeVersion, Object, Origin, Place};
-use crate::system::failure::failure;
-use crate::{paths, yaml};
+use crate::paths;
 pub use gitops::IN_CLUSTER;
 use tree::Tree;
 
@@ -136,32 +134,6 @@ pub fn refuse_partials(objects: &mut [Object]) {
     }
 }
 
-/// Kept, since `push` reads its source again after a lost race.
-pub fn stdin_bytes() -> Result<&'static [u8]> {
-    static READ: std::sync::OnceLock<Vec<u8>> = std::sync::OnceLock::new();
-    if let Some(bytes) = READ.get() {
-        return Ok(bytes);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().lock().take(tree::MAX_FILE + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
-    if bytes.len() as u64 > tree::MAX_FILE {
-        return Err(failure(
-            format!("standard input is larger than {} MiB", tree::MAX_FILE >> 20),
-            "pass the manifests as several files",
-        ));
-    }
-    Ok(READ.get_or_init(|| bytes))
-}
-
-/// Standard input is taken as already rendered, so its pointers are not followed.
-pub fn stdin(decoder: Decoder) -> Result<Found> {
-    let mut objects = decoder.stream(&yaml::text_of(stdin_bytes()?), Origin::Stdin);
-    refuse_partials(&mut objects);
-    let unfollowed: Vec<Object> = objects.iter().filter_map(gitops::unfollowed).map(Object::from).collect();
-    objects.extend(unfollowed);
-    Ok(Found::of(objects))
-}
-
 impl Reader<'_> {
     pub fn is_excluded(&self, path: &str) -> bool {
         paths::below(self.config_dir, path).is_some_and(|path| is_excluded(self.exclude, path))
@@ -177,36 +149,6 @@ impl Reader<'_> {
             Err(error) => vec![unreadable_file(path, &error).into()],
         };
         Found::of(objects)
-    }
-
-    /// The text of directories, files and charts, rendered whole, with no pointer followed.
-    pub fn stream(&self, paths: &[String], charts: &[ChartEntry]) -> Result<Vec<(Input, String)>> {
-        let survey = self.survey(paths, charts)?;
-        // In a kustomization's directory, only what it names is deployed.
-        let is_built = |directory: &str| {
-            paths.iter().any(|path| paths::contains(path, directory))
-                && render::Kustomization::load(self.tree, directory).is_some()
-        };
-        let is_stray = |input: &Input| {
-            paths::ancestors(input.path()).skip(1).take_while(|above| *above != input.path()).any(is_built)
-        };
-        let text_of = |input: &Input| match input {
-            Input::File(path) => self.tree.read(path).map_err(|error| unreadable_file(path, &error).into()),
-            Input::Kustomization(path) => self.kustomize_text(path),
-            Input::Chart(path) => Err(unnamed_chart(path).into()),
-        };
-        let mut inputs: Vec<Input> = survey.inputs.into_iter().filter(|input| !is_stray(input)).collect();
-        // A base that an overlay below it includes is no root, and yet it is what was asked for.
-        for path in paths.iter().filter(|path| is_built(path)) {
-            inputs.retain(|input| !paths::contains(path, input.path()));
-            inputs.push(Input::Kustomization(path.clone()));
-        }
-        let rendered =
-            survey.charts.iter().map(|chart| Ok((Input::Chart(chart.path.clone()), self.helm_text(&chart.into())?)));
-        let all = inputs.into_iter().map(|input| text_of(&input).map(|text| (input, text))).chain(rendered);
-        let parts: Result<Vec<_>, Box<Gap>> = survey.gaps.into_iter().map(|gap| Err(gap.into())).chain(all).collect();
-        self.renders.check_programs()?;
-        parts.map_err(|gap| failure(format!("{}: {}", gap.place, gap.message), gap.help))
     }
 }
 

@@ -88,7 +88,7 @@ impl Reader<'_> {
         Ok(survey)
     }
 
-    /// The manifests and kustomizations below a directory, in order, each real file once.
+    /// The manifests and kustomizations below a directory, in order.
     pub(super) fn walk(&self, directory: &str, reach: Reach, gaps: &mut Vec<Gap>) -> Vec<String> {
         let (mut files, mut links) = (Vec::new(), Vec::new());
         for (path, kind) in self.entries(directory, reach, gaps) {
@@ -106,12 +106,11 @@ impl Reader<'_> {
             }
         }
         if !links.is_empty() {
-            // The same file linked into another directory is that directory's too; in one directory it counts once.
-            let identity = |path: &String| (paths::parent(path).to_owned(), self.tree.real(path).ok());
-            let linked: HashSet<&str> = links.iter().map(|link| paths::parent(link)).collect();
+            // A search reads each real file once; a GitOps tool deploys whatever its directory holds.
             let mut seen: HashSet<_> =
-                files.iter().filter(|file| linked.contains(paths::parent(file))).map(identity).collect();
-            files.extend(links.iter().filter(|link| seen.insert(identity(link))).cloned());
+                files.iter().filter(|_| reach == Reach::Search).map(|file| self.tree.real(file).ok()).collect();
+            links.sort_unstable();
+            files.extend(links.into_iter().filter(|link| seen.insert(self.tree.real(link).ok())));
         }
         files.sort_unstable();
         files

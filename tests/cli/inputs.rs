@@ -83,6 +83,7 @@ fn what_is_no_manifest_is_passed_over() {
         (".gitignore", "ignored.yaml"),
         ("pdbops.yaml", "exclude: ['legacy/**']"),
     ]);
+    sandbox.pipe("mkdir again; ln -s ../web.yaml again; ln -s .. again/loop", "sh").ok();
     sandbox.commit();
     assert_eq!(sandbox.pdbops("render").ok().budgets(), ["shop/web-pdbops minAvailable=2"]);
     Sandbox::new().pdbops("check").ok().says("No workload was found");

@@ -185,6 +185,7 @@ fn sigterm_ends_a_run_and_leaves_nothing_behind() {
     let (sandbox, silent) = (Sandbox::new(), Listener::silent());
     let mut child = sandbox
         .line(&format!("pdbops push --branch b -q --repo http://127.0.0.1:{}/r.git", silent.port))
+        .stderr(std::process::Stdio::null())
         .spawn()
         .unwrap();
     while sandbox.files("../tmp").is_empty() {

@@ -151,7 +151,10 @@ impl<'a> Remote<'a> {
             }
         });
         // A push that the server refuses still returns `Ok`; only this callback hears of it.
-        callbacks.push_update_reference(|_, status| Ok(drop(refusal.replace(status.map(str::to_owned)))));
+        callbacks.push_update_reference(|_, status| {
+            refusal.replace(status.map(str::to_owned));
+            Ok(())
+        });
         callbacks.sideband_progress(|text| {
             let mut said = said.borrow_mut();
             let room = 600_usize.saturating_sub(said.len());

@@ -61,6 +61,15 @@ impl Kustomization {
             .collect()
     }
 
+    pub(super) fn patch_files(&self) -> impl Iterator<Item = String> {
+        let keyed = ["patches", "patchesJson6902"]
+            .into_iter()
+            .flat_map(|key| items(&self.body[key]))
+            .map(|patch| &patch["path"]);
+        let entries = keyed.chain(items(&self.body["patchesStrategicMerge"])).filter_map(Value::as_str);
+        entries.filter(|entry| !entry.contains('\n')).map(|entry| paths::join(&self.directory, entry))
+    }
+
     /// Where a chart of `helmCharts` is, if it is in the repo.
     pub(super) fn chart_path(&self, chart: &Value) -> String {
         let home = self.body["helmGlobals"]["chartHome"].as_str().unwrap_or("charts");

@@ -49,7 +49,7 @@ impl Reader<'_> {
                 return found;
             }
         };
-        let mut locator = Locator::new(self, Some(&build.directory), &prepared.named);
+        let mut locator = Locator::new(self, Some(&build.directory), &prepared.patches);
         let (home, text) = text.split_once('\n').unwrap_or_default();
         for document in yaml::documents(text) {
             let real = origin_of(&document).and_then(|path| Path::new(home).join(path).canonicalize().ok());

@@ -2,10 +2,13 @@
 //! this goes by lines of text.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::model::{Object, Origin, Place};
 use crate::source::Reader;
+use crate::words::position_of;
 use crate::{paths, yaml};
 
 pub(super) struct Locator<'a> {
@@ -14,7 +17,7 @@ pub(super) struct Locator<'a> {
     own: Option<&'a str>,
     /// The files in which a patch may set a value.
     patches: &'a BTreeSet<String>,
-    texts: HashMap<String, Arc<str>>,
+    sources: HashMap<String, Rc<Source>>,
 }
 
 /// A `key: value` line.
@@ -46,37 +49,50 @@ fn lines<'t>(document: &yaml::Document<'t>) -> Vec<Line<'t>> {
     document.text.lines().zip(document.lines_before + 1..).filter_map(parse).collect()
 }
 
-/// The lines of the document that most likely defines or patches this object, and whether its name fits.
-fn document_for<'t>(text: &'t str, kind: &str, name: &str) -> Option<(Vec<Line<'t>>, bool)> {
-    let top = |lines: &[Line]| {
-        lines
-            .iter()
-            .filter(|line| line.key == "kind")
-            .min_by_key(|line| line.key_column)
-            .is_some_and(|line| line.value == kind)
-    };
-    let fit = |lines: &[Line]| {
-        lines
-            .iter()
-            .find(|line| line.key == "name" && !line.value.is_empty())
-            .filter(|line| name.contains(line.value))
-            .map(|line| line.value.len())
-    };
-    let documents = yaml::documents(text).into_iter().map(|document| lines(&document)).filter(|lines| top(lines));
-    let best = documents.rev().max_by_key(|lines| fit(lines))?;
-    let fits = fit(&best).is_some();
-    Some((best, fits))
+/// A source file, with the kind and name that each of its documents seems to have.
+struct Source {
+    text: String,
+    heads: Vec<(String, String, Range<usize>, u32)>,
+}
+
+impl Source {
+    fn new(text: String) -> Self {
+        let head = |document: yaml::Document| {
+            let lines = lines(&document);
+            let kind = lines.iter().filter(|line| line.key == "kind").min_by_key(|line| line.key_column)?.value;
+            let name =
+                lines.iter().find(|line| line.key == "name" && !line.value.is_empty()).map_or("", |line| line.value);
+            Some((
+                kind.to_owned(),
+                name.to_owned(),
+                document.offset..document.offset + document.text.len(),
+                document.lines_before,
+            ))
+        };
+        Self { heads: yaml::documents(&text).into_iter().filter_map(head).collect(), text }
+    }
+
+    /// The lines of the document that most likely defines or patches this object, and whether its name fits.
+    fn document_for(&self, kind: &str, name: &str) -> Option<(Vec<Line<'_>>, bool)> {
+        let fit = |own: &str| Some(own.len()).filter(|_| !own.is_empty() && name.contains(own));
+        let (_, own, range, lines_before) =
+            self.heads.iter().rev().filter(|head| head.0 == kind).max_by_key(|head| fit(&head.1))?;
+        let document =
+            yaml::Document { text: &self.text[range.clone()], offset: range.start, lines_before: *lines_before };
+        Some((lines(&document), fit(own).is_some()))
+    }
 }
 
 impl<'a> Locator<'a> {
     pub fn new(reader: &'a Reader<'a>, own: Option<&'a str>, patches: &'a BTreeSet<String>) -> Self {
-        Self { reader, own, patches, texts: HashMap::new() }
+        Self { reader, own, patches, sources: HashMap::new() }
     }
 
-    fn text(&mut self, path: &str) -> Arc<str> {
+    fn source(&mut self, path: &str) -> Rc<Source> {
         let tree = self.reader.tree;
-        let read = || if tree.is_file(path) { tree.read(path).unwrap_or_default().into() } else { Arc::from("") };
-        self.texts.entry(path.to_owned()).or_insert_with(read).clone()
+        let read =
+            || Source::new(tree.is_file(path).then(|| tree.read(path).ok()).flatten().unwrap_or_default()).into();
+        self.sources.entry(path.to_owned()).or_insert_with(read).clone()
     }
 
     /// Decodes one rendered document that came from `file`, or else from what stands at `fallback`.
@@ -110,27 +126,21 @@ impl<'a> Locator<'a> {
         let is_exact = |line: &&Line| line.key == key && value.is_none_or(|value| value == line.value);
         let at = |line: &Line| (line.number, if value.is_some() { line.value_column } else { line.key_column });
 
-        let text = self.text(file);
-        let (source, fits) = document_for(&text, kind, name).unwrap_or_default();
+        let home = self.source(file);
+        let (source, fits) = home.document_for(kind, name).unwrap_or_default();
         let mut found = source.iter().find(is_exact).map(|line| (file.to_owned(), at(line), fits));
-        for path in self
-            .patches
-            .iter()
-            .filter(|path| *path != file && paths::is_manifest_file(path) && key != "name" && value.is_some())
-        {
-            let text = self.text(path);
+        for path in self.patches.iter().filter(|path| *path != file && key != "name" && value.is_some()) {
+            let other = self.source(path);
             // A JSON patch, or one inside a kustomization, does not say plainly which object it is for.
             let needle = if paths::is_kustomization(path) && key != "replicas" {
                 key.to_owned()
             } else {
                 format!("/spec/{key}")
             };
-            if let Some((number, column)) =
-                text.lines().zip(1..).find_map(|(line, number)| Some((number, line.find(&needle)? as u32 + 1)))
-            {
+            if let Some((number, column)) = position_of(&needle, &other.text) {
                 found = found.map(|(path, at, _)| (path, at, false)).or(Some((path.clone(), (number, column), false)));
             }
-            let patch = text.contains(key).then(|| document_for(&text, kind, name)).flatten().filter(|(_, fits)| *fits);
+            let patch = other.document_for(kind, name).filter(|(_, fits)| *fits);
             match patch.iter().flat_map(|(lines, _)| lines).find(is_exact) {
                 Some(line) if found.is_none() => found = Some((path.clone(), at(line), false)),
                 // It may be a patch that sets the same value, which an edit of the base would not get past.

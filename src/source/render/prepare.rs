@@ -20,6 +20,8 @@ pub(super) struct Prepared {
     pub place: Place,
     /// Every local path that the tree names, its kustomization files included.
     pub named: BTreeSet<String>,
+    /// Those that may change an object of another file: kustomizations and patches.
+    pub patches: BTreeSet<String>,
     /// The real directory that holds them all.
     pub top: PathBuf,
     /// The files that must differ, by real path.
@@ -59,6 +61,7 @@ impl Reader<'_> {
             place: Place::in_file(&root.file),
             named: BTreeSet::from([directory.clone()]),
             top: self.tree.real(&directory).unwrap_or_default(),
+            patches: BTreeSet::new(),
             changed: BTreeMap::new(),
             gaps: Vec::new(),
             looks_outside: false,
@@ -82,6 +85,7 @@ impl Preparer<'_> {
         let (original, gaps_before) = (one.body.clone(), self.prepared.gaps.len());
         let outer = self.namespace.clone();
         self.namespace = outer.clone().or(one.body["namespace"].as_str().map(str::to_owned));
+        self.prepared.patches.extend(one.patch_files().chain([one.file.clone()]));
         self.prepared.named.extend(one.named().into_iter().chain([one.file.clone()]));
         if one.body.is_object() {
             self.settle_remotes(&mut one, &real);
@@ -112,8 +116,7 @@ impl Preparer<'_> {
     /// Where in its file a kustomization names `entry`.
     fn place_of(&self, one: &Kustomization, entry: &str) -> Place {
         let text = self.reader.tree.read(&one.file).unwrap_or_default();
-        let at = text.lines().zip(1..).find_map(|(line, number)| Some((number, line.find(entry)? as u32 + 1)));
-        let (line, column) = at.unwrap_or_default();
+        let (line, column) = crate::words::position_of(entry, &text).unwrap_or_default();
         Place { line, column, ..Place::in_file(&one.file) }
     }
 
