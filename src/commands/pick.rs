@@ -71,13 +71,13 @@ impl Project<'_> {
         let is_chosen = |name: &str| args.env.as_ref().is_none_or(|env| paths::clean(env) == name);
         let chosen = names.iter().filter(|name| is_chosen(name)).count();
         if let (0, Some(env)) = (chosen, &args.env) {
-            let cause = words::unknown("environment", env, names.iter().map(String::as_str));
+            let cause =
+                words::unknown("environment", env, names.iter().map(String::as_str).filter(|_| names.len() > 1));
             return Err(failure(
                 cause,
                 format!(
-                    "there {} {}; `environments` in pdbops.yaml gives others",
-                    if names.len() == 1 { "is" } else { "are" },
-                    words::list(&names)
+                    "found {}; `environments` in pdbops.yaml names others",
+                    words::list(names.iter().map(|name| format!("`{name}`")))
                 ),
             ));
         } else if chosen > 1 && (need == Need::One || (need == Need::Fixed && named.is_empty())) {

@@ -68,8 +68,10 @@ pub fn draft(
     refuse_foreign_files(loaded)?;
     let time = status.map(|_| log::now());
     let report = |one: &Loaded| {
-        let mut report =
-            Report::new(&Analysis::new(&one.environment, &project.config, options), Moment::After, time.as_deref());
+        let analysis = Analysis::new(&one.environment, &project.config, options);
+        // Nothing will change in an incomplete environment, so its findings are those of now.
+        let moment = if analysis.is_complete() { Moment::After } else { Moment::Now };
+        let mut report = Report::new(&analysis, moment, time.as_deref());
         let Some(path) = status.map(|path| project.tree.given(path)) else { return Ok(report) };
         if paths::contains(&report.out, &path) || paths::contains(&project.out(), &path) {
             return Err(failure(

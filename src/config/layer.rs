@@ -129,6 +129,13 @@ impl Layer {
         let flag = || text.parse::<bool>().map_err(|_| format!("`{text}` is neither `true` nor `false`"));
         match key {
             "enabled" => self.enabled = Some(flag()?),
+            // Anyone who can deploy can write an annotation, so it gets no loops or calls that could use up memory.
+            "name" if text.len() > 1000 || text.contains(['%', '*', '(']) => {
+                return Err(
+                    "as an annotation, a name may only insert `{{ name }}`, `{{ kind }}` and `{{ namespace }}`"
+                        .to_owned(),
+                );
+            }
             "name" => self.name = Some(text.parse()?),
             "strategy" => self.strategy = Some(text.parse()?),
             "tolerate" => self.tolerate = Some(text.parse()?),
@@ -157,6 +164,10 @@ impl Layer {
     pub(super) fn validate(&self) -> Result<(), String> {
         if self.min_available.is_some() && self.max_unavailable.is_some() {
             return Err("`maxUnavailable` and `minAvailable` are both set; keep one".to_owned());
+        }
+        const VARIABLES: [&str; 3] = ["name", "kind", "namespace"];
+        if let Some(word) = self.name.as_ref().and_then(|name| crate::template::unknown_variable(&name.0, &VARIABLES)) {
+            return Err(words::unknown("variable", &word, VARIABLES));
         }
         for key in self.labels.keys().chain(self.annotations.keys()) {
             if !is_label_key(key) {

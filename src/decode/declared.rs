@@ -25,17 +25,15 @@ fn declare(meta: &Meta, pods: &PodsDefinition, resource: &minijinja::Value) -> s
     let named = fill(&pods.workload.0)?;
     let is_kind = |kind: &str| !kind.is_empty() && kind.bytes().all(|b| b.is_ascii_alphanumeric());
     let Some((kind, name)) = named.split_once('/').filter(|(kind, name)| is_kind(kind) && is_object_name(name)) else {
-        return Err(format!("`{}` gives `{named}`, which is not a Kind/name", pods.workload.0));
+        return Err(format!("its `workload` comes to `{named}`, which is not a Kind/name"));
     };
     let size = match fill(&pods.replicas.0)?.as_str() {
         "" | "none" | "None" => 1,
-        text => text
-            .parse()
-            .map_err(|_| format!("`{}` gives `{text}`, which is not a number of replicas", pods.replicas.0))?,
+        text => text.parse().map_err(|_| format!("its `replicas` comes to `{text}`, which is not a number"))?,
     };
     let label = |(key, Template(text)): (&String, &Template)| match fill(text)? {
         value if is_label_key(key) && is_label_value(&value) && !value.is_empty() => Ok((key.clone(), value)),
-        value => Err(format!("`{key}: {text}` gives `{key}: {value}`, which is not a label")),
+        value => Err(format!("its label `{key}` comes to `{value}`, which is not valid")),
     };
     let labels: Labels = pods.labels.iter().map(label).collect::<std::result::Result<_, _>>()?;
 

@@ -83,7 +83,9 @@ impl<'d> Field<'d> {
     }
 
     pub fn key_place(&self) -> Place {
-        self.source.place(self.key_span, self.key_span)
+        let has_colon = self.source.text.as_bytes().get(self.key_span.end as usize) == Some(&b':');
+        let span = Span { end: self.key_span.end + u32::from(has_colon), ..self.key_span };
+        self.source.place(span, span)
     }
 
     /// The value if it is a scalar, else its key.

@@ -51,7 +51,7 @@ pub fn generated_files(analysis: &Analysis) -> Vec<Change> {
 fn why_deleted(analysis: &Analysis, earlier: &Earlier) -> String {
     let inventory = analysis.inventory();
     let reason = match inventory.find(earlier.workload_key()).map(|index| (index, &analysis.decisions[index])) {
-        None => format!("its {} is gone", earlier.workload.kind),
+        None => format!("its {} is no longer seen", earlier.workload.kind),
         Some((_, Decision::Generate(generated))) => {
             format!("its budget moves to {}", generated.budget.meta.place.source())
         }

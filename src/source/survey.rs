@@ -51,7 +51,7 @@ impl Reader<'_> {
             } else if self.tree.allows(path) && self.tree.absolute(path).exists() {
                 files.push(path.clone());
             } else {
-                let place = if self.tree.is_commit() { " in the repository" } else { "" };
+                let place = if self.tree.is_commit() { " in the repository, from its top" } else { "" };
                 return Err(failure(
                     format!("{path} does not exist{place}"),
                     "give a directory or file of manifests, `-` or `--cluster`",

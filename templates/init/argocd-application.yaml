@@ -1,4 +1,5 @@
 # application.yaml: syncs the budgets that pdbops commits. It does not need the plugin.
+#   kubectl apply -f application.yaml
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

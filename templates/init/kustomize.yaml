@@ -1,4 +1,4 @@
-# List this file under `transformers`, and build with both flags; with one, kustomize skips it in silence:
+# List this file under `transformers`, and build with both flags; with only the first, it is skipped in silence:
 #   kustomize build --enable-alpha-plugins --enable-exec
 apiVersion: pdbops.dev/v1
 kind: Budgets

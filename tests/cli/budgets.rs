@@ -111,6 +111,8 @@ fn a_bad_annotation_is_an_error_with_its_place_and_the_nearest_word() {
     assert_eq!(run("pdbops.dev/stratgy: quorum").says("a.yaml:5:").says("did you mean `strategy`?").out, "");
     run("pdbops.dev/ignore: blocks-drian").says("did you mean `blocks-drain`?");
     run("pdbops.dev/enabled: false").says("put the value in quotes");
+    run("pdbops.dev/name: '{{ name * 99999999 }}'").says("may only insert");
+    run("pdbops.dev/name: 'a{{ nmae }}'").says("did you mean `name`?");
     run("pdbops.dev/name: ../x").says("the `name` setting gives `../x`");
 }
 
@@ -187,4 +189,11 @@ fn the_largest_autoscaler_range_is_answered() {
         deployment("web", 1) + &hpa("web", 1, 2_147_483_647) + &budget("web", "minAvailable: 2000000000", "web");
     Sandbox::new().pipe(&manifests, "pdbops check -").ok().says("no eviction at 1 to 2000000000 pods");
     Sandbox::new().pipe(&manifests, "pdbops explain web -").ok().says("… 2147483647");
+}
+
+#[test]
+fn a_declared_resource_with_a_bad_value_is_unreadable() {
+    let sandbox = Sandbox::from_fixture("cases/declared-kind");
+    sandbox.edit("input.yaml", "replicas: 3", "replicas: lots");
+    sandbox.pdbops("check input.yaml").exits(2).says("its `replicas` comes to `lots`");
 }

@@ -19,6 +19,9 @@ fn fix_changes_one_line_for_each_budget_that_blocks() {
     let sandbox = Sandbox::with(&[("app.yaml", &before)]);
     sandbox.pdbops("write").ok();
     assert_eq!(sandbox.read("app.yaml"), before);
+    sandbox.write("broken.yaml", "apiVersion: v1\nkind: [");
+    sandbox.pdbops("write --fix").exits(2).says("error[blocks-drain]");
+    sandbox.remove("broken.yaml");
     sandbox.pdbops("write --fix").ok().says("3 budgets updated");
     let expected = before.replace("'80%'", "2").replace("minAvailable: \"80%\"", "maxUnavailable: \"25%\"").replacen(
         "minAvailable: 1",

@@ -49,7 +49,7 @@ fn a_budget_goes_when_its_reason_does() {
         (deployment("web", 1), "single replica"),
         (annotated(&web, "pdbops.dev/enabled: 'false'"), "opted out"),
         (web.clone() + &budget("mine", "maxUnavailable: 1", "web"), "covered by mine"),
-        (deployment("other", 1), "its Deployment is gone"),
+        (deployment("other", 1), "its Deployment is no longer seen"),
     ] {
         let sandbox = Sandbox::with(&[("web.yaml", &web)]);
         sandbox.pdbops("write").ok();

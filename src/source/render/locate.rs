@@ -121,8 +121,9 @@ impl<'a> Locator<'a> {
 
     fn relocate(&mut self, place: &mut Place, file: &str, kind: &str, name: &str) {
         let quote = place.quote.clone();
-        let (key, value) =
-            quote.split_once(':').map_or((bare(&quote), None), |(key, value)| (bare(key), Some(bare(value))));
+        let (key, value) = quote.split_once(':').map_or((bare(&quote), None), |(key, value)| {
+            (bare(key), Some(bare(value)).filter(|value| !value.is_empty()))
+        });
         let is_exact = |line: &&Line| line.key == key && value.is_none_or(|value| value == line.value);
         let at = |line: &Line| (line.number, if value.is_some() { line.value_column } else { line.key_column });
 

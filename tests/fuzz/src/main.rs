@@ -35,17 +35,25 @@ fn read(text: &str) -> Vec<Object> {
 }
 
 fn limits(objects: &[Object]) -> Vec<Option<Limit>> {
-    objects.iter().filter_map(|object| if let Object::Budget(budget) = object { Some(budget.limit) } else { None }).collect()
+    objects
+        .iter()
+        .filter_map(|object| if let Object::Budget(budget) = object { Some(budget.limit) } else { None })
+        .collect()
 }
 
 /// An edit that is made changes one budget's limit and no other, and keeps the number of lines.
 fn edit(text: &str) {
     let objects = read(text);
-    let budgets = objects.iter().filter_map(|object| if let Object::Budget(budget) = object { Some(budget) } else { None });
-    for (index, budget) in budgets.enumerate().filter(|(_, budget)| budget.limit.is_some() && budget.defect.is_none()).take(4) {
+    let budgets =
+        objects.iter().filter_map(|object| if let Object::Budget(budget) = object { Some(budget) } else { None });
+    for (index, budget) in
+        budgets.enumerate().filter(|(_, budget)| budget.limit.is_some() && budget.defect.is_none()).take(4)
+    {
         for limit in [Limit::MinAvailable(Amount::Count(7)), Limit::MaxUnavailable(Amount::Percent(13))] {
             let at = (budget.limit_at.line, budget.limit_at.column);
-            let Ok(edited) = yaml::edit::replace_entry(text, at, limit.field(), &limit.amount().to_json()) else { continue };
+            let Ok(edited) = yaml::edit::replace_entry(text, at, limit.field(), &limit.amount().to_json()) else {
+                continue;
+            };
             let mut expected = limits(&objects);
             expected[index] = Some(limit);
             // Another controller's annotation can stand in for the limit.
