@@ -182,16 +182,12 @@ fn a_remote_that_does_not_answer_is_an_error_in_bounded_time() {
 
 #[test]
 fn sigterm_ends_a_run_and_leaves_nothing_behind() {
-    let (sandbox, silent) = (Sandbox::new(), Listener::silent());
-    let mut child = sandbox
-        .line(&format!("pdbops push --branch b -q --repo http://127.0.0.1:{}/r.git", silent.port))
-        .stderr(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    while sandbox.files("../tmp").is_empty() {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let (sandbox, (sender, connections)) = (Sandbox::new(), std::sync::mpsc::channel());
+    let silent = Listener::start(move |connection| drop(sender.send(connection)));
+    let mut push = sandbox.line(&format!("pdbops push --branch b --repo http://127.0.0.1:{}/r.git", silent.port));
+    let mut child = push.stderr(std::process::Stdio::null()).spawn().unwrap();
+    let _held_open = connections.recv_timeout(Duration::from_secs(60)).unwrap();
+    assert!(!sandbox.files("../tmp").is_empty());
     sandbox.pipe(format!("kill -TERM {}", child.id()), "sh").ok();
     assert_eq!((child.wait().unwrap().code(), sandbox.files("../tmp").len()), (Some(2), 0));
 }

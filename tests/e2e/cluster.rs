@@ -1,7 +1,7 @@
 //! The cluster as a source, and the CronJob.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn crd(group: &str, version: &str, kind: &str) -> String {
 
 fn install(plane: &ControlPlane, definitions: &str) {
     plane.apply(definitions);
-    plane.kubectl("", "wait --for condition=established --all crd").ok();
+    plane.await_definitions();
 }
 
 fn as_admin(plane: &ControlPlane) -> Sandbox {
@@ -180,16 +180,22 @@ fn a_cut_connection_or_a_forbidden_list_never_costs_a_budget() {
     let mut job = CronJob::install(&plane, "");
     let first_page = plane.api.get("/apis/apps/v1/deployments?limit=500").to_string().len() as u64;
 
-    // Each connection is cut just after it could have carried the first page; then well before.
-    let (cuts, port) = (Arc::new(AtomicU32::new(0)), plane.port);
-    for (limit, code) in [(first_page + 60_000, 0), (first_page / 2, 2)] {
-        let (counter, tip) = (cuts.clone(), job.sandbox.tip("budgets"));
+    // One cut after the first of the two pages has passed; then a cut in every connection, too early for any page.
+    let port = plane.port;
+    for (is_once, code) in [(true, 0), (false, 2)] {
+        let (passed, tip) = (Arc::new(AtomicU64::new(0)), job.sandbox.tip("budgets"));
+        let (counter, mark) = (passed.clone(), first_page * 5 / 4);
         let cutter = Listener::start(move |client| {
-            counter.fetch_add(relay(client, port, limit).into(), Ordering::SeqCst);
+            let mut own = 0;
+            relay(client, port, |length| {
+                let before = counter.fetch_add(length, Ordering::SeqCst);
+                own += length;
+                if is_once { (before..before + length).contains(&mark) } else { own > first_page / 2 }
+            });
         });
         job.sandbox.set("KUBECONFIG", &plane.kubeconfig_for("cut", &job.token, cutter.port));
         job.run().exits(code);
-        assert!(cuts.swap(0, Ordering::SeqCst) > 0);
+        assert!(passed.load(Ordering::SeqCst) > mark);
         assert_eq!(job.sandbox.tip("budgets") == tip, code == 2);
         assert_eq!(job.sandbox.fetched("ls-tree -r --name-only origin/budgets").lines().count(), 701);
     }

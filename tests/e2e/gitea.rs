@@ -206,7 +206,7 @@ fn over_https_with_a_private_authority_and_a_proxy() {
             && client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").is_ok()
         {
             counter.fetch_add(1, Ordering::SeqCst);
-            relay(client, port, u64::MAX);
+            relay(client, port, |_| false);
         }
     });
     sandbox.set("HTTPS_PROXY", &format!("http://127.0.0.1:{}", proxy.port));

@@ -112,7 +112,7 @@ fn flux_accepts_the_branch_and_the_objects_that_sync_it() {
 
     let plane = ControlPlane::start("main", false);
     plane.kubectl(&sandbox.run("flux install --export").ok().out, "apply --server-side -f -").ok();
-    plane.kubectl("", "wait --for condition=established --all crd").ok();
+    plane.await_definitions();
     plane.apply(&objects).says("kustomization.kustomize.toolkit.fluxcd.io/pdbops created");
 }
 

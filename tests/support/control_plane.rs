@@ -189,6 +189,11 @@ impl ControlPlane {
         self.kubectl(manifests, "apply -f -").ok()
     }
 
+    /// kubectl's own wait fails on a CRD that has no status yet.
+    pub fn await_definitions(&self) {
+        wait_for("the CRDs", 120, || self.kubectl("", "wait --for condition=established --all crd").code == 0);
+    }
+
     /// Creates an object of a built-in kind, far faster than kubectl.
     pub fn create(&self, object: &Value) -> (u16, Value) {
         let api = object["apiVersion"].as_str().unwrap();

@@ -171,17 +171,21 @@ impl Drop for Listener {
     }
 }
 
-/// Joins a client to a port on loopback, and cuts both after `limit` bytes of answers. Says whether it cut.
-pub fn relay(mut client: TcpStream, port: u16, limit: u64) -> bool {
+/// Joins a client to a port on loopback. `cuts` hears the size of each piece of an answer, and may cut both off there.
+pub fn relay(mut client: TcpStream, port: u16, mut cuts: impl FnMut(u64) -> bool) {
     let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
     let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
     std::thread::spawn(move || {
         let _ = std::io::copy(&mut from, &mut to);
         to.shutdown(Shutdown::Both)
     });
-    let sent = std::io::copy(&mut (&server).take(limit), &mut client);
+    let mut piece = [0; 8192];
+    while let Ok(length @ 1..) = (&server).read(&mut piece) {
+        if cuts(length as u64) || client.write_all(&piece[..length]).is_err() {
+            break;
+        }
+    }
     let _ = client.shutdown(Shutdown::Both);
-    sent.is_ok_and(|sent| sent == limit)
 }
 
 /// Below the range that outgoing connections take their ports from, so that none takes it before the server does.
