@@ -187,3 +187,26 @@ fn a_plugin_is_never_run_and_a_broken_root_hides_no_other() {
         .never_says("hunter2");
     assert_eq!((sizes(&run), sandbox.files("a").len()), (vec!["shop/web=3".to_owned()], 3));
 }
+
+#[test]
+fn a_remote_git_base_is_cached_only_at_an_exact_version() {
+    let upstream = Sandbox::from_fixture("gitops");
+    upstream.commit();
+    upstream.git("tag v1.0.0");
+    let overlay =
+        |at: &str| format!("resources: ['file://{}//apps/base?ref={at}']\nnamespace: shop", upstream.dir.display());
+    let sandbox = Sandbox::with(&[
+        ("pinned/kustomization.yaml", &overlay("v1.0.0")),
+        ("moving/kustomization.yaml", &overlay("main")),
+    ]);
+    assert_eq!(sandbox.pdbops("render pinned").ok().says("was not fetched").out, "");
+    for path in ["pinned", "moving"] {
+        assert_eq!(
+            sandbox.pdbops(&format!("render {path} --remote")).ok().budgets(),
+            ["shop/web-pdbops minAvailable=2"]
+        );
+    }
+    upstream.remove(".git");
+    assert_eq!(sandbox.pdbops("render pinned --remote").ok().budgets(), ["shop/web-pdbops minAvailable=2"]);
+    sandbox.pdbops("render moving --remote").exits(2);
+}
