@@ -84,8 +84,7 @@ impl From<&Meta> for Subject {
 
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.namespace.iter().try_for_each(|namespace| write!(f, "{namespace}/"))?;
-        f.write_str(&self.name)
+        f.write_str(&crate::model::names::qualified(self.namespace.as_deref(), &self.name))
     }
 }
 

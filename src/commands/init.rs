@@ -76,7 +76,6 @@ fn context(args: &InitArgs, integration: Integration, project: &Project) -> Resu
     let env = args.env.as_ref().map(|env| env.0.as_str());
     let entry = project.config.environments.iter().find(|entry| Some(entry.name.0.as_str()) == env);
     let mut context = json!({
-        "env": env,
         "name": env.map_or("pdbops".to_owned(), object_name),
         "branch": args.branch,
         "image": args.image,

@@ -7,17 +7,13 @@ use super::project::Project;
 use super::{Exit, output};
 use crate::analysis::Analysis;
 use crate::cli::{ChangeArgs, SourceArgs};
-use crate::config::Config;
+use crate::config::{Config, SETTINGS};
 use crate::model::{GapKind, Object, Origin};
 use crate::plan::stream::Stream;
 use crate::sink::git::credentials::variable;
 use crate::source::{self, Found, Input, Reader};
 use crate::system::failure::failure;
 use crate::yaml;
-
-/// The plugin parameters that are settings, by their annotations' names.
-const SETTINGS: [&str; 8] =
-    ["enabled", "name", "strategy", "tolerate", "field", "min-available", "max-unavailable", "ignore"];
 
 pub fn run(given: &SourceArgs) -> Result<Exit> {
     if given.cluster {

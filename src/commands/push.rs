@@ -85,10 +85,12 @@ pub fn run(args: &PushArgs, output: Output) -> Result<Exit> {
         Ok((draft, Attempt { loaded, reports, title, description: description.unwrap_or_default() }))
     })?;
 
-    let exit = write::exit(&attempt.reports);
+    let exit = Exit::of(attempt.reports.iter().all(Report::is_whole), false);
     let view = View { is_done: !args.dry_run, ..output.view(&attempt.reports, Moment::After, &roots) };
     if !matches!(outcome, Outcome::AlreadyProposed(_)) || args.write.format != crate::report::Format::Text {
         output::report_done(&view, args.write.format)?;
+    } else {
+        output::log_notices(&attempt.reports);
     }
     let branch = &args.branch;
     log::info(&match outcome {

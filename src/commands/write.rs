@@ -54,7 +54,7 @@ pub fn run(args: &WriteArgs, output: Output) -> Result<Exit> {
         }
     }
     output::log_coverage(&loaded);
-    Ok(exit(&reports))
+    Ok(Exit::of(reports.iter().all(Report::is_whole), false))
 }
 
 /// Each environment's report, with the status file among its changes. `read` gives that file as it is now.
@@ -101,8 +101,4 @@ pub fn changes_of(reports: &[Report]) -> Result<Vec<Change>> {
         }
     }
     Ok(by_path.into_values().cloned().collect())
-}
-
-pub fn exit(reports: &[Report]) -> Exit {
-    Exit::of(reports.iter().all(|report| report.is_complete && report.guard.is_none()), false)
 }

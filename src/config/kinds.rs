@@ -37,7 +37,7 @@ pub struct PodsDefinition {
 
 impl KindDefinition {
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        crate::model::names::group_of(&self.api_version)
     }
 
     /// Any version of the kind is taken, so that a new one does not make its budgets vanish.

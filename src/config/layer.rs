@@ -16,19 +16,9 @@ use crate::words;
 word_enum!(Strategy, "strategy", { Balanced = "balanced", Quorum = "quorum", Surge = "surge" });
 word_enum!(Field, "field", { Auto = "auto", MinAvailable = "minAvailable", MaxUnavailable = "maxUnavailable" });
 
-const ANNOTATIONS: [&str; 11] = [
-    "enabled",
-    "name",
-    "strategy",
-    "tolerate",
-    "field",
-    "min-available",
-    "max-unavailable",
-    "ignore",
-    "manage",
-    "source",
-    "workload",
-];
+/// The settings, by their annotations' names.
+pub const SETTINGS: [&str; 8] =
+    ["enabled", "name", "strategy", "tolerate", "field", "min-available", "max-unavailable", "ignore"];
 
 /// Settings for workloads.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -148,7 +138,7 @@ impl Layer {
             }
             "manage" => drop(flag()?),
             "source" | "workload" => {}
-            _ => return Err(words::unknown("annotation", key, ANNOTATIONS)),
+            _ => return Err(words::unknown("annotation", key, SETTINGS.into_iter().chain(["manage"]))),
         }
         Ok(())
     }
@@ -158,7 +148,7 @@ impl Layer {
         if matches!(key, "min-available" | "max-unavailable") {
             (self.min_available, self.max_unavailable) = (None, None);
         }
-        self.set(key, text)
+        self.set(key, text).and_then(|()| self.validate())
     }
 
     pub(super) fn validate(&self) -> Result<(), String> {

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use crate::finding::{Rule, Severity};
 use crate::model::KubeVersion;
 pub use kinds::{KindDefinition, PodsDefinition};
-pub use layer::{Field, Layer, Strategy};
+pub use layer::{Field, Layer, SETTINGS, Strategy};
 pub use settings::{SetBy, Settings};
 use word::{from_word, word_enum};
 

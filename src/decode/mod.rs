@@ -25,7 +25,7 @@ pub struct Type<'a> {
 
 impl Type<'_> {
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        crate::model::names::group_of(self.api_version)
     }
 }
 

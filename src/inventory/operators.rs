@@ -111,7 +111,7 @@ fn add(workloads: &mut Vec<Workload>, mut more: Vec<Workload>) {
 
 fn exemption(workload: &Workload) -> Option<Exemption> {
     let meta = &workload.meta;
-    let is_custom = |api_version: &str| api_version.split('/').next().is_some_and(|group| group.contains('.'));
+    let is_custom = |api_version: &str| crate::model::names::group_of(api_version).contains('.');
     match &meta.controller {
         _ if meta.place.is_live() && meta.namespace() == Some("kube-system") => Some(Exemption::System),
         Some(owner) if meta.kind == "ReplicaSet" || (meta.place.is_live() && is_custom(&owner.api_version)) => {

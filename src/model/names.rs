@@ -32,6 +32,16 @@ pub fn is_label_key(text: &str) -> bool {
     !name.is_empty() && is_label_value(name)
 }
 
+/// The API group of an `apiVersion`; empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// "shop/web", or "web" with no namespace.
+pub fn qualified(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}"))
+}
+
 pub const NAME_RULE: &str = "lower-case letters, digits, `-` and `.`, up to 253, with a letter or digit at each end";
 pub const NAMESPACE_RULE: &str = "lower-case letters, digits and `-`, up to 63, with a letter or digit at each end";
 pub const LABEL_RULE: &str = "letters, digits, `-`, `_` and `.`, up to 63, with a letter or digit at each end";

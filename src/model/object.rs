@@ -94,13 +94,9 @@ impl Meta {
     }
 }
 
-/// "shop/web", or "web" with no namespace.
 impl fmt::Display for Meta {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{namespace}/{}", self.name),
-            None => f.write_str(&self.name),
-        }
+        f.write_str(&super::names::qualified(self.namespace(), &self.name))
     }
 }
 

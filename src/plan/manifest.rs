@@ -1,5 +1,6 @@
 //! The text of generated files. Its layout is fixed here, so that no library's upgrade changes a byte.
 
+use crate::model::names::qualified;
 use crate::model::{Selector, Test};
 use crate::policy::Generated;
 use crate::words::put;
@@ -12,8 +13,8 @@ pub fn budget(generated: &Generated) -> String {
     let Generated { budget, limit, owner, .. } = generated;
     let meta = &budget.meta;
     let mut text = String::with_capacity(640);
-    let namespace = meta.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    put!(text, "{HEADER} To see why: pdbops explain {namespace}{}", budget.workload().unwrap_or_default().1);
+    let workload = qualified(meta.namespace(), budget.workload().unwrap_or_default().1);
+    put!(text, "{HEADER} To see why: pdbops explain {workload}");
     put!(text, "apiVersion: {}\nkind: {}\nmetadata:\n  name: {}", meta.api_version, meta.kind, quote(&meta.name));
     if let Some(namespace) = meta.namespace() {
         put!(text, "  namespace: {}", quote(namespace));

@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::analysis::Analysis;
 use crate::environment::{Earlier, has_header};
+use crate::model::names::qualified;
 use crate::paths;
 use crate::policy::Decision;
 use change::{Change, Content};
@@ -57,8 +58,7 @@ fn why_deleted(analysis: &Analysis, earlier: &Earlier) -> String {
         }
         Some((index, decision)) => decision.reason(&inventory.workloads[index], inventory),
     };
-    let namespace = earlier.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    format!("{namespace}{}: {reason}", earlier.workload.name)
+    format!("{}: {reason}", qualified(earlier.namespace.as_deref(), &earlier.workload.name))
 }
 
 /// The output directory's kustomization, if a person wrote it.

@@ -83,6 +83,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// Whether all was read, and nothing is held back by the prune guard.
+    pub fn is_whole(&self) -> bool {
+        self.is_complete && self.guard.is_none()
+    }
+
     /// With `status_time`, it also holds each workload's conditions.
     pub fn new(analysis: &Analysis, moment: Moment, status_time: Option<&str>) -> Self {
         let environment = analysis.environment;

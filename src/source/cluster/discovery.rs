@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceLi
 
 use super::client::{Client, Refusal};
 use super::resources::Wanted;
+use crate::model::names::group_of;
 
 #[derive(Clone, Debug)]
 pub struct Served {
@@ -48,8 +49,7 @@ pub async fn served(client: &Client, wanted: &[Wanted]) -> Result<Vec<Served>, R
         .filter(|list| !matches!(list, Err(Refusal::Status(404, _))))
         .collect::<Result<Vec<_>, _>>()?;
     let find = |one: &Wanted| {
-        let in_group =
-            lists.iter().filter(|list| list.group_version.split_once('/').map_or("", |(group, _)| group) == one.group);
+        let in_group = lists.iter().filter(|list| group_of(&list.group_version) == one.group);
         let offers = in_group.filter_map(|list| {
             Some((
                 list,
