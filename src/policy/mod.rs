@@ -17,6 +17,11 @@ use crate::paths;
 pub use decision::{Decision, Generated, Skip};
 use strategy::Basis;
 
+/// Whether unready pods may always go. An unready member of a stateful group may still hold data, or be about to rejoin.
+pub fn is_stateless(workload: &Workload, settings: &Settings) -> bool {
+    workload.class != Class::StatefulSet && settings.strategy.value != Strategy::Quorum
+}
+
 pub struct Policy<'a> {
     pub environment: &'a Environment,
     pub index: &'a PodIndex<'a>,
@@ -146,9 +151,7 @@ impl<'a> Policy<'a> {
             .map(|(key, value)| Annotation { key: key.into(), value: value.into(), place: place.clone() })
             .collect();
         meta.annotations.sort_by(|a, b| a.key.cmp(&b.key));
-        // An unready member of a stateful group may still hold data, or be about to rejoin.
-        let is_stateless = workload.class != Class::StatefulSet && settings.strategy.value != Strategy::Quorum;
-        let always_allow = is_stateless && version.has_eviction_policy();
+        let always_allow = is_stateless(workload, settings) && version.has_eviction_policy();
         Budget { always_allow, writer: Some(writer.into()), ..Budget::new(meta, api, Some(limit), selector) }
     }
 

@@ -15,9 +15,7 @@ fn property(text: &str) -> String {
 
 /// Errors come first, since GitHub shows only ten of each kind.
 pub(super) fn render(view: &View) -> String {
-    let mut findings: Vec<_> =
-        view.findings().filter(|(_, finding)| finding.severity > Severity::Note || view.is_verbose).collect();
-    findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
+    let findings = view.worst_first().filter(|(_, finding)| finding.severity > Severity::Note || view.is_verbose);
     let mut text = String::new();
     for (report, finding) in findings {
         let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.as_str() };

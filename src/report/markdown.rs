@@ -76,9 +76,7 @@ fn change_rows(view: &View) -> Vec<String> {
 }
 
 fn findings(view: &View, notes: bool) -> Vec<String> {
-    let mut all: Vec<_> =
-        view.findings().filter(|(_, finding)| (finding.severity == Severity::Note) == notes).collect();
-    all.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
+    let all = view.worst_first().filter(|(_, finding)| (finding.severity == Severity::Note) == notes);
     let row = |(report, finding): (&super::Report, &crate::finding::Finding)| {
         let icon = match finding.severity {
             Severity::Error => "❌",
@@ -94,7 +92,7 @@ fn findings(view: &View, notes: bool) -> Vec<String> {
             markdown(&finding.help)
         )
     };
-    all.into_iter().map(row).collect()
+    all.map(row).collect()
 }
 
 fn code(text: &str) -> String {

@@ -32,9 +32,7 @@ fn rule(rule: &Rule) -> Value {
 }
 
 pub(super) fn render(view: &View) -> String {
-    let mut findings: Vec<_> = view.findings().collect();
-    findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
-    let results = findings.into_iter().take(MOST_RESULTS).map(|(report, finding)| {
+    let results = view.worst_first().take(MOST_RESULTS).map(|(report, finding)| {
         let related = finding.related.iter().zip(1..).map(|((place, what), id)| json!({"id": id, "physicalLocation": location(view, place), "message": {"text": what}}));
         // In a SARIF message, brackets make a link.
         let text = format!("{}. Help: {}", view.sentence(report, finding), finding.help).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");

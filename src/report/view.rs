@@ -72,6 +72,13 @@ impl View<'_> {
         self.reports.iter().flat_map(|report| report.findings.iter().map(move |finding| (report, finding)))
     }
 
+    /// Errors, warnings, then notes, each in their usual order.
+    pub(super) fn worst_first(&self) -> impl Iterator<Item = (&Report, &Finding)> {
+        let mut findings: Vec<_> = self.findings().collect();
+        findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
+        findings.into_iter()
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
         self.reports.iter().filter(|report| report.is_complete || !self.is_done).flat_map(|report| &report.changes)
     }

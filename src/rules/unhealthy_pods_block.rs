@@ -1,18 +1,15 @@
 //! A budget under which a stateless workload's crashing pods can stall a drain.
 
 use super::{Findings, Scene};
-use crate::config::Strategy;
 use crate::coverage::Member;
 use crate::finding::{Finding, Rule};
-use crate::model::Class;
+use crate::policy;
 
 pub(super) fn check(scene: &Scene, findings: &mut Findings) {
     let is_stateless = |member: &Member| {
-        let class = scene.workload(member.workload).class;
+        let workload = scene.workload(member.workload);
         let settings = scene.analysis.settings[member.workload].as_ref();
-        class.takes_budget()
-            && class != Class::StatefulSet
-            && settings.is_some_and(|settings| settings.strategy.value != Strategy::Quorum)
+        workload.class.takes_budget() && settings.is_some_and(|settings| policy::is_stateless(workload, settings))
     };
     for (index, budget) in scene.budgets().filter(|_| scene.analysis.environment.version.has_eviction_policy()) {
         let members = &scene.coverage.members[index];

@@ -30,21 +30,21 @@ pub fn apply(root: &Path, outs: &[&str], changes: &[Change]) -> Result<()> {
         .collect();
     let result = staged.and_then(|staged| swap_in(root, changes, staged));
     for change in changes.iter().filter(|change| result.is_err() || change.after().is_none()) {
-        let is_below_out =
-            |directory: &&str| outs.iter().any(|out| paths::below(out, directory).is_some_and(|rest| !rest.is_empty()));
         // Only an empty directory can be removed.
         paths::ancestors(&change.path)
             .skip(1)
-            .filter(is_below_out)
+            .filter(|directory| is_below_out(outs, directory))
             .for_each(|directory| drop(fs::remove_dir(root.join(directory))));
     }
     result
 }
 
+fn is_below_out(outs: &[&str], path: &str) -> bool {
+    outs.iter().any(|out| paths::below(out, path).is_some_and(|rest| !rest.is_empty()))
+}
+
 fn refuse_links(root: &Path, outs: &[&str], path: &str) -> Result<()> {
-    let is_checked = |part: &&str| {
-        *part == path || outs.iter().any(|out| paths::below(out, part).is_some_and(|rest| !rest.is_empty()))
-    };
+    let is_checked = |part: &&str| *part == path || is_below_out(outs, part);
     match paths::ancestors(path).filter(is_checked).find(|part| root.join(part).is_symlink()) {
         Some(link) => Err(failure(
             format!("{link} is a symbolic link, and pdbops does not write through one"),

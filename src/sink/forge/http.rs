@@ -32,7 +32,7 @@ pub struct Reply {
 }
 
 impl Http {
-    pub fn new(root: &str, ca_file: Option<&Path>, timeout: Duration) -> Result<Self> {
+    pub fn new(ca_file: Option<&Path>, timeout: Duration) -> Result<Self> {
         let mut roots: Vec<_> = rustls_native_certs::load_native_certs()
             .certs
             .iter()
@@ -60,7 +60,7 @@ impl Http {
             .http_status_as_error(false)
             .max_redirects(0);
         let agent = config.user_agent(concat!("pdbops/", env!("CARGO_PKG_VERSION"))).build().into();
-        Ok(Self { agent, root: root.trim_end_matches('/').to_owned(), authorization: None })
+        Ok(Self { agent, root: String::new(), authorization: None })
     }
 
     pub fn once(&self, method: &str, path: &str, body: Option<&Value>) -> Result<Reply> {

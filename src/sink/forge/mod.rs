@@ -71,7 +71,7 @@ impl Forge {
             Kind::Gitlab => format!("{}/api/v4", address.origin),
             Kind::Gitea => format!("{mounted}/api/v1"),
         };
-        let mut http = Http::new("", ca_file, timeout)?;
+        let mut http = Http::new(ca_file, timeout)?;
         let kind = kind
             .or_else(|| by_name(&address.host, api))
             .or_else(|| api.is_none().then(|| by_asking(&http, root_of)).flatten());
