@@ -1,46 +1,45 @@
-//! pdbops keeps Kubernetes PodDisruptionBudgets right, through git. Its interface is the command line;
-//! this library is that program, and [`run`] is all that it offers.
+//! pdbops keeps Kubernetes PodDisruptionBudgets right, through git. Its interface is the command
+//! line; this library is that program, and [`run`] is all that it offers.
 //!
-//! ```text
-//! source -> decode -> inventory -> coverage -+-> policy -> plan -> diff | work tree | git -> forge
-//!                                            +-> rules -> report
-//! ```
-//!
-//! Only `source`, `sink` and `system` touch the world, and only `commands` joins them to the rest.
-//! Everything else is pure: no I/O, clock, environment or async.
+//! `docs/architecture.md` follows a manifest through the modules below.
 
+// Each module may import only those below it. `tests/cli/structure.rs` reads the order from here.
+
+// These run a command.
 mod cli;
-mod commands;
 
+mod run;
+
+// These touch the world.
 mod sink;
+
 mod source;
+
+mod git;
+
 mod system;
 
-mod analysis;
-mod config;
-mod coverage;
-mod decode;
-mod environment;
-mod evictions;
-mod finding;
-mod inventory;
-mod model;
-mod paths;
-mod plan;
-mod policy;
+// These are pure: no I/O, clock, environment variables or async.
 mod report;
-mod rules;
-mod template;
-mod words;
-mod yaml;
 
-#[cfg(test)]
-mod properties;
+mod forecast;
+
+mod engine;
+
+mod config;
+
+mod decode;
+
+mod model;
+
+mod text;
+
+mod yaml;
 
 use std::process::ExitCode;
 
 /// Runs the command that the process's arguments name. The exit code is 0 when it is done, 1 for
 /// findings or changes, and 2 if it could not run or its input is incomplete.
 pub fn run() -> ExitCode {
-    ExitCode::from(commands::run(<cli::Cli as clap::Parser>::parse()) as u8)
+    ExitCode::from(cli::main() as u8)
 }

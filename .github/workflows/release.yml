@@ -8,26 +8,23 @@ jobs:
   binaries:
     strategy:
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-14]
+        include:
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
+          - {runner: macos-15, target: aarch64-apple-darwin}
+          - {runner: macos-15-intel, target: x86_64-apple-darwin}
     runs-on: ${{ matrix.runner }}
+    env:
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
-      - name: Build with OpenSSL, libgit2 and zlib inside
-        env:
-          LIBZ_SYS_STATIC: "1"
-        run: cargo build --locked --release --features vendored
-      - name: Try and pack
-        run: |
-          target/release/pdbops plan fixtures/demo
-          mkdir dist
-          cp target/release/pdbops LICENSE README.md dist
-          dist/pdbops man > dist/pdbops.1
-          for shell in bash zsh fish; do dist/pdbops completions "$shell" > "dist/pdbops.$shell"; done
-          tar -C dist -czf "pdbops-$GITHUB_REF_NAME-$(rustc -vV | sed -n 's/^host: //p').tar.gz" .
+      - run: rustup toolchain install 1.95.0 --profile minimal --target "$TARGET" && rustup default 1.95.0
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: .ci/pack "$TARGET" "$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.runner }}
+          name: ${{ matrix.target }}
           path: pdbops-*.tar.gz
   publish:
     needs: binaries

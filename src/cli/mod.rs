@@ -1,196 +1,154 @@
-//! The command line.
+//! The command line: parses the flags, runs one command, and turns its result into an exit code.
 
-mod git;
-mod init;
-mod source;
+mod commands;
+mod flags;
+mod output;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::ffi::OsString;
+use std::path::Path;
 
-use crate::report::Format;
-pub use git::{ForgeArgs, PushArgs};
-pub use init::{InitArgs, Integration};
-pub use source::SourceArgs;
+use anstream::AutoStream;
+use anyhow::Result;
+use clap::{ColorChoice, Parser};
+use tracing::Level;
 
-/// Keeps Kubernetes PodDisruptionBudgets right, through git. It never writes to a cluster.
-#[derive(Debug, Parser)]
-#[command(
-    name = "pdbops",
-    version,
-    max_term_width = 110,
-    after_help = "\
-Examples:
-  pdbops plan                 see the budgets that this repo needs
-  pdbops write                put them in pdbs/
-  pdbops check --cluster      find budgets that would stall a drain
+use crate::git;
+use crate::report::Style;
+use crate::run::metrics::Recorder;
+use crate::system::failure::Failure;
+use crate::system::log::{self, LogStyle};
+use crate::system::{interrupt, scratch, threads};
+use crate::text::paint::Paint;
+use flags::{Cli, Command, LogFormat};
+use output::Output;
 
-Exit codes: 0 done, 1 findings or changes, 2 could not run or input incomplete."
-)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
-    pub color: clap::ColorChoice,
-    /// Print only results and errors
-    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Output")]
-    pub quiet: bool,
-    /// Also print notes, and every workload's decision
-    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
-    pub verbose: u8,
-    /// The form of messages on standard error
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
-    pub log_format: LogFormat,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// There are findings or changes, and the command was asked to fail on them.
+    Found = 1,
+    /// It could not run, or its input is incomplete.
+    Failed = 2,
 }
 
-#[derive(Debug, Subcommand)]
-pub enum Command {
-    /// Show what `write` would change, and the findings that would remain
-    #[command(
-        after_help = "Examples:\n  pdbops plan apps\n  pdbops plan --format diff | git apply\n  pdbops plan --since origin/main --format markdown"
-    )]
-    Plan(PlanArgs),
-    /// Print the generated budgets as YAML
-    #[command(after_help = "Examples:\n  pdbops render apps\n  helm template shop ./chart | pdbops render -")]
-    Render(RenderArgs),
-    /// Make the output directory hold the budgets that are needed
-    #[command(after_help = "Examples:\n  pdbops write\n  pdbops write apps --out clusters/prod/pdbs --fix")]
-    Write(WriteArgs),
-    /// Commit the same change to a branch of a repository
-    #[command(
-        after_help = "Examples:\n  pdbops push apps --branch budgets\n  pdbops push --branch pdbops/update --base main --pull-request\n  pdbops push --cluster --env prod --repo https://git.example/ops/fleet.git --branch budgets"
-    )]
-    Push(Box<PushArgs>),
-    /// Find budgets that block drains, protect nothing or are missing
-    #[command(
-        after_help = "Examples:\n  pdbops check\n  pdbops check --cluster -n shop\n  pdbops check --since origin/main --format github"
-    )]
-    Check(CheckArgs),
-    /// Say why a workload got its budget, or what a rule means
-    #[command(after_help = "Examples:\n  pdbops explain shop/web\n  pdbops explain blocks-drain")]
-    Explain(ExplainArgs),
-    /// Print the source's objects and then their budgets, for Argo CD, Helm and Kustomize
-    #[command(after_help = "Examples:\n  kustomize build overlays/preview | pdbops inject - | kubectl apply -f -")]
-    Inject(SourceArgs),
-    /// Write a starting pdbops.yaml, or print an integration's files
-    #[command(
-        after_help = "Examples:\n  pdbops init\n  pdbops init cronjob --env prod --repo https://git.example/ops/fleet.git"
-    )]
-    Init(InitArgs),
-    /// Print completions for a shell
-    #[command(after_help = "Examples:\n  pdbops completions bash > ~/.local/share/bash-completion/completions/pdbops")]
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-    /// Print the manual page, or one command's
-    #[command(after_help = "Examples:\n  pdbops man push | man -l -")]
-    Man {
-        /// The command
-        command: Option<String>,
-    },
+impl Exit {
+    fn failed_unless(is_finished: bool) -> Self {
+        if is_finished {
+            Self::Done
+        } else {
+            Self::Failed
+        }
+    }
+
+    /// `Found` in place of `Done`. A failure stays one.
+    fn or_found_if(self, has_found: bool) -> Self {
+        if self == Self::Done && has_found {
+            Self::Found
+        } else {
+            self
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum LogFormat {
-    Text,
-    Json,
+pub fn main() -> Exit {
+    let cli = Cli::parse_from(arguments());
+    if uses_git(&cli.command) {
+        git::setup::start();
+    }
+    start_logging(&cli);
+    interrupt::watch();
+
+    let output = Output {
+        style: Style {
+            paint: paint(cli.color, AutoStream::choice(&std::io::stdout())),
+            is_verbose: cli.verbose > 0,
+            is_quiet: cli.quiet,
+            group_by: None,
+        },
+        logs_json: cli.log_format == LogFormat::Json,
+    };
+    let mut recorder = match cli.command.metrics() {
+        Ok(request) => Recorder::start(request),
+        Err(error) => return fail(error),
+    };
+    let result = threads::in_pool(cli.jobs, || run(cli.command, output, &mut recorder));
+    interrupt::stop_if_requested();
+
+    let uninterrupted = interrupt::defer();
+    scratch::remove_all();
+    scratch::remove_abandoned();
+    let exit = result.unwrap_or_else(fail);
+    drop(uninterrupted);
+    recorder
+        .finish(exit != Exit::Failed)
+        .map_or_else(fail, |()| exit)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum ManifestFormat {
-    Yaml,
-    Json,
+/// Kubectl runs the program by the name `kubectl-pdbops`, which is not what the user typed.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if let Some(name) = arguments
+        .first_mut()
+        .filter(|it| Path::new(it).ends_with("kubectl-pdbops"))
+    {
+        *name = "kubectl pdbops".into();
+    }
+    arguments
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum FailOn {
-    Note,
-    Warning,
-    Error,
-    Never,
+fn fail(error: anyhow::Error) -> Exit {
+    let help = error
+        .downcast_ref::<Failure>()
+        .map(|failure| failure.help.as_str());
+    tracing::error!(help, "{error:#}");
+    Exit::Failed
 }
 
-#[derive(Debug, Default, Args)]
-#[command(next_help_heading = "Changes")]
-pub struct ChangeArgs {
-    /// Also mend hand-written budgets that block drains
-    #[arg(long)]
-    pub fix: bool,
-    /// Delete the budgets of workloads that are no longer seen, even in doubt
-    #[arg(long)]
-    pub allow_prune: bool,
+fn run(command: Command, output: Output, recorder: &mut Recorder) -> Result<Exit> {
+    match command {
+        Command::Plan(args) => commands::plan::run(args, output, recorder),
+        Command::Render(args) => commands::render::run(args),
+        Command::Write(args) => commands::write::run(args, output, recorder),
+        Command::Push(args) => commands::push::run(*args, output, recorder),
+        Command::Check(args) => commands::check::run(args, output, recorder),
+        Command::Forecast(args) => commands::forecast::run(args, output, recorder),
+        Command::Explain(args) => commands::explain::run(args, output),
+        Command::Inject(args) => commands::inject::run(args),
+        Command::Init(args) => commands::init::run(args),
+        Command::Completions { shell } => commands::manual::completions(shell),
+        Command::Man { command } => commands::manual::man(command.as_deref()),
+    }
 }
 
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Output")]
-pub struct ReviewArgs {
-    /// The report's form
-    #[arg(long, default_value = "text")]
-    pub format: Format,
-    /// Report only what is new since this git revision
-    #[arg(long, value_name = "REF", conflicts_with = "cluster")]
-    pub since: Option<String>,
-    /// Keep the report as one comment on the pull request
-    #[arg(long, help_heading = "Pull requests")]
-    pub comment: bool,
-    /// The pull request to comment on [default: the one that CI runs for]
-    #[arg(long, value_name = "NUMBER", requires = "comment", help_heading = "Pull requests")]
-    pub pr: Option<u64>,
-    #[command(flatten)]
-    pub forge: ForgeArgs,
+/// libgit2 must start before any thread does, and starting it takes time that other commands save.
+fn uses_git(command: &Command) -> bool {
+    let review = match command {
+        Command::Push(_) | Command::Init(_) => return true,
+        Command::Plan(args) => &args.review,
+        Command::Check(args) => &args.review,
+        _ => return false,
+    };
+    review.comment || review.since.is_some()
 }
 
-#[derive(Debug, Args)]
-pub struct PlanArgs {
-    /// Exit 1 if there are changes
-    #[arg(long)]
-    pub exit_code: bool,
-    #[command(flatten)]
-    pub source: SourceArgs,
-    #[command(flatten)]
-    pub change: ChangeArgs,
-    #[command(flatten)]
-    pub review: ReviewArgs,
+fn start_logging(cli: &Cli) {
+    let level = match cli.verbose {
+        _ if cli.quiet => Level::WARN,
+        0 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    let style = match cli.log_format {
+        LogFormat::Text => LogStyle::Text(paint(cli.color, AutoStream::choice(&std::io::stderr()))),
+        LogFormat::Json => LogStyle::Json,
+    };
+    log::start(level, style);
 }
 
-#[derive(Debug, Args)]
-pub struct CheckArgs {
-    /// Exit 1 if a finding is at least this grave
-    #[arg(long, value_name = "SEVERITY", default_value = "error")]
-    pub fail_on: FailOn,
-    #[command(flatten)]
-    pub source: SourceArgs,
-    #[command(flatten)]
-    pub review: ReviewArgs,
-}
-
-#[derive(Debug, Args)]
-pub struct RenderArgs {
-    /// A YAML stream, or a JSON List
-    #[arg(long, default_value = "yaml")]
-    pub format: ManifestFormat,
-    #[command(flatten)]
-    pub source: SourceArgs,
-}
-
-#[derive(Debug, Args)]
-pub struct WriteArgs {
-    #[command(flatten)]
-    pub source: SourceArgs,
-    #[command(flatten)]
-    pub change: ChangeArgs,
-    /// Keep each workload's conditions in this JSON file, outside the output directory
-    #[arg(long, value_name = "FILE", help_heading = "Changes")]
-    pub status: Option<String>,
-    /// The report's form
-    #[arg(long, default_value = "text", help_heading = "Output")]
-    pub format: Format,
-}
-
-#[derive(Debug, Args)]
-pub struct ExplainArgs {
-    /// NAMESPACE/NAME, NAME, or a rule's id
-    pub subject: String,
-    #[command(flatten)]
-    pub source: SourceArgs,
+/// `detected` is what suits the stream, given whether it is a terminal and `NO_COLOR`.
+fn paint(flag: ColorChoice, detected: anstream::ColorChoice) -> Paint {
+    match flag {
+        ColorChoice::Auto => Paint(detected != anstream::ColorChoice::Never),
+        ColorChoice::Always => Paint(true),
+        ColorChoice::Never => Paint(false),
+    }
 }

@@ -1,28 +1,37 @@
 //! `pdbops.yaml` and annotations, as validated settings.
+//!
+//! The doc comments on types that derive `JsonSchema`, and on their fields, are the descriptions in
+//! `docs/pdbops.schema.json`. After changing one, run `INSTA_UPDATE=always cargo test`.
 
-mod kinds;
+mod annotations;
+mod environment;
+pub mod error;
 mod layer;
+mod matcher;
 mod read;
 mod settings;
-pub mod word;
+mod validate;
+mod values;
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
+use jiff::SignedDuration;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
-use crate::finding::{Rule, Severity};
-use crate::model::KubeVersion;
-pub use kinds::{KindDefinition, PodsDefinition};
-pub use layer::{Field, Layer, SETTINGS, Strategy};
+use crate::decode::kinds::KindDefinition;
+use crate::model::{KubeVersion, RuleId};
+pub use annotations::SETTINGS;
+pub use environment::EnvironmentConfig;
+pub use layer::Layer;
 pub use settings::{SetBy, Settings};
-use word::{from_word, word_enum};
+pub use values::{EnvironmentName, Field, Level, OwnerKeys, Pattern, Period, Strategy};
 
 pub const FILE_NAME: &str = "pdbops.yaml";
 
 /// The settings of pdbops. Every key is optional.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(title = "pdbops.yaml")]
 pub struct Config {
@@ -40,8 +49,14 @@ pub struct Config {
     pub rules: Vec<Layer>,
     /// A severity, or "off", for each rule id.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<Rule, Level>", default = "serde_json::Map::new")]
-    pub checks: BTreeMap<Rule, Level>,
+    #[schemars(with = "BTreeMap<RuleId, Level>", default = "serde_json::Map::new")]
+    pub checks: BTreeMap<RuleId, Level>,
+    /// The label or annotation keys that name an owner; the first that is set counts. Default: team, owner.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", default = "Vec::<String>::new")]
+    pub owner_keys: OwnerKeys,
+    /// How long a budget may be on the branch before `push --cluster` reports it as not applied. Default: 1h.
+    pub not_applied_after: Option<Period>,
     /// Globs of files and directories not to read.
     #[serde(default)]
     pub exclude: Vec<Pattern>,
@@ -51,17 +66,25 @@ pub struct Config {
     /// Helm charts to render that no HelmRelease or Application names.
     #[serde(default)]
     pub charts: Vec<ChartEntry>,
+    /// Argo CD's clusters, for those that no Secret in the repo registers.
+    #[serde(default)]
+    pub clusters: Vec<ClusterEntry>,
+
+    /// Checkouts of the git repositories that Applications and Flux sources name.
+    #[serde(default)]
+    pub repos: Vec<RepoEntry>,
+
     /// Custom resources that make pods.
     #[serde(default)]
     pub kinds: Vec<KindDefinition>,
 }
 
 /// One cluster's worth of manifests.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EnvironmentEntry {
     pub name: EnvironmentName,
-    /// Globs of its directories and files. Leave it out for an environment that is read from a cluster.
+    /// Globs of its directories and files. Leave it out if the environment is read from a cluster.
     #[serde(default)]
     pub paths: Vec<Pattern>,
     /// Its Helm charts.
@@ -69,12 +92,35 @@ pub struct EnvironmentEntry {
     pub charts: Vec<ChartEntry>,
     /// The Argo CD destination, by name or server, where its paths deploy to several clusters.
     pub destination: Option<String>,
+    /// The environment of the helmfiles among its paths. Default: the one of the same name.
+    pub helmfile: Option<String>,
+
+    /// The kubeconfig context of its cluster. Default: the one of the same name.
+    pub context: Option<String>,
+
     /// Its output directory. Default: `<out>/<name>`.
     pub out: Option<String>,
+    /// Settings for its workloads, which beat the shared `defaults`.
+    #[serde(default)]
+    pub defaults: Layer,
+    /// Its own rules, which come after the shared ones.
+    #[serde(default)]
+    pub rules: Vec<Layer>,
+    /// Its own severities, which beat the shared `checks`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<RuleId, Level>", default = "serde_json::Map::new")]
+    pub checks: BTreeMap<RuleId, Level>,
+}
+
+impl EnvironmentEntry {
+    /// An entry with no paths and no charts only names a cluster.
+    pub fn has_sources(&self) -> bool {
+        !self.paths.is_empty() || !self.charts.is_empty()
+    }
 }
 
 /// A local Helm chart, and how it is installed.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct ChartEntry {
     /// The chart's directory.
@@ -88,84 +134,46 @@ pub struct ChartEntry {
     pub values: Vec<String>,
 }
 
-word_enum!(Level, "level", { Off = "off", Note = "note", Warning = "warning", Error = "error" });
+/// A cluster that is registered in Argo CD.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterEntry {
+    /// Its name in Argo CD.
+    pub name: String,
+
+    /// The URL of its API server, which is only compared, and never contacted.
+    pub server: Option<String>,
+
+    /// The labels that ApplicationSets select it by.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+
+    /// The annotations that ApplicationSets read.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// A git repository that is read from a directory, and not fetched.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepoEntry {
+    /// Its address, in any form that git takes.
+    pub url: String,
+
+    /// Its checkout. Give "." for another address of this repository.
+    pub path: String,
+}
 
 impl Config {
-    /// How grave a rule's findings are; `None` if it is off.
-    pub fn severity(&self, rule: Rule) -> Option<Severity> {
-        match self.checks.get(&rule) {
-            None => Some(rule.severity()),
-            Some(Level::Off) => None,
-            Some(Level::Note) => Some(Severity::Note),
-            Some(Level::Warning) => Some(Severity::Warning),
-            Some(Level::Error) => Some(Severity::Error),
-        }
+    pub fn time_to_apply(&self) -> SignedDuration {
+        self.not_applied_after
+            .map_or(SignedDuration::from_hours(1), |it| it.0)
     }
 
+    /// The JSON Schema of the config file.
     pub fn schema() -> String {
-        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-        format!("{:#}\n", generator.into_root_schema_for::<Self>().as_value())
+        let generator = SchemaSettings::draft07().into_generator();
+        let schema = generator.into_root_schema_for::<Self>();
+        format!("{:#}\n", schema.as_value())
     }
 }
-
-/// A glob, in which `*` stays within one directory and `**` does not.
-#[derive(Clone, Debug)]
-pub struct Pattern(globset::GlobMatcher);
-
-impl Pattern {
-    pub fn matches(&self, text: &str) -> bool {
-        self.0.is_match(text)
-    }
-
-    pub fn as_str(&self) -> &str {
-        self.0.glob().glob()
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text.len() > 500 {
-            return Err("a glob may have 500 characters at most".to_owned());
-        }
-        let glob = globset::GlobBuilder::new(&crate::paths::clean(text)).literal_separator(true).build();
-        let glob = glob.map_err(|error| format!("`{text}` is not a glob: {}", error.kind()))?;
-        // Compiling a single glob panics where a set reports.
-        globset::GlobSet::new([&glob]).map_err(|_| format!("`{text}` is too intricate a glob"))?;
-        Ok(Self(glob.compile_matcher()))
-    }
-}
-
-/// It becomes a directory's name and an annotation's value.
-#[derive(Clone, Debug)]
-pub struct EnvironmentName(pub String);
-
-impl FromStr for EnvironmentName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        use crate::model::names::{LABEL_RULE, is_label_value};
-        if text.is_empty() || !is_label_value(text) {
-            return Err(format!("`{text}` cannot name an environment; use {LABEL_RULE}"));
-        }
-        Ok(Self(text.to_owned()))
-    }
-}
-
-/// A minijinja template that compiles.
-#[derive(Clone, Debug)]
-pub struct Template(pub String);
-
-impl FromStr for Template {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        crate::template::check(text).map(|()| Self(text.to_owned()))
-    }
-}
-
-from_word!(Pattern, { "type": "string" });
-from_word!(EnvironmentName, { "type": "string", "pattern": "^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$" });
-from_word!(Template, { "type": ["string", "integer"] });
-from_word!(KubeVersion, { "type": ["string", "number"], "pattern": "^v?1\\.[0-9]+" });

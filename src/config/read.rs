@@ -1,21 +1,39 @@
-//! Reads the config's text. The one module that uses serde_yaml, which is no longer maintained.
+//! Parses the config's text, and gives every mistake a line and column.
+//!
+//! This is the only module that uses serde_yaml, which is no longer maintained.
 
-use super::{Config, kinds};
-use crate::{words, yaml};
+use serde::Deserialize;
+
+use super::Config;
+use super::error::{ConfigError, Mistake};
+use crate::decode::kinds::{self, KindDefinition};
+use crate::text::position::position_of;
+use crate::text::words;
+use crate::yaml::{self, Document, Span};
 
 const MAX_BYTES: usize = 1 << 20;
-
-/// What is wrong, and its line and column.
-struct Mistake(String, (usize, usize));
+/// The line and column for a mistake that has no better place.
+const START_OF_FILE: (u32, u32) = (1, 1);
 
 impl Config {
-    /// An error reads `path:line:column: cause`.
-    pub fn parse(text: &str, path: &str) -> Result<Self, String> {
+    /// Parses and validates a config, and adds the built-in kinds to it. `path` is only for errors.
+    pub fn parse(text: &str, path: &str) -> Result<Self, ConfigError> {
         let text = text.trim_start_matches('\u{feff}');
-        let mut config =
-            read(text).map_err(|Mistake(message, (line, column))| format!("{path}:{line}:{column}: {message}"))?;
-        for definition in kinds::BUILT_IN {
-            config.kinds.push(serde_yaml::from_str(definition).map_err(|error| format!("a built-in kind: {error}"))?);
+        let mut config = read(text).map_err(|mistake| ConfigError::Invalid {
+            path: path.to_owned(),
+            mistake,
+        })?;
+
+        // The first definition of a kind is used, so the user's own override these.
+        for &file in [kinds::NDB_CLUSTER].iter().chain(kinds::CATALOGUE) {
+            for document in serde_yaml::Deserializer::from_str(file) {
+                let definition = KindDefinition::deserialize(document)
+                    .map_err(|error| ConfigError::BuiltInKind(error.to_string()))?;
+                config.kinds.push(KindDefinition {
+                    is_from_catalogue: file != kinds::NDB_CLUSTER,
+                    ..definition
+                });
+            }
         }
         Ok(config)
     }
@@ -23,89 +41,119 @@ impl Config {
 
 fn read(text: &str) -> Result<Config, Mistake> {
     if text.len() > MAX_BYTES {
-        return Err(Mistake("the file is larger than 1 MiB".to_owned(), (1, 1)));
+        return Err(Mistake::new("the file is larger than 1 MiB", START_OF_FILE));
     }
-    // The manifest reader goes first, for its limits on nesting and aliases, and to find the one document.
-    let mut found = None;
-    for document in yaml::documents(text) {
-        let at = |span: yaml::Span| (span.line as usize, span.column as usize);
-        let tree = match document.parse() {
-            Ok(tree) => tree,
-            Err(_) if document.text.trim_start().starts_with("%YAML") => continue,
-            Err(error) => return Err(Mistake(error.message, at(error.span))),
-        };
-        if let Some(repeated) = tree.repeated.iter().find(|repeated| !repeated.by_merge) {
-            return Err(Mistake(format!("the key `{}` stands twice", repeated.key), at(repeated.span)));
-        } else if !matches!(tree.root.value, yaml::Value::Null) && found.replace(document).is_some() {
-            return Err(Mistake(
-                "the config is one YAML document, and this is a second".to_owned(),
-                at(tree.root.span),
-            ));
-        }
-    }
-    let Some(document) = found else { return Ok(Config::default()) };
-    let text = &("\n".repeat(document.lines_before as usize) + document.text);
-    let config = if text.contains("<<") {
-        merged(text)?
-    } else {
-        serde_yaml::from_str(text).map_err(|error| mistake(&error))?
+    let Some(document) = only_document(text)? else {
+        return Ok(Config::default());
     };
-    validate(&config).map_err(|message| placed_by_word(message, text))?;
+
+    // Blank lines replace what comes before the document, so that errors have the file's lines.
+    let text = "\n".repeat(document.lines_before as usize) + document.text;
+    let config = if text.contains("<<") {
+        deserialize_with_merge_keys(&text)?
+    } else {
+        serde_yaml::from_str(&text).map_err(Mistake::from_serde)?
+    };
+
+    config
+        .validate()
+        .map_err(|message| Mistake::at_quoted_word(&message, &text))?;
     Ok(config)
 }
 
-/// serde_yaml passes over merge keys in structs, so they are applied first, at the cost of places.
-fn merged(text: &str) -> Result<Config, Mistake> {
-    let mut value: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| mistake(&error))?;
+/// The one document that is not empty, if there is any. Finding it with the manifest reader also
+/// applies that reader's limits on nesting and aliases, before serde_yaml sees the text.
+fn only_document(text: &str) -> Result<Option<Document<'_>>, Mistake> {
+    let mut found = None;
+    for document in yaml::documents(text) {
+        let tree = match document.parse() {
+            Ok(tree) => tree,
+            // A directive comes before a `---`, so it is split off and does not parse by itself.
+            Err(_) if document.text.trim_start().starts_with("%YAML") => continue,
+            Err(error) => return Err(Mistake::at_span(&error.message, error.span)),
+        };
+
+        if let Some(repeated) = tree.repeated.iter().find(|repeated| !repeated.by_merge) {
+            let message = format!("the key `{}` appears twice", repeated.key);
+            return Err(Mistake::at_span(&message, repeated.span));
+        }
+        if tree.root.value.is_null() {
+            continue;
+        }
+        if found.is_some() {
+            let message = "the config is one YAML document, and this is a second";
+            return Err(Mistake::at_span(message, tree.root.span));
+        }
+        found = Some(document);
+    }
+    Ok(found)
+}
+
+/// serde_yaml does not apply merge keys when it fills a struct. So they are applied first, and the
+/// result is written out and read again, which loses the lines and columns of the original.
+fn deserialize_with_merge_keys(text: &str) -> Result<Config, Mistake> {
+    let value: serde_yaml::Value = serde_yaml::from_str(text).map_err(Mistake::from_serde)?;
+
+    // Written out as a number, version 1.30 would become 1.3.
     if value["kubeVersion"].is_number() {
-        return Err(placed_by_word("`kubeVersion` needs quotes in a file with merge keys".to_owned(), text));
+        let message = "`kubeVersion` needs quotes in a file with merge keys";
+        return Err(Mistake::at_quoted_word(message, text));
     }
-    let config = value.apply_merge().and_then(|()| serde_yaml::from_str(&serde_yaml::to_string(&value)?));
-    config.map_err(|error| placed_by_word(mistake(&error).0, text))
+
+    merge_and_deserialize(value)
+        .map_err(|error| Mistake::at_quoted_word(&Mistake::from_serde(error).message, text))
 }
 
-fn mistake(error: &serde_yaml::Error) -> Mistake {
-    let at = error.location().map_or((1, 1), |location| (location.line(), location.column()));
-    let message = error.to_string().replace(&format!(" at line {} column {}", at.0, at.1), "");
-    // serde lists the valid keys after the wrong one, each in backticks.
-    let Some((path, rest)) = message.split_once("unknown field ") else { return Mistake(message, at) };
-    let mut quoted = rest.split('`').skip(1).step_by(2);
-    let word = quoted.next().unwrap_or_default();
-    Mistake(format!("{path}{}", words::unknown("key", word, quoted)), at)
+fn merge_and_deserialize(mut value: serde_yaml::Value) -> serde_yaml::Result<Config> {
+    value.apply_merge()?;
+    serde_yaml::from_str(&serde_yaml::to_string(&value)?)
 }
 
-/// Places a message at the first word that it quotes.
-fn placed_by_word(message: String, text: &str) -> Mistake {
-    let word = message.split('`').nth(1).unwrap_or_default();
-    let at = words::position_of(word, text).map(|(line, column)| (line as usize, column as usize));
-    Mistake(message, at.unwrap_or((1, 1)))
-}
-
-fn validate(config: &Config) -> Result<(), String> {
-    if config.defaults.matcher.is_some() {
-        return Err("defaults: `match` belongs in a rule".to_owned());
-    }
-    config.defaults.validate().map_err(|problem| format!("defaults: {problem}"))?;
-    for (index, rule) in config.rules.iter().enumerate() {
-        rule.validate().map_err(|problem| format!("rules[{index}]: {problem}"))?;
-    }
-    for (index, environment) in config.environments.iter().enumerate() {
-        if config.environments[..index].iter().any(|other| other.name.0 == environment.name.0) {
-            return Err(format!("environments[{index}]: the name `{}` is used twice", environment.name.0));
+impl Mistake {
+    fn new(message: &str, (line, column): (u32, u32)) -> Self {
+        Self {
+            message: message.to_owned(),
+            line,
+            column,
         }
     }
-    const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
-    let pods = config.kinds.iter().flat_map(|kind| &kind.pods);
-    let mut templates = pods.flat_map(|pods| {
-        [&pods.workload, &pods.replicas].into_iter().chain(pods.labels.values()).chain(&pods.operator_budget)
-    });
-    if let Some(name) = templates.find_map(|template| crate::template::unknown_variable(&template.0, &FIELDS)) {
-        return Err(format!("kinds: {}", words::unknown("variable", &name, FIELDS)));
+
+    fn at_span(message: &str, span: Span) -> Self {
+        Self::new(message, (span.line, span.column))
     }
-    match config.kinds.iter().find(|kind| kind.pods.iter().any(|pods| pods.labels.is_empty())) {
-        Some(kind) => Err(format!("kinds: `{}` needs labels that select its pods", kind.kind)),
-        None => Ok(()),
+
+    /// Places a message where the first word that it quotes appears in the config's `text`.
+    fn at_quoted_word(message: &str, text: &str) -> Self {
+        let word = quoted_words(message).next().unwrap_or_default();
+        Self::new(message, position_of(word, text).unwrap_or(START_OF_FILE))
     }
+
+    fn from_serde(error: serde_yaml::Error) -> Self {
+        let (line, column) = match error.location() {
+            Some(location) => (location.line() as u32, location.column() as u32),
+            None => START_OF_FILE,
+        };
+        let message = error
+            .to_string()
+            .replace(&format!(" at line {line} column {column}"), "");
+        Self::new(&suggest_nearest_key(message), (line, column))
+    }
+}
+
+/// serde's message for an unknown key quotes that key and then every valid one. This replaces the
+/// list with the nearest of them, and leaves any other message as it is.
+fn suggest_nearest_key(message: String) -> String {
+    let Some((path, rest)) = message.split_once("unknown field ") else {
+        return message;
+    };
+    let mut keys = quoted_words(rest);
+    let unknown_key = keys.next().unwrap_or_default();
+    format!("{path}{}", words::unknown("key", unknown_key, keys))
+}
+
+/// The parts of a message that are in backticks.
+fn quoted_words(message: &str) -> impl Iterator<Item = &str> {
+    message.split('`').skip(1).step_by(2)
 }
 
 #[cfg(test)]
@@ -114,7 +162,7 @@ mod tests {
     use crate::config::Strategy;
 
     fn error(text: &str) -> String {
-        Config::parse(text, "pdbops.yaml").unwrap_err()
+        Config::parse(text, "pdbops.yaml").unwrap_err().to_string()
     }
 
     #[test]
@@ -125,14 +173,20 @@ mod tests {
         );
         assert_eq!(
             error("---\nrules:\n  - strategy: quorom"),
-            "pdbops.yaml:3:15: rules[0].strategy: unknown strategy `quorom`; did you mean `quorum`?"
+            "pdbops.yaml:3:15: rules[0].strategy: \
+             unknown strategy `quorom`; did you mean `quorum`?"
         );
-        let kind =
-            "kinds: [{apiVersion: a/v1, kind: A, pods: [{workload: A/a, replicas: '{{ spce.n }}', labels: {a: a}}]}]";
+        let kind = "kinds: [{apiVersion: a/v1, kind: A, \
+                    pods: [{workload: A/a, replicas: '{{ spce.n }}', labels: {a: a}}]}]";
         assert!(error(kind).ends_with("unknown variable `spce`; did you mean `spec`?"));
         assert!(error("checks: {blocks-drian: off}").contains("did you mean `blocks-drain`?"));
-        assert!(error("defaults: {tolerate: 100%}").starts_with("pdbops.yaml:1:22: defaults.tolerate: `100%` is not"));
-        assert!(error("out: a\nout: b").starts_with("pdbops.yaml:2:1: the key `out` stands twice"));
+        assert!(
+            error("defaults: {tolerate: 100%}")
+                .starts_with("pdbops.yaml:1:22: defaults.tolerate: `100%` is not")
+        );
+        assert!(
+            error("out: a\nout: b").starts_with("pdbops.yaml:2:1: the key `out` appears twice")
+        );
         assert!(
             error("rules:\n  - &a {enabled: true}\n  - {<<: *a, feild: auto}")
                 .starts_with("pdbops.yaml:3:14: rules[1]: unknown key `feild`")
@@ -142,8 +196,17 @@ mod tests {
     #[test]
     fn merge_keys_bare_versions_and_empty_files_are_read() {
         let parse = |text| Config::parse(text, "pdbops.yaml").unwrap();
-        assert_eq!(parse("rules:\n  - &a {strategy: quorum}\n  - {<<: *a}").rules[1].strategy, Some(Strategy::Quorum));
-        assert_eq!(parse("\u{feff}kubeVersion: 1.30\r\n---\r\n").kube_version.unwrap().to_string(), "1.30");
+        assert_eq!(
+            parse("rules:\n  - &a {strategy: quorum}\n  - {<<: *a}").rules[1].strategy,
+            Some(Strategy::Quorum)
+        );
+        assert_eq!(
+            parse("\u{feff}kubeVersion: 1.30\r\n---\r\n")
+                .kube_version
+                .unwrap()
+                .to_string(),
+            "1.30"
+        );
         assert!(parse("# nothing yet\n").rules.is_empty());
     }
 }

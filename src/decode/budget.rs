@@ -1,171 +1,202 @@
 //! A PodDisruptionBudget. One that the API server would refuse is still a budget, with a defect.
 
-use super::field::{Field, Problem, Result};
-use super::{Type, meta, temporary};
-use crate::model::{Amount, Budget, Defect, Limit, LiveStatus, Object, PolicyApi, SOURCE, Selector, Str, Term, Test};
-use crate::words;
-use crate::yaml::Value;
+use super::field::Field;
+use super::problem::{Problem, Result};
+use super::unknown_fields::{self, BUDGET_SPEC_FIELDS, OBJECT_FIELDS};
+use super::{Type, meta, selector, temporary};
+use crate::model::{
+    Amount, Budget, Defect, Limit, LiveStatus, Object, Place, PolicyApi, SOURCE, Selector, Str,
+};
+use crate::text::words;
 
-const SPEC_FIELDS: [&str; 4] = ["minAvailable", "maxUnavailable", "selector", "unhealthyPodEvictionPolicy"];
-const SELECTOR_FIELDS: [&str; 2] = ["matchLabels", "matchExpressions"];
-
-pub fn decode(root: &Field, of: Type) -> Result<Object> {
-    let meta = meta::decode(root, of)?;
+pub fn decode(root: &Field, type_meta: Type) -> Result<Object> {
+    let meta = meta::decode(root, type_meta)?;
+    let is_live = meta.place.is_live();
     let spec = root.get("spec");
-    let (min, max, selector_field) = (spec.get("minAvailable"), spec.get("maxUnavailable"), spec.get("selector"));
-    let mut problems = Vec::new();
-    if !meta.place.is_live() {
-        problems.extend(known_fields(root, &["apiVersion", "kind", "metadata", "spec", "status"]).err());
-        problems.extend(known_fields(&spec, &SPEC_FIELDS).err());
+
+    // A cluster may be newer than pdbops, and whatever fields it returns are valid there.
+    let mut problems = Problems::default();
+    if !is_live {
+        problems.check(unknown_fields::refuse(root, OBJECT_FIELDS));
+        problems.check(unknown_fields::refuse(&spec, BUDGET_SPEC_FIELDS));
+        // A variable in a label does not keep the rest of the budget from being known.
+        let labels = root.at(&["metadata", "labels"]).labels();
+        if !labels.as_ref().is_err_and(Problem::involves_variable) {
+            problems.check(labels);
+        }
     }
-    let api = if of.api_version == PolicyApi::V1beta1.as_str() { PolicyApi::V1beta1 } else { PolicyApi::V1 };
-    if of.api_version != api.as_str() {
-        problems
-            .push(root.get("apiVersion").problem(format!("`{}` has no budgets", of.api_version), "use `policy/v1`"));
-    }
-    let limit = limit(&min, &max).map_err(|problem| problems.push(problem)).unwrap_or_default();
-    let always_allow = always_allow(&spec.get("unhealthyPodEvictionPolicy")).map_err(|problem| problems.push(problem));
-    let selector = selector(&selector_field).unwrap_or_else(|problem| {
-        problems.push(problem);
-        widest_reading(&selector_field)
-    });
-    // A variable means that this is a template, not a budget with a mistake.
-    if let Some(index) = problems.iter().position(super::holds_variable) {
-        return Err(problems.swap_remove(index));
-    }
-    let selects_nothing =
-        !selector_field.is_set() || (api == PolicyApi::V1beta1 && selector.terms().is_empty() && problems.is_empty());
-    let defect = problems.into_iter().next().map(|Problem { message, help, place, .. }| Defect {
-        problem: message,
-        help,
-        place,
-    });
+    let api = problems.check(policy_api(root, type_meta));
+    let api = api.unwrap_or(PolicyApi::V1);
+    let limit = problems.check(limit(&spec)).flatten();
+    let always_allow = problems.check(always_allow(&spec)).unwrap_or(false);
+    let selector = pod_selector(&spec, api, &mut problems);
+    let defect = problems.into_defect()?;
+
     Ok(Object::Budget(Box::new(Budget {
         api,
-        limit: temporary::lasting_limit(root, limit),
-        selector: Some(selector).filter(|_| !selects_nothing),
-        always_allow: always_allow.unwrap_or(false),
+        limit: temporary::usual_limit(root, limit),
+        selector,
+        always_allow,
         writer: meta.annotation(SOURCE).map(Str::from),
         defect: defect.map(Box::new),
         is_template: false,
-        live: live_status(root).filter(|_| meta.place.is_live()),
+        is_unlisted: false,
+        edit_lock: None,
+        operator: None,
+        sync_failure: sync_failure(root, &meta.place),
+        live: if is_live { live_status(root) } else { None },
         api_at: root.get("apiVersion").place(),
-        limit_at: if min.is_set() { min.place() } else { max.place() },
-        selector_at: selector_field.place(),
+        limit_at: limit_field(&spec).place(),
+        selector_at: spec.get("selector").place(),
         meta,
     })))
 }
 
-fn limit(min: &Field, max: &Field) -> Result<Option<Limit>> {
-    match (amount(min)?, amount(max)?) {
-        (Some(_), Some(_)) => {
-            Err(max.problem("it sets both `minAvailable` and `maxUnavailable`", "remove one of the two"))
+/// A ZoneAwarePodDisruptionBudget, which Grafana's rollout-operator enforces by rules of its own.
+pub fn zone_aware(root: &Field, type_meta: Type) -> Result<Object> {
+    let selector = selector::decode(&root.at(&["spec", "selector"]))?;
+    let mut budget = Budget::new(
+        meta::decode(root, type_meta)?,
+        PolicyApi::V1,
+        None,
+        selector,
+    );
+    budget.selector.take_if(|it| it.is_empty());
+    Ok(Object::Budget(Box::new(budget)))
+}
+
+/// A status in a file is that of some earlier day.
+fn sync_failure(root: &Field, place: &Place) -> Option<Box<str>> {
+    let conditions = root
+        .at(&["status", "conditions"])
+        .items()
+        .ok()
+        .filter(|_| place.file().is_none())?;
+    let is_failure = |it: &&Field| {
+        it.get("type").as_str() == Some("DisruptionAllowed")
+            && it.get("reason").as_str() == Some("SyncFailed")
+    };
+    let message = conditions.iter().find(is_failure)?.get("message");
+    Some(message.as_str().unwrap_or("no cause is given").into())
+}
+
+/// What is wrong with a budget so far. Decoding carries on past each problem.
+#[derive(Default)]
+struct Problems(Vec<Problem>);
+
+impl Problems {
+    /// Returns the value, or records the problem.
+    fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.0.push(problem);
+                None
+            }
         }
-        (min, max) => Ok(min.map(Limit::MinAvailable).or(max.map(Limit::MaxUnavailable))),
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first problem, as the budget's defect. But a problem that involves a variable is
+    /// returned as an error, because the manifest is then a template, not a budget with a mistake.
+    fn into_defect(mut self) -> Result<Option<Defect>> {
+        match self.0.iter().position(Problem::involves_variable) {
+            Some(index) => Err(self.0.swap_remove(index)),
+            None => Ok(self.0.into_iter().next().map(Defect::from)),
+        }
     }
 }
 
-fn amount(field: &Field) -> Result<Option<Amount>> {
-    let Value::Text(text) = field.value() else {
+fn policy_api(root: &Field, type_meta: Type) -> Result<PolicyApi> {
+    for api in [PolicyApi::V1, PolicyApi::V1beta1] {
+        if api.as_str() == type_meta.api_version {
+            return Ok(api);
+        }
+    }
+    let message = format!("`{}` has no budgets", type_meta.api_version);
+    Err(root.get("apiVersion").problem(message, "use `policy/v1`"))
+}
+
+pub fn limit(spec: &Field) -> Result<Option<Limit>> {
+    let max_field = spec.get("maxUnavailable");
+    match (amount(&spec.get("minAvailable"))?, amount(&max_field)?) {
+        (Some(min), None) => Ok(Some(Limit::MinAvailable(min))),
+        (None, Some(max)) => Ok(Some(Limit::MaxUnavailable(max))),
+        (None, None) => Ok(None),
+        (Some(_), Some(_)) => Err(max_field.problem(
+            "it sets both `minAvailable` and `maxUnavailable`",
+            "remove one of the two",
+        )),
+    }
+}
+
+pub fn limit_field<'d>(spec: &Field<'d>) -> Field<'d> {
+    let min_field = spec.get("minAvailable");
+    if min_field.is_set() {
+        min_field
+    } else {
+        spec.get("maxUnavailable")
+    }
+}
+
+/// An `IntOrString`, in which the API server accepts text only if it is a percentage.
+pub fn amount(field: &Field) -> Result<Option<Amount>> {
+    let Some(text) = field.as_str() else {
         return Ok(field.count()?.map(Amount::Count));
     };
     match text.parse() {
-        Ok(Amount::Count(count)) => {
-            let message = format!("`{}` is text, which must be a percentage", field.key);
-            Err(field.problem(message, format!("remove the quotes: `{}: {count}`", field.key)))
-        }
+        Ok(Amount::Count(count)) => Err(field.problem(
+            format!("`{}` is text, which must be a percentage", field.key),
+            format!("remove the quotes: `{}: {count}`", field.key),
+        )),
         Ok(percent) => Ok(Some(percent)),
         Err(message) => Err(field.problem(message, "use a value such as `1` or `25%`")),
     }
 }
 
-fn always_allow(field: &Field) -> Result<bool> {
-    const POLICIES: [&str; 2] = ["AlwaysAllow", "IfHealthyBudget"];
+fn always_allow(spec: &Field) -> Result<bool> {
+    let field = spec.get("unhealthyPodEvictionPolicy");
     match field.text()? {
-        Some(policy) if !POLICIES.contains(&policy) => {
-            Err(field.problem(words::unknown("policy", policy, POLICIES), "use `AlwaysAllow` or `IfHealthyBudget`"))
-        }
-        policy => Ok(policy == Some("AlwaysAllow")),
+        Some("AlwaysAllow") => Ok(true),
+        Some("IfHealthyBudget") | None => Ok(false),
+        Some(other) => Err(field.problem(
+            words::unknown("policy", other, ["AlwaysAllow", "IfHealthyBudget"]),
+            "use `AlwaysAllow` or `IfHealthyBudget`",
+        )),
     }
 }
 
+/// `None` if the budget selects nothing.
+fn pod_selector(spec: &Field, api: PolicyApi, problems: &mut Problems) -> Option<Selector> {
+    let field = spec.get("selector");
+    if !field.is_set() {
+        return None;
+    }
+    let Some(selector) = problems.check(selector::decode(&field)) else {
+        return Some(selector::readable_part(&field));
+    };
+
+    // An empty selector selects every pod in policy/v1, but none in policy/v1beta1.
+    if api == PolicyApi::V1beta1 && selector.is_empty() && problems.is_empty() {
+        return None;
+    }
+    Some(selector)
+}
+
 fn live_status(root: &Field) -> Option<LiveStatus> {
-    let count = |key| root.at(&["status", key]).count().ok().flatten();
-    // Until the controller has seen this generation, the status is about another spec.
-    let is_current = count("observedGeneration")? >= root.at(&["metadata", "generation"]).count().ok()??;
-    let status = LiveStatus {
-        allowed: count("disruptionsAllowed")?,
-        healthy: count("currentHealthy")?,
-        desired: count("desiredHealthy")?,
-        expected: count("expectedPods")?,
-    };
-    is_current.then_some(status)
-}
+    let count_at = |path: &[&'static str]| root.at(path).count().ok().flatten();
 
-/// Names the first field that is misspelt, or belongs somewhere else.
-fn known_fields(parent: &Field, known: &[&str]) -> Result<()> {
-    let Some(field) = parent.entries()?.into_iter().find(|field| !known.contains(&field.key)) else {
-        return Ok(());
-    };
-    let key = field.key;
-    let misplaced = |home: &str| (format!("`{key}` is in the wrong place"), format!("move it under `{home}`"));
-    let (message, help) = match words::nearest(key, known.iter().copied()) {
-        _ if SPEC_FIELDS.contains(&key) => misplaced("spec"),
-        _ if SELECTOR_FIELDS.contains(&key) => misplaced("spec.selector"),
-        Some((nearest, likeness)) if likeness > 0.85 => (format!("`{key}` is misspelt"), format!("use `{nearest}`")),
-        _ if parent.key == "selector" => (
-            format!("the label `{key}` stands directly under `selector`"),
-            "move it under `selector.matchLabels`".to_owned(),
-        ),
-        _ => (format!("`{key}` is not a field here"), format!("remove it; the fields are {}", words::list(known))),
-    };
-    Err(Problem { place: field.key_place(), ..field.problem(message, help) })
-}
-
-/// A `LabelSelector`.
-pub fn selector(field: &Field) -> Result<Selector> {
-    known_fields(field, &SELECTOR_FIELDS)?;
-    let labels = Selector::of(&field.get("matchLabels").labels()?);
-    let expressions = field.get("matchExpressions").items()?;
-    labels.terms().iter().cloned().map(Ok).chain(expressions.iter().map(expression)).collect()
-}
-
-/// The terms of a broken selector that can be read. Tools that apply without strict validation drop
-/// unknown fields, and the budget then selects this much.
-fn widest_reading(field: &Field) -> Selector {
-    let labels = field.get("matchLabels").entries().unwrap_or_default();
-    let equals =
-        labels.iter().filter_map(|label| Some(Term::new(label.key, Test::Equals(label.label_value().ok()?.into()))));
-    let expressions = field.get("matchExpressions").items().unwrap_or_default();
-    equals.chain(expressions.iter().filter_map(|item| expression(item).ok())).collect()
-}
-
-fn expression(item: &Field) -> Result<Term> {
-    known_fields(item, &["key", "operator", "values"])?;
-    let key = item.get("key").label_key(item.get("key").required_text()?)?;
-    let values = item
-        .get("values")
-        .items()?
-        .iter()
-        .map(|value| Ok(value.label_value()?.into()))
-        .collect::<Result<Vec<Str>>>()?;
-    let operator = item.get("operator");
-    let test = match (operator.required_text()?, values.is_empty()) {
-        ("In", false) => Test::In(values),
-        ("NotIn", false) => Test::NotIn(values),
-        ("Exists", true) => Test::Exists,
-        ("DoesNotExist", true) => Test::DoesNotExist,
-        (name @ ("In" | "NotIn"), _) => return Err(operator.problem(format!("`{name}` has no values"), "add `values`")),
-        (name @ ("Exists" | "DoesNotExist"), _) => {
-            return Err(operator.problem(format!("`{name}` takes no values"), "remove `values`"));
-        }
-        (name, _) => {
-            let operators = ["In", "NotIn", "Exists", "DoesNotExist"];
-            return Err(operator.problem(
-                words::unknown("operator", name, operators),
-                format!("the operators are {}", words::list(operators)),
-            ));
-        }
-    };
-    Ok(Term::new(key, test))
+    // Until the controller has seen this generation, the status is about an older spec.
+    if count_at(&["status", "observedGeneration"])? < count_at(&["metadata", "generation"])? {
+        return None;
+    }
+    Some(LiveStatus {
+        allowed: count_at(&["status", "disruptionsAllowed"])?,
+        healthy: count_at(&["status", "currentHealthy"])?,
+        desired: count_at(&["status", "desiredHealthy"])?,
+        expected: count_at(&["status", "expectedPods"])?,
+    })
 }

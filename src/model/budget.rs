@@ -1,6 +1,6 @@
 //! A PodDisruptionBudget.
 
-use super::{Limit, MANAGE, Meta, Place, Selector, Str, WORKLOAD};
+use super::{GROUP, Key, KubeVersion, Limit, MANAGE, Meta, Place, Selector, Str, WORKLOAD};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PolicyApi {
@@ -17,7 +17,7 @@ impl PolicyApi {
     }
 }
 
-/// A reason for which the API server would refuse a budget.
+/// A reason for which the API server would refuse a budget or an annotation.
 #[derive(Clone, Debug)]
 pub struct Defect {
     pub problem: String,
@@ -25,29 +25,69 @@ pub struct Defect {
     pub place: Place,
 }
 
+/// The counts in a live budget's `status`.
 #[derive(Clone, Copy, Debug)]
 pub struct LiveStatus {
+    /// `disruptionsAllowed`.
     pub allowed: u32,
+    /// `currentHealthy`.
     pub healthy: u32,
+    /// `desiredHealthy`.
     pub desired: u32,
+    /// `expectedPods`.
     pub expected: u32,
+}
+
+/// Why pdbops must not edit a budget, even where its number is written out in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EditLock {
+    /// Other overlays or environments may use the same file, and the edit might not suit them.
+    SharedFile,
+    /// The file is on another branch than the one that this run commits to.
+    OtherBranch,
+}
+
+/// What is known of a budget that an operator makes.
+#[derive(Clone, Debug)]
+pub struct OperatorBudget {
+    /// The custom resource that it is made from, as "Cluster shop/db".
+    pub resource: String,
+    /// What to change in that if the budget blocks.
+    pub help: String,
+    /// What is left to do once that has been changed.
+    pub after_edit: Option<String>,
+    /// Whether the operator itself moves a pod that the budget holds, off a node that is drained.
+    pub moves_pods: bool,
+    /// The name of a workload that does so, if it is installed.
+    pub moved_by: Option<Str>,
+    /// If set, its `minAvailable` is all the pods that it selects, less so many.
+    pub all_but: Option<u32>,
+    /// Whether the user wrote its selector.
+    pub copies_selector: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Budget {
     pub meta: Meta,
     pub api: PolicyApi,
-    /// With neither field a budget is accepted, and allows nothing.
+    /// `None` if it has neither field. The API server accepts that, and then allows no eviction.
     pub limit: Option<Limit>,
     /// `None` selects nothing.
     pub selector: Option<Selector>,
+    /// Whether it has `unhealthyPodEvictionPolicy: AlwaysAllow`.
     pub always_allow: bool,
-    /// The pdbops source that generated it.
+    /// The pdbops source that generated it, from `pdbops.dev/source`; `None` if it is hand-written.
     pub writer: Option<Str>,
     pub defect: Option<Box<Defect>>,
-    /// It holds variables, so that only its selector is known.
+    /// Whether it depends on variables or values that are not known, so that it may not be applied.
     pub is_template: bool,
+    /// Whether its file lies under a kustomization that does not list it.
+    pub is_unlisted: bool,
     pub live: Option<LiveStatus>,
+    /// The message of its `DisruptionAllowed` condition, if the reason for that is `SyncFailed`.
+    pub sync_failure: Option<Box<str>>,
+    pub operator: Option<Box<OperatorBudget>>,
+    pub edit_lock: Option<EditLock>,
     pub api_at: Place,
     pub limit_at: Place,
     pub selector_at: Place,
@@ -56,7 +96,7 @@ pub struct Budget {
 impl Budget {
     pub const KIND: &str = "PodDisruptionBudget";
 
-    /// A sound budget, with every value placed where its name is.
+    /// A valid budget, all of whose values have the place of its name.
     pub fn new(meta: Meta, api: PolicyApi, limit: Option<Limit>, selector: Selector) -> Self {
         Self {
             api,
@@ -66,7 +106,11 @@ impl Budget {
             writer: None,
             defect: None,
             is_template: false,
+            is_unlisted: false,
             live: None,
+            sync_failure: None,
+            operator: None,
+            edit_lock: None,
             api_at: meta.place.clone(),
             limit_at: meta.place.clone(),
             selector_at: meta.place.clone(),
@@ -74,20 +118,57 @@ impl Budget {
         }
     }
 
-    pub fn is_from(&self, source: &str) -> bool {
-        self.writer.as_deref() == Some(source)
+    /// Whether it is of another kind, such as a ZoneAwarePodDisruptionBudget. That covers pods, by
+    /// rules of its own.
+    pub fn is_other_kind(&self) -> bool {
+        self.meta.kind != Self::KIND
     }
 
-    /// The kind and name of the workload that it was generated for.
-    pub fn workload(&self) -> Option<(&str, &str)> {
-        self.meta.annotation(WORKLOAD)?.split_once('/')
+    /// Whether an operator moves the pods that it holds off a node that is drained.
+    pub fn moves_pods(&self) -> bool {
+        self.operator.as_ref().is_some_and(|it| it.moves_pods)
     }
 
+    /// Whether it blocks on purpose, so that eviction-autoscaler adds a pod first.
+    pub fn is_from_eviction_autoscaler(&self) -> bool {
+        self.meta.annotation("ownedBy") == Some("EvictionAutoScaler")
+    }
+
+    /// Whether pdbops generated it for a group of workloads.
+    pub fn is_for_group(&self) -> bool {
+        self.is_generated() && self.meta.annotation(GROUP).is_some()
+    }
+
+    /// Whether pdbops generated it, from any source.
+    pub fn is_generated(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    pub fn is_generated_by(&self, writer: &str) -> bool {
+        self.writer.as_deref() == Some(writer)
+    }
+
+    /// The workload that it was generated for.
+    pub fn workload(&self) -> Option<Key<'_>> {
+        let (kind, name) = self.meta.annotation(WORKLOAD)?.split_once('/')?;
+        Some(self.meta.key_in_namespace(kind, name))
+    }
+
+    /// Whether it is sure to reach a cluster of this version, and to be accepted there.
+    pub fn takes_effect_on(&self, version: KubeVersion) -> bool {
+        let may_be_left_out = self.is_template || self.is_unlisted || self.meta.is_local_config();
+        let is_served = version.serves(self.api) || self.operator.is_some();
+        self.defect.is_none() && is_served && !may_be_left_out
+    }
+
+    /// Whether it is hand-written, and asks pdbops to keep its number up to date.
     pub fn is_managed(&self) -> bool {
-        self.writer.is_none() && self.meta.annotation(MANAGE) == Some("true")
+        !self.is_generated() && self.meta.annotation(MANAGE) == Some("true")
     }
 
     pub fn same_spec(&self, other: &Self) -> bool {
-        (self.limit, &self.selector, self.always_allow) == (other.limit, &other.selector, other.always_allow)
+        self.limit == other.limit
+            && self.selector == other.selector
+            && self.always_allow == other.always_allow
     }
 }

@@ -10,17 +10,30 @@ pub struct Labels(Vec<(Str, Str)>);
 
 impl Labels {
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(other, _)| other.as_str().cmp(key))
+        self.0
+            .binary_search_by(|(other, _)| other.as_str().cmp(key))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.position(key).ok().map(|index| self.0[index].1.as_str())
+        self.position(key)
+            .ok()
+            .map(|index| self.0[index].1.as_str())
     }
 
     pub fn set(&mut self, key: &str, value: &str) {
         match self.position(key) {
             Ok(index) => self.0[index].1 = value.into(),
-            Err(index) => self.0.insert(index, (key.into(), value.into())),
+            Err(index) => {
+                self.0.reserve_exact(1);
+                self.0.insert(index, (key.into(), value.into()));
+            }
+        }
+    }
+
+    /// Sets each of these labels.
+    pub fn extend(&mut self, more: &Self) {
+        for (key, value) in more.iter() {
+            self.set(key, value);
         }
     }
 
@@ -29,7 +42,9 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -40,7 +55,10 @@ impl Labels {
 /// Of two pairs with one key, the last wins.
 impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut pairs: Vec<(Str, Str)> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let mut pairs: Vec<(Str, Str)> = pairs
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
         pairs.reverse();
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
         pairs.dedup_by(|a, b| a.0 == b.0);
@@ -51,6 +69,12 @@ impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
 
 impl fmt::Display for Labels {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(","))
+        f.write_str(
+            &self
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect::<Vec<_>>()
+                .join(","),
+        )
     }
 }

@@ -9,6 +9,7 @@ pub enum Amount {
     Percent(u32),
 }
 
+/// The one of its two fields that a budget sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     MinAvailable(Amount),
@@ -27,7 +28,10 @@ pub struct Pods {
 impl Pods {
     /// All the pods of one workload.
     pub fn all(count: u64) -> Self {
-        Self { healthy: count, expected: count }
+        Self {
+            healthy: count,
+            expected: count,
+        }
     }
 }
 
@@ -49,6 +53,9 @@ impl Amount {
 }
 
 impl Limit {
+    /// `maxUnavailable: 1`.
+    pub const ONE_AT_A_TIME: Self = Self::MaxUnavailable(Amount::Count(1));
+
     pub fn field(self) -> &'static str {
         match self {
             Self::MinAvailable(_) => "minAvailable",
@@ -70,15 +77,28 @@ impl Limit {
         }
     }
 
+    pub fn blocks_at_any_size(self) -> bool {
+        matches!(
+            self,
+            Self::MinAvailable(Amount::Percent(100))
+                | Self::MaxUnavailable(Amount::Count(0) | Amount::Percent(0))
+        )
+    }
+
     /// `status.disruptionsAllowed`.
     pub fn allowed(self, pods: Pods) -> u64 {
-        let must_stay = match self {
-            Self::MinAvailable(Amount::Count(count)) => count.into(),
-            _ if pods.expected == 0 => return 0,
-            Self::MinAvailable(amount) => amount.of(pods.expected),
-            Self::MaxUnavailable(amount) => pods.expected.saturating_sub(amount.of(pods.expected)),
-        };
-        pods.healthy.saturating_sub(must_stay)
+        if pods.expected == 0 && self.min_count().is_none() {
+            return 0;
+        }
+        pods.healthy.saturating_sub(self.must_stay(pods.expected))
+    }
+
+    /// `status.desiredHealthy`.
+    pub fn must_stay(self, expected: u64) -> u64 {
+        match self {
+            Self::MinAvailable(amount) => amount.of(expected),
+            Self::MaxUnavailable(amount) => expected.saturating_sub(amount.of(expected)),
+        }
     }
 }
 
@@ -87,11 +107,15 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let digits = text.strip_suffix('%').unwrap_or(text);
-        let number = digits.parse::<i32>().ok().filter(|_| digits.bytes().all(|b| b.is_ascii_digit()));
-        match number.map(i32::unsigned_abs) {
-            Some(count) if digits == text => Ok(Self::Count(count)),
-            Some(percent @ 0..=100) => Ok(Self::Percent(percent)),
-            _ => Err(format!("`{text}` is not a whole number, or a whole percentage up to 100%")),
+        let is_percent = digits != text;
+        // Kubernetes stores an int32, and `parse` alone would take a sign.
+        let has_only_digits = digits.bytes().all(|byte| byte.is_ascii_digit());
+        match digits.parse::<i32>().map(i32::unsigned_abs) {
+            Ok(count) if has_only_digits && !is_percent => Ok(Self::Count(count)),
+            Ok(percent @ 0..=100) if has_only_digits => Ok(Self::Percent(percent)),
+            _ => Err(format!(
+                "`{text}` is not a whole number, or a whole percentage up to 100%"
+            )),
         }
     }
 }

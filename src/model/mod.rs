@@ -1,30 +1,62 @@
 //! What pdbops knows of Kubernetes objects, whatever they were read from.
 
 mod budget;
+mod finding;
+mod gap;
+pub mod header;
 mod labels;
 mod limit;
+pub mod live;
+mod meta;
 pub mod names;
 mod object;
 mod place;
+mod role;
+mod root;
+mod rule_id;
+pub mod scheduling;
 mod selector;
+mod sizes;
 mod version;
 mod workload;
 
-pub use budget::{Budget, Defect, LiveStatus, PolicyApi};
+pub use budget::{Budget, Defect, EditLock, LiveStatus, OperatorBudget, PolicyApi};
+pub use finding::{Finding, Fix, Severity, Subject};
+pub use gap::{Gap, GapKind, Reach};
 pub use labels::Labels;
 pub use limit::{Amount, Limit, Pods};
+pub use meta::{Annotation, Key, Meta, Owner, Reference};
 pub use object::*;
 pub use place::{Origin, Place};
-pub use selector::{Selector, Term, Test};
+pub use role::Role;
+pub use root::{Area, Lineage, Record, Root};
+pub use rule_id::RuleId;
+pub use selector::{Operator, Requirement, Selector};
+pub use sizes::{ScaledBy, SizeSource, Sizes};
 pub use version::KubeVersion;
 pub use workload::*;
 
-/// Names and labels are short and many, so they are kept inline.
+/// Names and labels are short and many, so they are stored inline instead of on the heap.
 pub type Str = compact_str::CompactString;
 
-/// The annotation that says which writer made a budget.
+/// The annotation that says which pdbops source generated a budget.
 pub const SOURCE: &str = "pdbops.dev/source";
 /// The annotation that names a generated budget's workload, as `Kind/name`.
 pub const WORKLOAD: &str = "pdbops.dev/workload";
-/// The annotation that hands a hand-written budget's value to pdbops.
+/// The annotation that opts an object in or out.
+pub const ENABLED: &str = "pdbops.dev/enabled";
+
+/// The annotation that lets pdbops keep a hand-written budget's number up to date.
 pub const MANAGE: &str = "pdbops.dev/manage";
+
+/// The annotation that names a workload's group, and the group that a generated budget is for.
+pub const GROUP: &str = "pdbops.dev/group";
+
+/// Stands for the namespace in the labels of an operator's pods, until their resource is given one.
+pub const NO_NAMESPACE_YET: &str = "no-namespace-yet";
+
+/// The name that helm gives a release if it is given none, as for a preview.
+pub const GUESSED_RELEASE: &str = "release-name";
+
+/// The annotation that keeps an object out of kustomize's output.
+pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";

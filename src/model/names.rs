@@ -39,9 +39,15 @@ pub fn group_of(api_version: &str) -> &str {
 
 /// "shop/web", or "web" with no namespace.
 pub fn qualified(namespace: Option<&str>, name: &str) -> String {
-    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}"))
+    namespace.map_or_else(
+        || name.to_owned(),
+        |namespace| format!("{namespace}/{name}"),
+    )
 }
 
-pub const NAME_RULE: &str = "lower-case letters, digits, `-` and `.`, up to 253, with a letter or digit at each end";
-pub const NAMESPACE_RULE: &str = "lower-case letters, digits and `-`, up to 63, with a letter or digit at each end";
-pub const LABEL_RULE: &str = "letters, digits, `-`, `_` and `.`, up to 63, with a letter or digit at each end";
+pub const NAME_RULE: &str =
+    "lower-case letters, digits, `-` and `.`, up to 253, with a letter or digit at each end";
+pub const NAMESPACE_RULE: &str =
+    "lower-case letters, digits and `-`, up to 63, with a letter or digit at each end";
+pub const LABEL_RULE: &str =
+    "letters, digits, `-`, `_` and `.`, up to 63, with a letter or digit at each end";

@@ -1,112 +1,97 @@
 //! One thing that a source found: an object that bears on evictions, or a gap in what it could see.
 
-use std::fmt;
+use std::sync::Arc;
 
-use super::{Baseline, Budget, Labels, Place, Sizes, Str, Workload};
-
-#[derive(Clone, Debug)]
-pub struct Annotation {
-    pub key: Str,
-    pub value: Str,
-    pub place: Place,
-}
-
-/// Another object in the same namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Reference {
-    pub kind: Str,
-    pub name: Str,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Owner {
-    pub api_version: Str,
-    pub kind: Str,
-    pub name: Str,
-    pub uid: Str,
-}
+use super::live::Live;
+use super::{
+    Budget, Gap, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference, Selector, SizeSource,
+    Sizes, Str, Workload,
+};
 
 #[derive(Clone, Debug)]
-pub struct Meta {
-    pub api_version: Str,
-    pub kind: Str,
+pub enum Object {
+    Workload(Box<Workload>),
+    PodTemplate(Box<PodTemplate>),
+    Declared(Box<Declared>),
+    Budget(Box<Budget>),
+    Autoscaler(Box<Autoscaler>),
+    Vpa(Box<Vpa>),
+    Canary(Box<Canary>),
+    EvictionAutoScaler(Box<EvictionAutoScaler>),
+    ProportionalAutoscaler(Box<ProportionalAutoscaler>),
+    Fact(Box<Fact>),
+    Namespace(Box<Meta>),
+    OwnedPods(Box<OwnedPods>),
+    /// A custom resource of a kind that is not declared, and that may make pods.
+    CustomResource(Box<Meta>),
+    GitOps(Box<GitOpsObject>),
+    RepeatedKey(Box<RepeatedKey>),
+    /// Only when a cluster is read for a forecast.
+    Live(Box<Live>),
+    Gap(Box<Gap>),
+}
+
+/// A PodTemplate object, which a Rollout's `workloadRef` may name.
+#[derive(Clone, Debug)]
+pub struct PodTemplate {
+    pub meta: Meta,
+    pub pod_labels: Labels,
+}
+
+/// A workload that an operator makes from a custom resource, as an entry of `kinds` declares.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub workload: Workload,
+    /// The name of a budget that the operator may make for it.
+    pub operator_budget: Option<Str>,
+    /// Whether it stands for the controlled workloads that its selector matches, whatever their names.
+    pub matches_by_labels: bool,
+    /// Whether an autoscaler that targets its resource changes its size. `None` leaves that to
+    /// whether it is the resource's only workload.
+    pub is_autoscaled: Option<bool>,
+    /// Whether its resource leaves its size out, as a patch would.
+    pub omits_size: bool,
+}
+
+/// A cluster-proportional-autoscaler, for one of its targets.
+#[derive(Clone, Debug)]
+pub struct ProportionalAutoscaler {
+    /// That of its own Deployment.
+    pub meta: Meta,
+    pub target: Reference,
+    /// Where its target and its ConfigMap are, if that is not its own namespace.
     pub namespace: Option<Str>,
-    pub name: Str,
-    pub labels: Labels,
-    /// Only those that pdbops reads.
-    pub annotations: Vec<Annotation>,
-    pub uid: Option<Str>,
-    pub controller: Option<Box<Owner>>,
-    pub terminating: bool,
-    pub place: Place,
+    pub config_map: Option<Str>,
+    /// The range that it puts in that ConfigMap if there is none.
+    pub default_sizes: Option<Sizes>,
 }
 
-/// What tells one object from another in an environment: namespace, name, kind.
-pub type Key<'a> = (Option<&'a str>, &'a str, &'a str);
-
-impl Meta {
-    pub fn new(api_version: &str, kind: &str, namespace: Option<Str>, name: &str, place: Place) -> Self {
-        Self {
-            api_version: api_version.into(),
-            kind: kind.into(),
-            name: name.into(),
-            labels: Labels::default(),
-            annotations: Vec::new(),
-            uid: None,
-            controller: None,
-            terminating: false,
-            namespace,
-            place,
-        }
-    }
-
-    pub fn namespace(&self) -> Option<&str> {
-        self.namespace.as_deref()
-    }
-
-    pub fn key(&self) -> Key<'_> {
-        (self.namespace(), &self.name, &self.kind)
-    }
-
-    /// The key of an object that this one refers to.
-    pub fn key_of<'a>(&'a self, other: &'a Reference) -> Key<'a> {
-        (self.namespace(), &other.name, &other.kind)
-    }
-
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.iter().rfind(|annotation| annotation.key == key).map(|annotation| annotation.value.as_str())
-    }
-
-    /// For a pod of a ReplicaSet: the kind and name of the Deployment or Rollout behind it. A ReplicaSet
-    /// is named after that, plus the hash that its pods carry.
-    pub fn grandparent(&self) -> Option<Key<'_>> {
-        let owner = self.controller.as_ref().filter(|owner| owner.kind == "ReplicaSet")?;
-        [("Rollout", super::ROLLOUT_HASH), ("Deployment", super::TEMPLATE_HASH)].into_iter().find_map(
-            |(kind, label)| {
-                Some((self.namespace(), owner.name.strip_suffix(self.labels.get(label)?)?.strip_suffix('-')?, kind))
-            },
-        )
-    }
-
-    /// "Deployment shop/web".
-    pub fn title(&self) -> String {
-        format!("{} {self}", self.kind)
-    }
+/// An object that matters only for one thing that it says about others.
+#[derive(Clone, Debug)]
+pub struct Fact {
+    pub meta: Meta,
+    pub says: Statement,
 }
 
-impl fmt::Display for Meta {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&super::names::qualified(self.namespace(), &self.name))
-    }
+#[derive(Clone, Debug)]
+pub enum Statement {
+    /// A PriorityClass has a negative value.
+    NegativePriority,
+    /// A CustomResourceDefinition gives its kind a scale subresource, or does not.
+    Scale { kind: Str, has_scale: bool },
+    /// A ConfigMap gives a cluster-proportional-autoscaler this range.
+    ProportionalSizes(Option<Sizes>),
+    /// Flagger's Deployment has these `-selector-labels`.
+    FlaggerLabels(Vec<Str>),
 }
 
-/// A HorizontalPodAutoscaler or a KEDA ScaledObject.
+/// A HorizontalPodAutoscaler, a KEDA ScaledObject or the like.
 #[derive(Clone, Debug)]
 pub struct Autoscaler {
     pub meta: Meta,
     pub target: Reference,
     pub sizes: Sizes,
-    pub baseline: Baseline,
+    pub size_source: SizeSource,
     pub min_at: Place,
     pub max_at: Place,
 }
@@ -126,80 +111,45 @@ pub struct Canary {
     pub target: Reference,
     pub primary_min: Option<u32>,
     pub primary_max: Option<u32>,
+    /// Whether either of those holds a variable.
+    pub has_variable_size: bool,
+    /// Whether it names an autoscaler, which Flagger then copies for the primary.
+    pub has_autoscaler: bool,
 }
 
-/// A workload that a custom resource stands for.
+/// The object in which eviction-autoscaler remembers a Deployment's size during a surge.
 #[derive(Clone, Debug)]
-pub struct Declared {
-    pub workload: Workload,
-    pub operator_budget: Option<Str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GapKind {
-    /// It should have been readable, and was not.
-    Unreadable,
-    /// It cannot be seen from here.
-    NotVisible,
-    /// A workload with neither selector nor pod labels: a patch, where there is something to apply it.
-    Partial,
-}
-
-#[derive(Clone, Debug)]
-pub struct Gap {
-    pub kind: GapKind,
-    pub message: String,
-    pub help: String,
-    /// `None` if it may hide objects of any namespace.
-    pub namespace: Option<Str>,
-    pub place: Place,
-}
-
-impl Gap {
-    pub fn unreadable(message: impl Into<String>, help: impl Into<String>, place: Place) -> Self {
-        Self { kind: GapKind::Unreadable, message: message.into(), help: help.into(), namespace: None, place }
-    }
-
-    pub fn not_visible(message: impl Into<String>, help: impl Into<String>, place: Place) -> Self {
-        Self { kind: GapKind::NotVisible, ..Self::unreadable(message, help, place) }
-    }
-
-    pub fn within(self, namespace: Option<&str>) -> Self {
-        Self { namespace: namespace.map(Str::from), ..self }
-    }
-}
-
-/// A Flux or Argo CD object that says where more manifests are, or a ConfigMap that one may draw on.
-#[derive(Clone, Debug)]
-pub struct Pointer {
+pub struct EvictionAutoScaler {
     pub meta: Meta,
-    /// Its `spec`, or a ConfigMap's `data`.
+    pub deployment: Str,
+    /// The size that it will return the Deployment to.
+    pub usual_size: u32,
+}
+
+/// Live pods that have the same controller and the same labels.
+#[derive(Clone, Debug)]
+pub struct OwnedPods {
+    /// The metadata of one of them.
+    pub meta: Meta,
+    pub count: u32,
+}
+
+/// A Flux or Argo CD object, or a ConfigMap or Secret that one may take values or variables from.
+#[derive(Clone, Debug)]
+pub struct GitOpsObject {
+    pub meta: Meta,
+    /// Its `spec`. For a ConfigMap or a Secret: its decoded `data`, `labels` and `annotations`.
     pub body: serde_json::Value,
 }
 
+/// A key that appears twice in one mapping of an object.
 #[derive(Clone, Debug)]
-pub enum Object {
-    Workload(Box<Workload>),
-    /// A Rollout that takes its pod template from another object.
-    Borrower(Box<Workload>, Reference),
-    /// A PodTemplate, with its pods' labels.
-    Template(Box<Meta>, Labels),
-    Declared(Box<Declared>),
-    Budget(Box<Budget>),
-    Autoscaler(Box<Autoscaler>),
-    Vpa(Box<Vpa>),
-    Canary(Box<Canary>),
-    /// An EvictionAutoScaler, with its target and the size that it will return it to.
-    SurgeRecord(Box<Meta>, Str, u32),
-    Namespace(Box<Meta>),
-    /// So many live pods with these labels, under this controller.
-    OwnedPods(Box<Meta>, u32),
-    /// A custom resource that may make pods.
-    Custom(Box<Meta>),
-    Pointer(Box<Pointer>),
-    /// An object with a key that stands twice; true if a `<<` overrides it.
-    RepeatedKey(Box<Meta>, Str, bool),
-    Gap(Box<Gap>),
+pub struct RepeatedKey {
+    /// The object, with the key's place instead of its own.
+    pub meta: Meta,
+    pub key: Str,
+    /// Whether the second appearance comes from a `<<` merge key.
+    pub by_merge: bool,
 }
 
 impl From<Gap> for Object {
@@ -208,23 +158,25 @@ impl From<Gap> for Object {
     }
 }
 
+/// The body of both `meta` and `meta_mut`, which differ only in how they borrow.
 macro_rules! meta_of {
     ($object:expr, $($borrow:tt)+) => {
         match $object {
-            Object::Workload(workload) | Object::Borrower(workload, _) => Some($($borrow)+ workload.meta),
+            Object::Workload(workload) => Some($($borrow)+ workload.meta),
+            Object::PodTemplate(template) => Some($($borrow)+ template.meta),
             Object::Declared(declared) => Some($($borrow)+ declared.workload.meta),
             Object::Budget(budget) => Some($($borrow)+ budget.meta),
-            Object::Autoscaler(scaler) => Some($($borrow)+ scaler.meta),
+            Object::Autoscaler(autoscaler) => Some($($borrow)+ autoscaler.meta),
             Object::Vpa(vpa) => Some($($borrow)+ vpa.meta),
             Object::Canary(canary) => Some($($borrow)+ canary.meta),
-            Object::Pointer(pointer) => Some($($borrow)+ pointer.meta),
-            Object::Template(meta, _)
-            | Object::SurgeRecord(meta, ..)
-            | Object::Namespace(meta)
-            | Object::OwnedPods(meta, _)
-            | Object::Custom(meta)
-            | Object::RepeatedKey(meta, ..) => Some($($borrow)+ **meta),
-            Object::Gap(_) => None,
+            Object::EvictionAutoScaler(scaler) => Some($($borrow)+ scaler.meta),
+            Object::ProportionalAutoscaler(scaler) => Some($($borrow)+ scaler.meta),
+            Object::Fact(fact) => Some($($borrow)+ fact.meta),
+            Object::OwnedPods(pods) => Some($($borrow)+ pods.meta),
+            Object::GitOps(object) => Some($($borrow)+ object.meta),
+            Object::RepeatedKey(repeated) => Some($($borrow)+ repeated.meta),
+            Object::Namespace(meta) | Object::CustomResource(meta) => Some($($borrow)+ **meta),
+            Object::Live(_) | Object::Gap(_) => None,
         }
     };
 }
@@ -234,31 +186,80 @@ impl Object {
         meta_of!(self, &)
     }
 
-    fn meta_mut(&mut self) -> Option<&mut Meta> {
+    pub fn meta_mut(&mut self) -> Option<&mut Meta> {
         meta_of!(self, &mut)
     }
 
-    /// The workload that this is or stands for, if it is one that takes a budget.
+    /// The workload that this is or declares, if it is of a kind that gets a budget.
     pub fn workload(&self) -> Option<&Workload> {
         match self {
-            Self::Workload(workload) | Self::Borrower(workload, _) => {
-                Some(&**workload).filter(|w| w.class.takes_budget())
-            }
+            Self::Workload(workload) if workload.class.takes_budget() => Some(workload),
             Self::Declared(declared) => Some(&declared.workload),
             _ => None,
         }
     }
 
-    /// Gives the object a namespace if it has none, or in any case if `force`.
-    pub fn place_in(&mut self, namespace: &str, force: bool) {
-        let slot = match self {
-            Self::Namespace(_) => None,
-            // Unless all is forced into one namespace, what is hidden may name any.
-            Self::Gap(gap) => Some(&mut gap.namespace).filter(|_| force),
-            _ => self.meta_mut().map(|meta| &mut meta.namespace),
+    /// Gives the object this namespace if it names none. A gap is left alone, because the objects
+    /// that it hides may name any namespace.
+    pub fn default_namespace_to(&mut self, namespace: &str) {
+        if self.meta().is_some_and(|meta| meta.namespace.is_none()) {
+            self.move_to_namespace(namespace);
+        }
+    }
+
+    /// Puts the object in this namespace, whichever it names, as Flux's `targetNamespace` does.
+    pub fn move_to_namespace(&mut self, namespace: &str) {
+        match self {
+            Self::Namespace(_) => {}
+            Self::Gap(gap) => gap.confine_to(namespace),
+            _ => {
+                if let Some(meta) = self.meta_mut() {
+                    meta.namespace = Some(namespace.into());
+                }
+                self.fill_in_namespace(namespace);
+            }
+        }
+    }
+
+    fn fill_in_namespace(&mut self, namespace: &str) {
+        let filled = |labels: &Labels| -> Labels {
+            labels
+                .iter()
+                .map(|(key, value)| (key, value.replace(NO_NAMESPACE_YET, namespace)))
+                .collect()
         };
-        if let Some(slot) = slot.filter(|slot| force || slot.is_none()) {
-            *slot = Some(namespace.into());
+        let selector = match self {
+            Self::Declared(declared) => {
+                declared.workload.labels = filled(&declared.workload.labels);
+                Some(&mut declared.workload.selector)
+            }
+            Self::Budget(budget) if budget.operator.is_some() => budget.selector.as_mut(),
+            _ => None,
+        };
+        if let Some(selector) = selector.filter(|it| it.to_string().contains(NO_NAMESPACE_YET)) {
+            *selector = Selector::of(&filled(&selector.match_labels()));
+        }
+    }
+
+    pub fn set_lineage(&mut self, lineage: &Arc<Lineage>) {
+        if let Self::Gap(gap) = self {
+            gap.lineage = Some(lineage.clone());
+        } else if let Some(meta) = self.meta_mut() {
+            meta.lineage = Some(lineage.clone());
+        }
+    }
+
+    pub fn budget(&self) -> Option<&Budget> {
+        match self {
+            Self::Budget(budget) => Some(budget),
+            _ => None,
+        }
+    }
+
+    pub fn gap(&self) -> Option<&Gap> {
+        match self {
+            Self::Gap(gap) => Some(gap),
+            _ => None,
         }
     }
 
@@ -266,20 +267,29 @@ impl Object {
     pub fn for_each_place(&mut self, visit: &mut dyn FnMut(&mut Place)) {
         if let Some(meta) = self.meta_mut() {
             visit(&mut meta.place);
-            meta.annotations.iter_mut().for_each(|annotation| visit(&mut annotation.place));
-        }
-        let more = match self {
-            Self::Workload(workload) | Self::Borrower(workload, _) => vec![&mut workload.replicas_at],
-            Self::Declared(declared) => vec![&mut declared.workload.replicas_at],
-            Self::Budget(budget) => {
-                let places = [&mut budget.api_at, &mut budget.limit_at, &mut budget.selector_at];
-                places.into_iter().chain(budget.defect.as_mut().map(|defect| &mut defect.place)).collect()
+            for annotation in &mut meta.annotations {
+                visit(&mut annotation.place);
             }
-            Self::Autoscaler(scaler) => vec![&mut scaler.min_at, &mut scaler.max_at],
-            Self::Vpa(vpa) => vec![&mut vpa.mode_at],
-            Self::Gap(gap) => vec![&mut gap.place],
-            _ => Vec::new(),
-        };
-        more.into_iter().for_each(visit);
+        }
+
+        match self {
+            Self::Workload(workload) => visit(&mut workload.replicas_at),
+            Self::Declared(declared) => visit(&mut declared.workload.replicas_at),
+            Self::Budget(budget) => {
+                visit(&mut budget.api_at);
+                visit(&mut budget.limit_at);
+                visit(&mut budget.selector_at);
+                if let Some(defect) = &mut budget.defect {
+                    visit(&mut defect.place);
+                }
+            }
+            Self::Autoscaler(autoscaler) => {
+                visit(&mut autoscaler.min_at);
+                visit(&mut autoscaler.max_at);
+            }
+            Self::Vpa(vpa) => visit(&mut vpa.mode_at),
+            Self::Gap(gap) => visit(&mut gap.place),
+            _ => {}
+        }
     }
 }

@@ -7,9 +7,9 @@ use super::Str;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// Written out in this file just as it was read, so it can be edited there.
+    /// It is written in this file just as pdbops read it.
     File(String),
-    /// Made from this file by a renderer.
+    /// A renderer made it from this file, whose own text may differ: a template, say, or a patch.
     Rendered(String),
     Stdin,
     Cluster,
@@ -21,21 +21,30 @@ pub struct Place {
     /// From 1; 0 where there is no line to name.
     pub line: u32,
     pub column: u32,
-    /// The `key: value` that stands there and nothing beside it, so that no secret can be shown by accident.
-    pub quote: Str,
-    /// How many bytes of `quote` come before the column.
-    pub lead: u16,
+    /// The `key: value` at this place. It is never the whole line, because a file in flow style
+    /// may have a secret on the same line.
+    pub excerpt: Str,
+    /// How many bytes of `excerpt` come before `column`.
+    pub value_offset: u16,
 }
 
 impl Place {
+    /// The origin as a whole, with no line.
     pub fn of(origin: impl Into<Arc<Origin>>) -> Self {
-        Self { origin: origin.into(), line: 0, column: 0, quote: Str::default(), lead: 0 }
+        Self {
+            origin: origin.into(),
+            line: 0,
+            column: 0,
+            excerpt: Str::default(),
+            value_offset: 0,
+        }
     }
 
     pub fn in_file(path: &str) -> Self {
         Self::of(Origin::File(path.to_owned()))
     }
 
+    /// The file that it is written in or rendered from.
     pub fn file(&self) -> Option<&str> {
         match &*self.origin {
             Origin::File(path) | Origin::Rendered(path) => Some(path),
@@ -43,13 +52,25 @@ impl Place {
         }
     }
 
+    /// The file, only if it is written there just as pdbops read it.
+    pub fn literal_file(&self) -> Option<&str> {
+        match &*self.origin {
+            Origin::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
     pub fn is_live(&self) -> bool {
         *self.origin == Origin::Cluster
     }
 
-    /// The file's path, or what stands in for it.
+    /// The file's path, "the cluster" or "<stdin>".
     pub fn source(&self) -> &str {
-        self.file().unwrap_or(if self.is_live() { "the cluster" } else { "<stdin>" })
+        match &*self.origin {
+            Origin::File(path) | Origin::Rendered(path) => path,
+            Origin::Stdin => "<stdin>",
+            Origin::Cluster => "the cluster",
+        }
     }
 }
 

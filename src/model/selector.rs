@@ -1,11 +1,13 @@
-//! Label selectors, in a form that cannot fail to match.
+//! Label selectors that have been validated, so that matching them cannot fail.
 
 use std::fmt;
+use std::str::FromStr;
 
+use super::names::{is_label_key, is_label_value};
 use super::{Labels, Str};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Test {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operator {
     /// An entry of `matchLabels`.
     Equals(Str),
     In(Vec<Str>),
@@ -14,58 +16,100 @@ pub enum Test {
     DoesNotExist,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Term {
+/// An entry of `matchLabels` or `matchExpressions`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Requirement {
     pub key: Str,
-    pub test: Test,
+    pub operator: Operator,
 }
 
-/// Every term must hold; with no terms it matches everything. Kept sorted, so that equal selectors compare equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Selector(Vec<Term>);
+/// A pod must meet every requirement, so a selector with none matches every pod. The requirements
+/// are kept sorted, so that equal selectors compare equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selector(Vec<Requirement>);
 
-impl Term {
-    pub fn new(key: &str, test: Test) -> Self {
-        Self { key: key.into(), test }
-    }
-
-    /// Whether the term holds for a pod with this value under its key.
-    pub fn admits(&self, value: Option<&str>) -> bool {
-        let listed = |values: &[Str]| value.is_some_and(|value| values.iter().any(|other| other == value));
-        match &self.test {
-            Test::Equals(wanted) => value == Some(wanted),
-            Test::In(values) => listed(values),
-            Test::NotIn(values) => !listed(values),
-            Test::Exists => value.is_some(),
-            Test::DoesNotExist => value.is_none(),
+impl Requirement {
+    pub fn new(key: &str, operator: Operator) -> Self {
+        Self {
+            key: key.into(),
+            operator,
         }
     }
 
-    /// The values of which a pod must have one, if the term lists them.
-    pub fn wanted(&self) -> Option<&[Str]> {
-        match &self.test {
-            Test::Equals(value) => Some(std::slice::from_ref(value)),
-            Test::In(values) => Some(values),
+    /// Whether a pod meets the requirement, given its value for the key.
+    pub fn matches(&self, value: Option<&str>) -> bool {
+        let is_listed =
+            |values: &[Str]| value.is_some_and(|value| values.iter().any(|listed| listed == value));
+        match &self.operator {
+            Operator::Equals(wanted) => value == Some(wanted),
+            Operator::In(values) => is_listed(values),
+            Operator::NotIn(values) => !is_listed(values),
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+        }
+    }
+
+    /// The requirement that exactly the other pods meet.
+    pub fn negated(&self) -> Self {
+        let operator = match &self.operator {
+            Operator::Equals(value) => Operator::NotIn(vec![value.clone()]),
+            Operator::In(values) => Operator::NotIn(values.clone()),
+            Operator::NotIn(values) => Operator::In(values.clone()),
+            Operator::Exists => Operator::DoesNotExist,
+            Operator::DoesNotExist => Operator::Exists,
+        };
+        Self::new(&self.key, operator)
+    }
+
+    /// The values of which a pod must have one, if the requirement lists them.
+    pub fn required_values(&self) -> Option<&[Str]> {
+        match &self.operator {
+            Operator::Equals(value) => Some(std::slice::from_ref(value)),
+            Operator::In(values) => Some(values),
             _ => None,
         }
     }
 }
 
 impl Selector {
+    /// The selector that has these labels as its `matchLabels`.
     pub fn of(labels: &Labels) -> Self {
-        labels.iter().map(|(key, value)| Term::new(key, Test::Equals(value.into()))).collect()
+        labels
+            .iter()
+            .map(|(key, value)| Requirement::new(key, Operator::Equals(value.into())))
+            .collect()
     }
 
-    pub fn terms(&self) -> &[Term] {
+    pub fn requirements(&self) -> &[Requirement] {
         &self.0
     }
 
-    /// Adds a term. A `NotIn` joins the one that its key already has.
-    pub fn and(&mut self, mut term: Term) {
-        if let Test::NotIn(values) = &mut term.test {
-            self.0.retain(|other| match &other.test {
-                Test::NotIn(more) if other.key == term.key => {
-                    values.extend_from_slice(more);
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.0.iter().all(|it| it.matches(labels.get(&it.key)))
+    }
+
+    /// Its `matchLabels`.
+    pub fn match_labels(&self) -> Labels {
+        let pairs = self
+            .0
+            .iter()
+            .filter_map(|requirement| match &requirement.operator {
+                Operator::Equals(value) => Some((requirement.key.clone(), value.clone())),
+                _ => None,
+            });
+        pairs.collect()
+    }
+
+    /// Adds a requirement. A `NotIn` is merged with any `NotIn` that its key already has.
+    pub fn add(&mut self, mut new: Requirement) {
+        if let Operator::NotIn(values) = &mut new.operator {
+            self.0.retain(|old| match &old.operator {
+                Operator::NotIn(old_values) if old.key == new.key => {
+                    values.extend_from_slice(old_values);
                     false
                 }
                 _ => true,
@@ -73,31 +117,32 @@ impl Selector {
             values.sort();
             values.dedup();
         }
-        if let Err(index) = self.0.binary_search(&term) {
-            self.0.insert(index, term);
+        if let Err(position) = self.0.binary_search(&new) {
+            self.0.reserve_exact(1);
+            self.0.insert(position, new);
         }
     }
 }
 
-impl FromIterator<Term> for Selector {
-    fn from_iter<I: IntoIterator<Item = Term>>(terms: I) -> Self {
-        let mut terms: Vec<Term> = terms.into_iter().collect();
-        terms.sort();
-        terms.dedup();
-        terms.shrink_to_fit();
-        Self(terms)
+impl FromIterator<Requirement> for Selector {
+    fn from_iter<I: IntoIterator<Item = Requirement>>(requirements: I) -> Self {
+        let mut requirements: Vec<Requirement> = requirements.into_iter().collect();
+        requirements.sort();
+        requirements.dedup();
+        requirements.shrink_to_fit();
+        Self(requirements)
     }
 }
 
-impl fmt::Display for Term {
+impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let key = &self.key;
-        match &self.test {
-            Test::Equals(value) => write!(f, "{key}={value}"),
-            Test::In(values) => write!(f, "{key} in ({})", values.join(",")),
-            Test::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
-            Test::Exists => write!(f, "{key}"),
-            Test::DoesNotExist => write!(f, "!{key}"),
+        match &self.operator {
+            Operator::Equals(value) => write!(f, "{key}={value}"),
+            Operator::In(values) => write!(f, "{key} in ({})", values.join(",")),
+            Operator::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
+            Operator::Exists => write!(f, "{key}"),
+            Operator::DoesNotExist => write!(f, "!{key}"),
         }
     }
 }
@@ -105,6 +150,69 @@ impl fmt::Display for Term {
 /// In the form that `kubectl get pods -l` takes.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Term::to_string).collect::<Vec<_>>().join(","))
+        let requirements: Vec<String> = self.0.iter().map(Requirement::to_string).collect();
+        f.write_str(&requirements.join(","))
+    }
+}
+
+/// From the form that `kubectl get -l` takes.
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut is_in_list = false;
+        let parts = text.split(|c| {
+            is_in_list = (is_in_list || c == '(') && c != ')';
+            c == ',' && !is_in_list
+        });
+        let parse = |part: &str| {
+            parse_requirement(part.trim()).ok_or_else(|| {
+                format!("`{}` is not of the form key=value, key!=value, key, !key, key in (a,b) or key notin (a,b)", part.trim())
+            })
+        };
+        parts.map(parse).collect()
+    }
+}
+
+fn parse_requirement(text: &str) -> Option<Requirement> {
+    let value = |it: &str| is_label_value(it.trim()).then(|| Str::from(it.trim()));
+    let (key, operator) =
+        if let Some((start, list)) = text.strip_suffix(')').and_then(|it| it.split_once('(')) {
+            let values = list.split(',').map(value).collect::<Option<_>>()?;
+            match start.trim_end().rsplit_once(' ')? {
+                (key, "in") => (key, Operator::In(values)),
+                (key, "notin") => (key, Operator::NotIn(values)),
+                _ => return None,
+            }
+        } else if let Some((key, other)) = text.split_once("!=") {
+            (key, Operator::NotIn(vec![value(other)?]))
+        } else if let Some((key, wanted)) = text.split_once("==").or(text.split_once('=')) {
+            (key, Operator::Equals(value(wanted)?))
+        } else if let Some(key) = text.strip_prefix('!') {
+            (key, Operator::DoesNotExist)
+        } else {
+            (text, Operator::Exists)
+        };
+    is_label_key(key.trim()).then(|| Requirement::new(key.trim(), operator))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Selector;
+
+    #[test]
+    fn kubectl_s_selectors_are_read() {
+        let read = |text: &str| text.parse::<Selector>().map(|it| it.to_string());
+        assert_eq!(
+            read("a = 1,b==2, c!=3,d in (4, 5),e notin(6),f,!g.io/h").as_deref(),
+            Ok("a=1,b=2,c notin (3),d in (4,5),e notin (6),f,!g.io/h")
+        );
+        assert_eq!(read(" ").as_deref(), Ok(""));
+        for bad in ["a,", "a in (1", "a is (1)", "a=b c", "=1"] {
+            assert!(read(bad).is_err(), "{bad}");
+        }
     }
 }

@@ -5,38 +5,57 @@ use std::str::FromStr;
 
 use super::PolicyApi;
 
-/// The minor version of Kubernetes 1.
+/// A version of Kubernetes 1. Only charts care about the patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KubeVersion(u32);
+pub struct KubeVersion {
+    minor: u32,
+    patch: u32,
+}
 
 impl KubeVersion {
-    pub const CURRENT: Self = Self(34);
+    pub const CURRENT: Self = Self {
+        minor: 34,
+        patch: 0,
+    };
 
     pub fn serves(self, api: PolicyApi) -> bool {
         match api {
-            PolicyApi::V1 => self.0 >= 21,
-            PolicyApi::V1beta1 => self.0 < 25,
+            PolicyApi::V1 => self.minor >= 21,
+            PolicyApi::V1beta1 => self.minor < 25,
         }
     }
 
     pub fn policy_api(self) -> PolicyApi {
-        if self.serves(PolicyApi::V1) { PolicyApi::V1 } else { PolicyApi::V1beta1 }
+        if self.serves(PolicyApi::V1) {
+            PolicyApi::V1
+        } else {
+            PolicyApi::V1beta1
+        }
     }
 
     /// The nearest version that serves `api`, for when discovery contradicts the version string.
     pub fn serving(self, api: PolicyApi) -> Self {
-        Self(if api == PolicyApi::V1 { self.0.max(21) } else { self.0.min(20) })
+        let minor = match api {
+            PolicyApi::V1 => self.minor.max(21),
+            PolicyApi::V1beta1 => self.minor.min(20),
+        };
+        Self { minor, ..self }
+    }
+
+    /// "1.34.3".
+    pub fn with_patch(self) -> String {
+        format!("{self}.{}", self.patch)
     }
 
     pub fn has_eviction_policy(self) -> bool {
-        self.0 >= 27
+        self.minor >= 27
     }
 
     /// Whether this version's controllers already put that label on their pods.
     pub fn adds_label(self, key: &str) -> bool {
         match key {
-            super::POD_INDEX => self.0 >= 28,
-            _ => self.0 >= 27 || !key.starts_with("batch.kubernetes.io/"),
+            super::POD_INDEX => self.minor >= 28,
+            _ => self.minor >= 27 || !key.starts_with("batch.kubernetes.io/"),
         }
     }
 }
@@ -47,13 +66,20 @@ impl FromStr for KubeVersion {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let rest = text.trim_start_matches('v').strip_prefix("1.");
-        let minor = rest.and_then(|rest| rest.split(['.', '+', '-']).next()?.parse().ok());
-        minor.map(Self).ok_or_else(|| format!("`{text}` is not a Kubernetes version such as 1.34"))
+        let release = rest
+            .and_then(|rest| rest.split(['+', '-']).next())
+            .unwrap_or_default();
+        let mut numbers = release.split('.').map(|number| number.parse().ok());
+        let Some(minor) = numbers.next().flatten() else {
+            return Err(format!("`{text}` is not a Kubernetes version such as 1.34"));
+        };
+        let patch = numbers.next().flatten().unwrap_or(0);
+        Ok(Self { minor, patch })
     }
 }
 
 impl fmt::Display for KubeVersion {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "1.{}", self.0)
+        write!(f, "1.{}", self.minor)
     }
 }

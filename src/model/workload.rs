@@ -1,12 +1,11 @@
-//! Anything that makes pods, and how many it makes.
+//! Anything that makes pods.
 
-use std::fmt;
-
-use super::{Labels, Meta, Place, Selector, Str};
+use super::{Labels, Meta, Place, Reference, ScaledBy, Selector, SizeSource, Sizes, Str};
 
 pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
 pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
 pub const JOB_NAME: &str = "job-name";
+pub const JOB_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 pub const TEMPLATE_HASH: &str = "pod-template-hash";
 pub const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
 
@@ -16,19 +15,22 @@ pub enum Class {
     Deployment,
     StatefulSet,
     Rollout,
-    /// A ReplicaSet, a ReplicationController, or another kind that is declared.
+    /// A ReplicaSet, a ReplicationController, or another kind that is declared under `kinds`.
     Replicated,
-    /// A Job or CronJob. With `manualSelector`, its pods get no labels added.
+    /// A Job or CronJob.
     Job {
+        /// False with `manualSelector`, under which the controller adds no labels to the pods.
         labelled: bool,
     },
     DaemonSet,
+    /// A pod with no controller.
     BarePod,
     /// Live pods of a controller that pdbops does not know.
     Unknown,
 }
 
 impl Class {
+    /// The class of a kind that has `replicas`.
     pub fn of_scalable(kind: &str) -> Self {
         match kind {
             "Deployment" => Self::Deployment,
@@ -38,91 +40,68 @@ impl Class {
         }
     }
 
+    /// Whether pdbops generates budgets for it. The pods of the others still count wherever a
+    /// budget selects them.
     pub fn takes_budget(self) -> bool {
-        matches!(self, Self::Deployment | Self::StatefulSet | Self::Rollout | Self::Replicated)
+        matches!(
+            self,
+            Self::Deployment | Self::StatefulSet | Self::Rollout | Self::Replicated
+        )
     }
 
     /// The labels that the controller adds to each pod, with values that a manifest does not tell.
-    pub fn added_keys(self) -> &'static [&'static str] {
+    pub fn added_labels(self) -> &'static [&'static str] {
         match self {
             Self::Deployment => &[TEMPLATE_HASH],
             Self::Rollout => &[ROLLOUT_HASH],
             Self::StatefulSet => &[POD_INDEX, "controller-revision-hash", POD_NAME],
             Self::DaemonSet => &["controller-revision-hash", "pod-template-generation"],
-            Self::Job { labelled: true } => {
-                &["batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name", "controller-uid", JOB_NAME]
-            }
+            Self::Job { labelled: true } => &[
+                "batch.kubernetes.io/controller-uid",
+                "batch.kubernetes.io/job-name",
+                "controller-uid",
+                JOB_NAME,
+            ],
             _ => &[],
         }
     }
 }
 
-/// Every size from `min` to `max`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Sizes {
-    pub min: u32,
-    pub max: u32,
-}
-
-impl Sizes {
-    pub fn fixed(size: u32) -> Self {
-        Self { min: size, max: size }
-    }
-
-    /// The lowest size that has a pod to evict.
-    pub fn lowest(self) -> u32 {
-        self.min.max(1)
-    }
-
-    pub fn is_fixed(self) -> bool {
-        self.lowest() >= self.max
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
-    }
-}
-
-impl fmt::Display for Sizes {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.min == self.max { write!(f, "{}", self.max) } else { write!(f, "{}..{}", self.min, self.max) }
-    }
-}
-
-/// Whether a size is the workload's lasting one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Baseline {
-    #[default]
-    Declared,
-    /// Recovered from under a temporary size that this controller set.
-    Restored(&'static str),
-    /// The lasting size cannot be told, for this reason.
-    Lost(&'static str),
-}
-
-/// The autoscaler that gives a workload its sizes.
-#[derive(Clone, Debug)]
-pub struct ScaledBy {
-    /// `Kind name`.
-    pub title: String,
-    pub min_at: Place,
-    pub max_at: Place,
-}
-
-/// Why a workload gets no budget of its own, unless a setting asks for one.
+/// Why a workload gets no budget of its own. A setting can override the first four.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Exemption {
+    /// It runs in a cluster's `kube-system`.
     System,
-    /// A custom resource that does not declare it controls it.
+    /// This custom resource controls it, and `kinds` does not declare that.
     Controlled(Str),
     /// Its operator may make a budget of this name.
     OperatorBudget(Str),
-    /// It only lends its pod template to this Rollout; no setting changes that.
-    LendsTo(String),
-    /// It runs only during a canary of this workload; no setting changes that.
-    IdlesFor(String),
-    /// The pod template that it refers to is not in the source; no setting changes that.
+    /// Its pods only reserve room, and are meant to be displaced.
+    Placeholder,
+    /// It only holds the pod template of this Rollout.
+    TemplateFor(String),
+    /// Flagger runs its pods in this primary, and scales it up only during a canary.
+    CanaryOf(String),
+    /// It is a Rollout whose pod template is in this object, which is not in the source.
     NoTemplate(String),
+}
+
+/// Whether the controller that owns a workload's pods can tell the disruption controller its size.
+/// If not, only a whole-number `minAvailable` works over them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    Yes,
+    No,
+    Unknown,
+}
+
+/// Pods of a workload that a controller labels at run time, such as a database's primary.
+#[derive(Clone, Debug)]
+pub struct PodRole {
+    /// All their labels. Until the inventory is made, only those that the role adds.
+    pub labels: Labels,
+    /// How many have it, which is 0 if that is so only for a while. `None` is all the rest.
+    pub count: Option<u32>,
 }
 
 /// Live pods that have the same labels.
@@ -139,17 +118,35 @@ pub struct Workload {
     pub selector: Selector,
     /// The pod template's labels.
     pub labels: Labels,
+    /// Its pods, if it was read from a cluster.
     pub live: Vec<LivePods>,
+    pub roles: Vec<PodRole>,
+    pub scale: Scale,
+    /// Whether each pod has data of its own.
+    pub is_stateful: bool,
+    /// If `size_source` is unknown, this only keeps its pods in selector matches.
     pub sizes: Sizes,
-    pub baseline: Baseline,
+    pub size_source: SizeSource,
+    pub omits_replicas: bool,
     pub scaled_by: Option<Box<ScaledBy>>,
+    /// A StatefulSet's `ordinals.start`.
     pub first_ordinal: u32,
+    /// For an Indexed Job, how many indexes it has.
+    pub indexes: Option<u32>,
+    /// Its PriorityClass, if it has one and its containers do nothing.
+    pub idle_priority_class: Option<Box<str>>,
+    /// The settings that its entry under `kinds` gives it, by the names of their annotations.
+    pub kind_settings: Vec<(String, String)>,
+    /// Whether its update strategy lets eviction-autoscaler add a pod.
     pub can_surge: bool,
     /// `status.availableReplicas`, from a cluster.
     pub available: Option<u32>,
     pub exemption: Option<Exemption>,
-    /// The custom resource that declares it, or the Deployment that it is a copy of. Rules that match that match it.
-    pub made_from: Option<Box<super::Reference>>,
+    /// A Rollout's `workloadRef`: the object that holds its pod template.
+    pub template_ref: Option<Box<Reference>>,
+    /// The custom resource that declares it, or the Deployment that Flagger copied it from. A rule
+    /// in the config that matches that object matches this workload too.
+    pub made_from: Option<Box<Reference>>,
     pub replicas_at: Place,
 }
 
@@ -157,47 +154,70 @@ impl Workload {
     pub fn new(meta: Meta, class: Class, labels: Labels, sizes: Sizes) -> Self {
         Self {
             replicas_at: meta.place.clone(),
+            meta,
+            class,
             selector: Selector::default(),
+            labels,
             live: Vec::new(),
-            baseline: Baseline::Declared,
+            roles: Vec::new(),
+            scale: Scale::Yes,
+            is_stateful: class == Class::StatefulSet,
+            indexes: None,
+            idle_priority_class: None,
+            kind_settings: Vec::new(),
+            sizes,
+            size_source: SizeSource::Declared,
+            omits_replicas: false,
             scaled_by: None,
             first_ordinal: 0,
             can_surge: false,
             available: None,
             exemption: None,
+            template_ref: None,
             made_from: None,
-            meta,
-            class,
-            labels,
-            sizes,
         }
     }
 
-    /// The template's labels, then those of each group of live pods.
+    /// The template's labels, then those of each role and of each group of live pods.
     pub fn label_sets(&self) -> impl Iterator<Item = &Labels> {
-        std::iter::once(&self.labels).chain(self.live.iter().map(|pods| &pods.labels))
+        let roles = self.roles.iter().map(|role| &role.labels);
+        [&self.labels]
+            .into_iter()
+            .chain(roles)
+            .chain(self.live.iter().map(|pods| &pods.labels))
     }
 
-    /// A pod's value under `key`. For a label that the controller adds, a value that no selector can name.
-    pub fn value_in<'a>(&self, labels: &'a Labels, key: &str) -> Option<&'a str> {
-        labels.get(key).or_else(|| self.class.added_keys().contains(&key).then_some("?"))
+    /// The value that a pod with these labels has for `key`. A label that the controller adds gets
+    /// the value "?": it exists, but no selector can ask for that value.
+    pub fn label_value<'a>(&self, labels: &'a Labels, key: &str) -> Option<&'a str> {
+        let is_added = || {
+            self.class.added_labels().contains(&key) || (key == JOB_INDEX && self.indexes.is_some())
+        };
+        labels.get(key).or_else(|| is_added().then_some("?"))
     }
 
-    /// Where the lowest size is set.
+    /// Where its lowest size is set.
     pub fn size_at(&self) -> &Place {
-        self.scaled_by.as_ref().map_or(&self.replicas_at, |scaler| &scaler.min_at)
+        self.scaled_by
+            .as_ref()
+            .map_or(&self.replicas_at, |autoscaler| &autoscaler.min_at)
     }
 
     /// Whether its sizes can be told from what was read.
     pub fn has_known_size(&self) -> bool {
-        !matches!(self.class, Class::Unknown | Class::DaemonSet) && !matches!(self.baseline, Baseline::Lost(_))
+        !matches!(self.class, Class::Unknown | Class::DaemonSet) && !self.size_source.is_unknown()
     }
 
     /// "3 replicas", "2..10 replicas".
     pub fn replicas(&self) -> String {
         if self.class == Class::DaemonSet {
-            return "a pod on each node".to_owned();
+            "a pod on each node".to_owned()
+        } else if self.size_source.is_unknown() {
+            "an unknown number of replicas".to_owned()
+        } else if self.sizes == Sizes::fixed(1) {
+            "1 replica".to_owned()
+        } else {
+            format!("{} replicas", self.sizes)
         }
-        format!("{} {}", self.sizes, if self.sizes == Sizes::fixed(1) { "replica" } else { "replicas" })
     }
 }

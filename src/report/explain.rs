@@ -1,118 +1,169 @@
-//! Why one workload got its budget, and what that allows at each size.
+//! The pages that `pdbops explain` prints.
 
-use super::paint::{Ink, Paint};
-use super::terminal;
-use crate::config::{SetBy, Settings, Strategy};
-use crate::evictions::Load;
-use crate::finding::{Finding, Rule};
-use crate::model::{Baseline, Workload};
-use crate::policy::strategy;
-use crate::rules::{Fault, Scene};
-use crate::words::{self, printable, put};
+use super::excerpt;
+use crate::engine::Plan;
+use crate::engine::plan::explanation::{
+    EvictionsAtSize, ExplainedBudget, ExplainedSetting, Explanation,
+};
+use crate::model::{RuleId, SizeSource, Workload};
+use crate::text::escape::printable;
+use crate::text::paint::{Ink, Paint};
+use crate::text::words::{self, put};
 
-/// How many sizes the strip shows before it skips to the highest.
-const COLUMNS: u64 = 12;
-
-pub fn rule(rule: Rule, paint: Paint) -> String {
-    format!("{}\n\n{}\n", paint.with(Ink::Strong, rule.as_str()), rule.page().replace("**", ""))
+pub fn rule(rule: RuleId, paint: Paint) -> String {
+    let page = rule.page().replace("**", "");
+    format!("{}\n\n{page}\n", paint.with(Ink::Strong, rule.as_str()))
 }
 
-/// `scene` holds the budgets as they will be, and `findings` what is then left to say.
-pub fn workload(scene: &Scene, index: usize, findings: &[Finding], paint: Paint) -> String {
-    let (analysis, workload) = (scene.analysis, scene.workload(index));
+/// A page for each workload that the plans explain.
+pub fn workloads(plans: &[Plan], paint: Paint) -> String {
+    let mut pages = Vec::new();
+    for plan in plans {
+        let heading = match plans {
+            [_] => String::new(),
+            _ => format!(
+                "Environment {}{}\n\n",
+                printable(&plan.name),
+                plan.role.remark()
+            ),
+        };
+        for explanation in &plan.explanations {
+            pages.push(format!("{heading}{}", page(explanation, paint)));
+        }
+    }
+    pages.join("\n")
+}
+
+fn page(explanation: &Explanation, paint: Paint) -> String {
+    let workload = &explanation.workload;
     let heading = |text: &str| paint.with(Ink::Strong, text);
     let mut text = String::new();
-    put!(text, "{} ({})\n", heading(&workload.meta.title()), printable(&workload.meta.place.to_string()));
-    put!(text, "{}\n  {}", heading("Sizes"), printable(&sizes(workload)));
-    workload.available.iter().for_each(|count| put!(text, "  {count} available now"));
-    if let Some(settings) = &analysis.settings[index] {
-        put!(text, "\n{}", heading("Settings"));
-        for (name, value, by) in setting_rows(workload, settings) {
-            put!(text, "  {name:<9} {:<18} {}", printable(&value), paint.with(Ink::Faint, &format!("from {by}")));
-        }
-    }
+
+    let place = printable(&workload.meta.place.to_string());
+    put!(text, "{} ({place})", heading(&workload.meta.title()));
+
     put!(
         text,
-        "\n{}\n  {}: {}",
-        heading("Decision"),
-        analysis.decisions[index].word(),
-        printable(&analysis.reason(index))
+        "\n{}\n  {}",
+        heading("Sizes"),
+        printable(&sizes(workload))
     );
-    let mut subjects = vec![(&workload.meta).into()];
-    for (position, budget) in scene.budgets_on(index) {
-        subjects.push((&budget.meta).into());
-        put!(
-            text,
-            "\n{} ({})",
-            heading(&format!("Budget {}", printable(&budget.meta.name))),
-            printable(&budget.meta.place.to_string())
-        );
-        put!(text, "  {}", budget.limit.map_or("no valid limit".to_owned(), |limit| limit.to_string()));
-        put!(text, "  selector: {}", printable(&budget.selector.clone().unwrap_or_default().to_string()));
-        let load = scene.load(position);
-        if load.members.len() > 1 {
-            put!(
-                text,
-                "  counts the pods of {}",
-                printable(&words::list(load.members.iter().map(|(member, _)| member.meta.title())))
-            );
-        }
-        let is_refused =
-            scene.fault(position) == Some(&Fault::Unscalable) || scene.overlapping(index).contains(&position);
-        if scene.is_served(position) && load.is_countable() && !load.sizes().is_empty() {
-            text += &strip(&load, is_refused, paint);
-        }
+    if let Some(count) = workload.available {
+        put!(text, "  {count} available now");
     }
-    for finding in
-        findings.iter().filter(|finding| finding.object.as_ref().is_some_and(|object| subjects.contains(object)))
-    {
-        text += &format!("\n{}", terminal::finding(finding, paint));
+
+    if !explanation.settings.is_empty() {
+        put!(text, "\n{}", heading("Settings"));
+    }
+    for ExplainedSetting { name, value, by } in &explanation.settings {
+        let from = paint.with(Ink::Faint, &format!("from {by}"));
+        put!(text, "  {name:<9} {:<18} {from}", printable(value));
+    }
+
+    put!(text, "\n{}", heading("Decision"));
+    let (decision, reason) = (explanation.decision, printable(&explanation.reason));
+    if reason.starts_with(decision) {
+        put!(text, "  {reason}");
+    } else {
+        put!(text, "  {decision}: {reason}");
+    }
+
+    for explained in &explanation.budgets {
+        text += &budget(explained, paint);
+    }
+    for finding in &explanation.findings {
+        text += &format!("\n{}", excerpt::render(finding, paint));
     }
     text
 }
 
 fn sizes(workload: &Workload) -> String {
-    let from = workload.scaled_by.as_ref().map(|scaler| format!(", set by {}", scaler.title)).unwrap_or_default();
-    let restored = match workload.baseline {
-        Baseline::Declared => String::new(),
-        Baseline::Restored(by) => format!(", as it was before {by} changed it"),
-        Baseline::Lost(why) => return format!("unknown: {why}"),
-    };
-    let at = Some(workload.size_at()).filter(|place| !place.is_live()).map(|place| format!(" ({place})"));
-    format!("{}{from}{restored}{}", workload.replicas(), at.unwrap_or_default())
-}
-
-fn setting_rows(workload: &Workload, settings: &Settings) -> Vec<(&'static str, String, SetBy)> {
-    let mut rows = vec![("enabled", settings.enabled.value.to_string(), settings.enabled.by)];
-    let strategy = strategy::effective(workload, settings);
-    if let Some(limit) = settings.limit.value {
-        rows.push(("limit", limit.to_string(), settings.limit.by));
-    } else {
-        let fallback = if strategy == settings.strategy.value { "" } else { " (it cannot surge)" };
-        rows.push(("strategy", format!("{strategy}{fallback}"), settings.strategy.by));
-        if strategy == Strategy::Balanced {
-            rows.push(("tolerate", strategy::tolerate(workload, settings).to_string(), settings.tolerate.by));
-            rows.push(("field", settings.field.value.to_string(), settings.field.by));
-        }
+    let mut text = workload.replicas();
+    if let Some(autoscaler) = &workload.scaled_by {
+        text += &format!(", set by {}", autoscaler.title);
     }
-    rows.extend(settings.name.value.clone().map(|name| ("name", name, settings.name.by)));
-    rows
+    match workload.size_source {
+        SizeSource::Declared => {}
+        SizeSource::Restored(by) => text += &format!(", as it was before {by} changed it"),
+        SizeSource::Unknown(why) => return format!("unknown: {why}"),
+    }
+    if !workload.size_at().is_live() {
+        text += &format!(" ({})", workload.size_at());
+    }
+    text
 }
 
-/// Two rows: each size, and the evictions allowed at it.
-fn strip(load: &Load, is_refused: bool, paint: Paint) -> String {
-    let (lowest, highest) = load.sizes().into_inner();
-    let last_in_row = highest.min(lowest + COLUMNS - 1);
-    let (mut sizes, mut evictions) = ("  pods     ".to_owned(), "  evictions".to_owned());
-    for size in (lowest..=last_in_row).chain(Some(highest).filter(|&size| size > last_in_row)) {
-        let gap = if size > last_in_row + 1 { "  …" } else { "" };
-        let allowed = if is_refused { 0 } else { load.allowed_at(size) };
-        let width = size.to_string().len().max(2) + 1;
-        sizes += &format!("{gap}{size:>width$}");
-        evictions += &format!(
-            "{gap}{}",
-            paint.with(if allowed == 0 { Ink::Error } else { Ink::Added }, &format!("{allowed:>width$}"))
+fn budget(explained: &ExplainedBudget, paint: Paint) -> String {
+    let ExplainedBudget {
+        budget,
+        workloads,
+        set_at,
+        is_partial,
+        evictions,
+    } = explained;
+    let mut text = String::new();
+
+    let heading = paint.with(
+        Ink::Strong,
+        &format!("Budget {}", printable(&budget.meta.name)),
+    );
+    put!(
+        text,
+        "\n{heading} ({})",
+        printable(&budget.meta.place.to_string())
+    );
+    match budget.limit {
+        Some(limit) => put!(text, "  {limit}"),
+        None => put!(text, "  no valid limit"),
+    }
+    if let Some(place) = set_at {
+        put!(
+            text,
+            "  from `{}` ({})",
+            printable(&place.excerpt),
+            printable(&place.to_string())
         );
     }
-    format!("\n{sizes}\n{evictions}\n")
+    let selector = budget.selector.clone().unwrap_or_default();
+    put!(text, "  selector: {}", printable(&selector.to_string()));
+
+    if workloads.len() > 1 {
+        put!(
+            text,
+            "  counts the pods of {}",
+            printable(&words::list(workloads))
+        );
+    }
+    if *is_partial {
+        put!(text, "  selects only some of these pods");
+    }
+    if !evictions.is_empty() {
+        text += &evictions_table(evictions, paint);
+    }
+    text
+}
+
+/// Two rows: each size, and under it the evictions that are allowed at that size.
+fn evictions_table(columns: &[EvictionsAtSize], paint: Paint) -> String {
+    let mut sizes_row = "  pods     ".to_owned();
+    let mut evictions_row = "  evictions".to_owned();
+    let mut previous_size = None;
+
+    for &EvictionsAtSize { size, evictions } in columns {
+        if previous_size.is_some_and(|previous| size > previous + 1) {
+            sizes_row += "  …";
+            evictions_row += "  …";
+        }
+        previous_size = Some(size);
+
+        let width = size.to_string().len().max(2) + 1;
+        let ink = if evictions == 0 {
+            Ink::Error
+        } else {
+            Ink::Added
+        };
+        sizes_row += &format!("{size:>width$}");
+        evictions_row += &paint.with(ink, &format!("{evictions:>width$}"));
+    }
+    format!("\n{sizes_row}\n{evictions_row}\n")
 }

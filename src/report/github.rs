@@ -1,41 +1,58 @@
 //! GitHub Actions' workflow commands, which annotate the lines of a pull request.
 
-use super::View;
-use crate::finding::Severity;
-use crate::words::{printable, put};
+use super::{View, sources};
+use crate::model::{Place, Severity};
+use crate::text::escape::printable;
+use crate::text::words::put;
 
-fn data(text: &str) -> String {
-    // The runner also honours its older `##[command]` form, anywhere in a line.
-    printable(text).replace('%', "%25").replace("##[", "## [")
-}
-
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
-}
-
-/// Errors come first, since GitHub shows only ten of each kind.
+/// The most severe findings come first, since GitHub shows only ten of each severity.
 pub(super) fn render(view: &View) -> String {
-    let findings = view.worst_first().filter(|(_, finding)| finding.severity > Severity::Note || view.is_verbose);
     let mut text = String::new();
-    for (report, finding) in findings {
-        let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.as_str() };
-        let place = &finding.place;
-        let file = place.file().map(|file| {
-            format!(
-                "file={},line={},col={},",
-                property(&view.in_repository(file)),
-                place.line.max(1),
-                place.column.max(1)
-            )
-        });
+    for (plan, finding) in view.findings_by_severity() {
+        if !view.shows(finding) {
+            continue;
+        }
+        let command = match finding.severity {
+            Severity::Note => "notice",
+            severity => severity.as_str(),
+        };
         put!(
             text,
-            "::{level} {}title={}::{}%0Ahelp: {}",
-            file.unwrap_or_default(),
+            "::{command} {}title={}::{}%0Ahelp: {}",
+            location(view, &finding.place),
             finding.rule,
-            data(&view.sentence(report, finding)),
-            data(&finding.help)
+            escape_message(&view.sentence(plan, finding)),
+            escape_message(&finding.help)
+        );
+    }
+
+    // The job's log always says what was read. The pull request is told if that is not everything.
+    let read = view.sources();
+    if !read.are_all_read() {
+        put!(
+            text,
+            "::notice title=pdbops::{}",
+            escape_message(&sources::paragraph(&read))
         );
     }
     text
+}
+
+fn location(view: &View, place: &Place) -> String {
+    if place.file().is_none() {
+        return String::new();
+    }
+    let file = escape_message(&view.path_of(place))
+        .replace(':', "%3A")
+        .replace(',', "%2C");
+    format!(
+        "file={file},line={},col={},",
+        place.line.max(1),
+        place.column.max(1)
+    )
+}
+
+fn escape_message(text: &str) -> String {
+    // The runner also obeys its older `##[command]` form, anywhere in a line.
+    printable(text).replace('%', "%25").replace("##[", "## [")
 }

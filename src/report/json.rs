@@ -1,10 +1,19 @@
-//! The versioned JSON report. Fields may be added; none is removed or changed.
+//! The versioned JSON report. Fields may be added; none is ever removed or changed.
 
 use serde::Serialize;
 
-use super::{BudgetRow, Report, Row, View, pretty};
-use crate::finding::{Finding, Subject};
-use crate::model::Place;
+use super::{View, pretty_json};
+use crate::engine::change;
+use crate::engine::plan::{self, Plan};
+use crate::model::{self, Place, SizeSource, Sizes, Str, Subject};
+
+pub(super) fn render(view: &View) -> String {
+    let environments = view.plans.iter().map(|plan| Environment::of(plan, view));
+    pretty_json(&Document {
+        version: 1,
+        environments: environments.collect(),
+    })
+}
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -15,12 +24,112 @@ struct Document<'a> {
 #[derive(Serialize)]
 struct Environment<'a> {
     name: &'a str,
+    role: &'static str,
     complete: bool,
+    sources: Sources,
     out: &'a str,
-    workloads: &'a [Row],
-    budgets: &'a [BudgetRow],
+    workloads: Vec<Workload<'a>>,
+    budgets: Vec<Budget<'a>>,
     changes: Vec<Change<'a>>,
-    findings: Vec<Entry<'a>>,
+    findings: Vec<Finding<'a>>,
+}
+
+impl<'a> Environment<'a> {
+    fn of(plan: &'a Plan, view: &View<'a>) -> Self {
+        Self {
+            name: &plan.name,
+            role: plan.role.as_str(),
+            complete: plan.is_complete(),
+            sources: Sources {
+                read: plan.sources.read,
+                not_visible: plan.sources.not_visible,
+                failed: plan.sources.failed,
+            },
+            out: &plan.out,
+            workloads: plan.workloads.iter().map(Workload::of).collect(),
+            budgets: plan.budgets.iter().map(Budget::of).collect(),
+            changes: view.changes_of(plan).iter().map(Change::of).collect(),
+            findings: plan.findings.iter().map(Finding::of).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Sources {
+    read: usize,
+    not_visible: usize,
+    failed: usize,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", rename_all = "camelCase")]
+enum Size {
+    Known,
+    Unknown { reason: &'static str },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Workload<'a> {
+    #[serde(flatten)]
+    workload: &'a Subject,
+    owner: Option<&'a str>,
+    protection: &'static str,
+    replicas: Sizes,
+    size: Size,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    available_replicas: Option<u32>,
+    budgets: &'a [Str],
+    decision: &'static str,
+    reason: &'a str,
+}
+
+impl<'a> Workload<'a> {
+    fn of(outcome: &'a plan::WorkloadOutcome) -> Self {
+        Self {
+            workload: &outcome.workload,
+            owner: outcome.owner.as_deref(),
+            protection: outcome.protection.as_str(),
+            replicas: outcome.sizes,
+            size: match outcome.size_source {
+                SizeSource::Unknown(reason) => Size::Unknown { reason },
+                SizeSource::Declared | SizeSource::Restored(_) => Size::Known,
+            },
+            available_replicas: outcome.available,
+            budgets: &outcome.budgets,
+            decision: outcome.decision,
+            reason: &outcome.reason,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Budget<'a> {
+    namespace: Option<&'a str>,
+    name: &'a str,
+    evictions: Option<Evictions>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Evictions {
+    at_min: u64,
+    at_max: u64,
+}
+
+impl<'a> Budget<'a> {
+    fn of(outcome: &'a plan::BudgetOutcome) -> Self {
+        let evictions = outcome.evictions;
+        Self {
+            namespace: outcome.namespace.as_deref(),
+            name: &outcome.name,
+            evictions: evictions.map(|it| Evictions {
+                at_min: it.at_min,
+                at_max: it.at_max,
+            }),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -30,15 +139,26 @@ struct Change<'a> {
     reasons: &'a [String],
 }
 
+impl<'a> Change<'a> {
+    fn of(change: &'a change::Change) -> Self {
+        Self {
+            action: change.action(),
+            path: &change.path,
+            reasons: &change.reasons,
+        }
+    }
+}
+
 #[derive(Serialize)]
-struct Entry<'a> {
+struct Finding<'a> {
     rule: &'static str,
     severity: &'static str,
     message: String,
     help: &'a str,
     object: &'a Option<Subject>,
+    owner: Option<&'a str>,
     #[serde(flatten)]
-    at: Location<'a>,
+    location: Location<'a>,
     related: Vec<Related<'a>>,
 }
 
@@ -46,7 +166,28 @@ struct Entry<'a> {
 struct Related<'a> {
     message: &'a str,
     #[serde(flatten)]
-    at: Location<'a>,
+    location: Location<'a>,
+}
+
+impl<'a> Finding<'a> {
+    fn of(finding: &'a model::Finding) -> Self {
+        let related = finding.related.iter();
+        Self {
+            rule: finding.rule.as_str(),
+            severity: finding.severity.as_str(),
+            message: finding.sentence(),
+            help: &finding.help,
+            object: &finding.object,
+            owner: finding.owner.as_deref(),
+            location: Location::of(&finding.place),
+            related: related
+                .map(|(place, message)| Related {
+                    message,
+                    location: Location::of(place),
+                })
+                .collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -56,41 +197,13 @@ struct Location<'a> {
     column: Option<u32>,
 }
 
-fn location(place: &Place) -> Location<'_> {
-    let known = |number| Some(number).filter(|_| place.line > 0);
-    Location { file: place.file(), line: known(place.line), column: known(place.column) }
-}
-
-fn entry(finding: &Finding) -> Entry<'_> {
-    Entry {
-        rule: finding.rule.as_str(),
-        severity: finding.severity.as_str(),
-        message: finding.sentence(),
-        help: &finding.help,
-        object: &finding.object,
-        at: location(&finding.place),
-        related: finding.related.iter().map(|(place, message)| Related { message, at: location(place) }).collect(),
+impl<'a> Location<'a> {
+    fn of(place: &'a Place) -> Self {
+        let has_line = place.line > 0;
+        Self {
+            file: place.file(),
+            line: has_line.then_some(place.line),
+            column: has_line.then_some(place.column),
+        }
     }
-}
-
-fn environment<'a>(report: &'a Report, view: &View) -> Environment<'a> {
-    let changes = report.changes.iter().filter(|_| report.is_complete || !view.is_done);
-    Environment {
-        name: &report.name,
-        complete: report.is_complete,
-        out: &report.out,
-        workloads: &report.workloads,
-        budgets: &report.budgets,
-        changes: changes
-            .map(|change| Change { action: change.action(), path: &change.path, reasons: &change.why })
-            .collect(),
-        findings: report.findings.iter().map(entry).collect(),
-    }
-}
-
-pub(super) fn render(view: &View) -> String {
-    pretty(&Document {
-        version: 1,
-        environments: view.reports.iter().map(|report| environment(report, view)).collect(),
-    })
 }

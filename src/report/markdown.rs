@@ -1,133 +1,230 @@
 //! The report for a pull request: a verdict, what changes and why, the findings, and folded diffs.
 
-use super::paint::Paint;
-use super::{Moment, View, diff};
-use crate::finding::Severity;
-use crate::plan::change::{Change, tally};
-use crate::words::{self, markdown};
+use super::grouping::{Keys, group};
+use super::tally::{self, tally};
+use super::view::Merged;
+use super::{Stage, View, diff, sources};
+use crate::model::Severity;
+use crate::text::escape::markdown;
+use crate::text::paint::Paint;
+use crate::text::words;
 
 /// GitHub takes 65,536 characters in a comment.
 pub const COMMENT_LIMIT: usize = 60_000;
 
-/// At most `limit` bytes. The verdict always fits; then findings, changes and diffs, in that order of need.
+/// Room kept for table heads, folds and the lines that say what was left out.
+const MARKUP_ALLOWANCE: usize = 1000;
+
+/// At most `limit` bytes. The verdict always fits. The other parts take their share of the room in
+/// order of need: errors and warnings, changes, diffs, notes.
 pub fn render(view: &View, limit: usize) -> String {
-    let verdict = format!("### {}\n\n", verdict(view));
+    let verdict = format!("### {}\n\n{}", verdict(view), what_was_not_read(view));
     let footer = format!(
-        "<sub>pdbops saw {} in {}.</sub>\n",
+        "<sub>pdbops saw {} in {}. {}</sub>\n",
         words::count(view.workload_count(), "workload"),
-        words::count(view.reports.len(), "environment")
+        words::count(view.plans.len(), "environment"),
+        sources::counts(&view.sources())
     );
-    let mut room = limit.saturating_sub(verdict.len() + footer.len() + 1000);
-    let problems = table("| | Finding | Where | What to do |\n|-|-|-|-|\n", findings(view, false), room * 2 / 3);
+    let mut room = limit.saturating_sub(verdict.len() + footer.len() + MARKUP_ALLOWANCE);
+
+    let problems = findings_table(view, "Finding", |it| it > Severity::Note, room * 2 / 3);
     room = room.saturating_sub(problems.len());
+
     let (mut changes, mut diffs) = (String::new(), String::new());
-    if view.moment == Moment::After {
-        changes = table("| | Change | File |\n|-|-|-|\n", change_rows(view), room * 2 / 3);
+    if view.stage != Stage::Checked {
+        changes = changes_table(view, room * 2 / 3);
         room = room.saturating_sub(changes.len());
-        diffs = folded_diff(view.changes().collect(), room * 3 / 4);
+        diffs = folded_diffs(view, room * 3 / 4);
         room = room.saturating_sub(diffs.len());
     }
-    let notes = match view.count(Severity::Note) {
-        0 => String::new(),
-        count => fold(
-            &words::count(count, "note"),
-            &table("| | Note | Where | What to do |\n|-|-|-|-|\n", findings(view, true), room),
-        ),
-    };
-    // So that a reviewer does not take them for the changes' doing.
-    let lead = if changes.is_empty() || problems.is_empty() { "" } else { "These changes do not mend:\n\n" }.to_owned();
-    [verdict, changes, lead, problems, diffs, notes, footer].concat()
+    let notes = folded_notes(view, room);
+
+    // Without this line, a reviewer would take the findings for the effect of the changes.
+    if !changes.is_empty() && !problems.is_empty() {
+        changes += "These changes do not fix:\n\n";
+    }
+    [verdict, changes, problems, diffs, notes, footer].concat()
 }
 
 fn verdict(view: &View) -> String {
-    let problems = view.problems();
-    let since = view
-        .since
-        .map(|since| format!(" since {}", markdown(&since.chars().take(100).collect::<String>())))
-        .unwrap_or_default();
-    let new = if since.is_empty() { "" } else { " new" };
-    let icon = match (view.count(Severity::Error), problems.is_empty() && view.workload_count() > 0) {
-        (1.., _) => "❌",
-        (_, false) => "⚠️",
-        (_, true) => "✅",
+    let icon = if view.count(Severity::Error) > 0 {
+        icon(Severity::Error)
+    } else if view.problems().is_some()
+        || view.workload_count() == 0
+        || !view.sources().are_all_read()
+    {
+        icon(Severity::Warning)
+    } else {
+        "✅"
     };
-    let found = match () {
-        () if view.reports.iter().any(|report| !report.is_complete) => format!("the input is incomplete ({problems})"),
-        () if view.workload_count() == 0 && problems.is_empty() => "no workload was found".to_owned(),
-        () if problems.is_empty() => format!("no{new} errors or warnings{since}"),
-        () if view.moment == Moment::After && since.is_empty() => format!("{problems} left open"),
-        () => format!("{problems}{new}{since}"),
-    };
-    match view.moment {
-        Moment::Now => format!("{icon} Disruption budgets: {found}"),
-        Moment::After => format!(
+
+    let mut found = what_was_found(view);
+    let hidden = view.sources().not_visible;
+    if hidden > 0 {
+        found += &format!("; {} not visible", words::count(hidden, "source"));
+    }
+    match view.stage {
+        Stage::Checked => format!("{icon} Disruption budgets: {found}"),
+        _ => format!(
             "{icon} Disruption budgets: {}; {found}",
-            tally(view.changes(), ["to create", "to update", "to delete"])
+            tally(view, tally::TO_DO)
         ),
     }
 }
 
-fn change_rows(view: &View) -> Vec<String> {
-    let rows = view.changes().flat_map(|change| change.why.iter().map(move |why| (change, why)));
-    rows.map(|(change, why)| {
-        format!("| **{}** | {} | {} |\n", change.action(), markdown(why), code(&view.in_repository(&change.path)))
-    })
-    .collect()
+fn what_was_not_read(view: &View) -> String {
+    let remedies = sources::remedies(&view.sources());
+    if remedies.is_empty() {
+        return String::new();
+    }
+    let items: String = remedies
+        .iter()
+        .map(|it| format!("- {}\n", markdown(it)))
+        .collect();
+    format!("To check what is not visible:\n\n{items}\n")
 }
 
-fn findings(view: &View, notes: bool) -> Vec<String> {
-    let all = view.worst_first().filter(|(_, finding)| (finding.severity == Severity::Note) == notes);
-    let row = |(report, finding): (&super::Report, &crate::finding::Finding)| {
-        let icon = match finding.severity {
-            Severity::Error => "❌",
-            Severity::Warning => "⚠️",
-            Severity::Note => "ℹ️",
-        };
-        let line = if finding.place.line > 0 { format!(":{}", finding.place.line) } else { String::new() };
-        let place = code(&format!("{}{line}", view.path_of(&finding.place)));
-        format!(
-            "| {icon} | **{}**: {} | {place} | {} |\n",
-            finding.rule,
-            markdown(&view.sentence(report, finding)),
-            markdown(&finding.help)
-        )
-    };
-    all.map(row).collect()
+fn what_was_found(view: &View) -> String {
+    let since = view
+        .since
+        .map(|it| markdown(&it.chars().take(100).collect::<String>()));
+    match (view.problems(), since) {
+        (problems, _) if !view.is_complete() => {
+            format!("the input is incomplete ({})", problems.unwrap_or_default())
+        }
+        (None, _) if view.workload_count() == 0 => "no workload was found".to_owned(),
+        (None, None) => "no errors or warnings".to_owned(),
+        (None, Some(since)) => format!("no new errors or warnings since {since}"),
+        (Some(problems), Some(since)) => format!("{problems} new since {since}"),
+        (Some(problems), None) if view.stage == Stage::Checked => problems,
+        (Some(problems), None) => format!("{problems} left open"),
+    }
+}
+
+fn icon(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "❌",
+        Severity::Warning => "⚠️",
+        Severity::Note => "ℹ️",
+    }
+}
+
+fn changes_table(view: &View, room: usize) -> String {
+    let mut rows = Vec::new();
+    for change in view.changes() {
+        let file = code(&view.directories.in_repository(&change.path));
+        for reason in &change.reasons {
+            rows.push(format!(
+                "| **{}** | {} | {file} |\n",
+                change.action(),
+                markdown(reason)
+            ));
+        }
+    }
+    table("| | Change | File |\n|-|-|-|\n", rows, room)
+}
+
+fn findings_table(view: &View, title: &str, includes: fn(Severity) -> bool, room: usize) -> String {
+    let mut findings = view.merged_findings();
+    findings.retain(|it| includes(it.finding.severity));
+
+    let mut rows = Vec::new();
+    for (heading, findings) in group(findings, view.style.group_by, |it| Keys::of(it.finding)) {
+        rows.extend(
+            (!heading.is_empty()).then(|| format!("| | **{}** | | |\n", markdown(&heading))),
+        );
+        rows.extend(findings.iter().map(|it| finding_row(view, it)));
+    }
+    table(
+        &format!("| | {title} | Where | What to do |\n|-|-|-|-|\n"),
+        rows,
+        room,
+    )
+}
+
+fn finding_row(view: &View, merged: &Merged) -> String {
+    let finding = merged.finding;
+    let mut sentence = view.sentence(merged.plan, finding);
+    if !merged.repeats.is_empty() {
+        sentence += &format!(
+            "; also in {}",
+            Vec::from_iter(merged.environments().skip(1)).join(", ")
+        );
+    }
+    if let Some(owner) = &finding.owner {
+        sentence += &format!(" (owner: {owner})");
+    }
+    let mut place = view.path_of(&finding.place);
+    if finding.place.line > 0 {
+        place += &format!(":{}", finding.place.line);
+    }
+    format!(
+        "| {} | **{}**: {} | {} | {} |\n",
+        icon(finding.severity),
+        finding.rule,
+        markdown(&sentence),
+        code(&place),
+        markdown(&finding.help)
+    )
+}
+
+fn folded_notes(view: &View, room: usize) -> String {
+    let count = view.count(Severity::Note);
+    if count == 0 {
+        return String::new();
+    }
+    let table = findings_table(view, "Note", |severity| severity == Severity::Note, room);
+    fold(&words::count(count, "note"), &table)
+}
+
+fn folded_diffs(view: &View, room: usize) -> String {
+    let count = view.changes().count();
+    if count == 0 {
+        return String::new();
+    }
+
+    let diffs = view
+        .changes()
+        .map(|change| diff::for_display(change, Paint(false)));
+    let (diffs, shown) = as_many_as_fit(diffs, room);
+    // A line of context could close the code block. Zero-width spaces keep it from doing so.
+    let diffs = diffs.replace("```", "`\u{200b}`\u{200b}`");
+    let body = format!("```diff\n{diffs}```\n\n{}", and_more(count - shown));
+    fold(&format!("Diff of {}", words::count(count, "file")), &body)
+}
+
+fn table(head: &str, rows: Vec<String>, room: usize) -> String {
+    let count = rows.len();
+    match as_many_as_fit(rows, room) {
+        (_, 0) => and_more(count),
+        (rows, shown) => format!("{head}{rows}\n{}", and_more(count - shown)),
+    }
+}
+
+/// Joins whole parts while they fit in `room`, and says how many did.
+fn as_many_as_fit(parts: impl IntoIterator<Item = String>, room: usize) -> (String, usize) {
+    let (mut text, mut count) = (String::new(), 0);
+    for part in parts {
+        if text.len() + part.len() > room {
+            break;
+        }
+        text += &part;
+        count += 1;
+    }
+    (text, count)
+}
+
+fn and_more(count: usize) -> String {
+    match count {
+        0 => String::new(),
+        _ => format!("… and {count} more; run pdbops to see all.\n\n"),
+    }
 }
 
 fn code(text: &str) -> String {
     markdown(&format!("`{}`", text.replace('`', "'")))
 }
 
-/// As many whole parts as fit in `room`, and how many did not.
-fn fit(parts: impl ExactSizeIterator<Item = String>, room: usize) -> (String, usize) {
-    let (mut text, total) = (String::new(), parts.len());
-    let shown =
-        parts.take_while(|part| (text.len() + part.len() <= room).then(|| text.push_str(part)).is_some()).count();
-    (text, total - shown)
-}
-
-fn rest(count: usize) -> String {
-    if count == 0 { String::new() } else { format!("… and {count} more; run pdbops to see all.\n\n") }
-}
-
-fn table(head: &str, rows: Vec<String>, room: usize) -> String {
-    let (rows, left) = fit(rows.into_iter(), room);
-    if rows.is_empty() { rest(left) } else { format!("{head}{rows}\n{}", rest(left)) }
-}
-
 fn fold(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}</details>\n\n")
-}
-
-fn folded_diff(changes: Vec<&Change>, room: usize) -> String {
-    let (patch, left) = fit(changes.iter().map(|change| diff::shown(change, Paint(false))), room);
-    // Of a diff's lines, only one of context could close the fence; a zero-width space keeps it from that.
-    let patch = patch.replace("```", "`\u{200b}`\u{200b}`");
-    match changes.len() {
-        0 => String::new(),
-        count => {
-            fold(&format!("Diff of {}", words::count(count, "file")), &format!("```diff\n{patch}```\n\n{}", rest(left)))
-        }
-    }
 }

@@ -1,33 +1,63 @@
 //! The commit message and the pull request's description, from templates.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::tally::{self, tally};
 use super::{View, markdown};
-use crate::plan::change::tally;
-use crate::template;
-use crate::words::printable;
+use crate::text::escape::printable;
+use crate::text::{paths, template, words};
 
 pub const COMMIT_TEMPLATE: &str = include_str!("../../templates/commit-message.txt");
 pub const DESCRIPTION_TEMPLATE: &str = include_str!("../../templates/pull-request.md");
 
-/// At most `limit` bytes of a template filled in with the run's changes.
+/// Room kept for what a template puts around the report.
+const TEMPLATE_ALLOWANCE: usize = 2000;
+
+/// Fills in a template with the run's changes, and cuts the result to `limit` bytes.
 pub fn fill(text: &str, view: &View, limit: usize) -> Result<String, String> {
-    let changes = view.changes().flat_map(|change| {
-        change.why.iter().map(
-            move |why| json!({"action": change.action(), "path": printable(&change.path), "reason": printable(why)}),
-        )
+    let report_limit = limit
+        .saturating_sub(TEMPLATE_ALLOWANCE)
+        .min(markdown::COMMENT_LIMIT);
+    let variables = json!({
+        "summary": summary(view),
+        "changes": changes(view),
+        "sources": view.plans.iter().map(|plan| &plan.writer).collect::<Vec<_>>(),
+        "report": markdown::render(view, report_limit),
     });
-    let summary = match view.changes().all(|change| change.why.is_empty()) {
-        true => crate::words::list(view.changes().map(|change| printable(crate::paths::file_name(&change.path)))),
-        false => tally(view.changes(), ["added", "changed", "removed"]),
-    };
-    let context = json!({
-        "summary": summary,
-        "changes": changes.collect::<Vec<_>>(),
-        "sources": view.reports.iter().map(|report| &report.writer).collect::<Vec<_>>(),
-        "report": markdown::render(view, limit.saturating_sub(2000).min(markdown::COMMENT_LIMIT)),
-    });
-    let mut filled = template::render(text, &template::context(&context))?;
+
+    let mut filled = template::render(text, &template::context(&variables))?;
     filled.truncate(filled.floor_char_boundary(limit));
-    if filled.trim().is_empty() { Err("the template gives no text".to_owned()) } else { Ok(filled) }
+    if filled.trim().is_empty() {
+        return Err("the template gives no text".to_owned());
+    }
+    Ok(filled)
+}
+
+/// Counts the budgets that change. If none does, as when only the status file moves, names the files.
+fn summary(view: &View) -> String {
+    if view.changes().all(|change| change.reasons.is_empty()) {
+        words::list(
+            view.changes()
+                .map(|change| printable(paths::file_name(&change.path))),
+        )
+    } else {
+        tally(view, tally::IN_A_COMMIT)
+    }
+}
+
+fn changes(view: &View) -> Vec<Value> {
+    let mut entries = Vec::new();
+    for plan in view.plans {
+        for change in view.changes_of(plan) {
+            for reason in &change.reasons {
+                entries.push(json!({
+                    "action": change.action(),
+                    "environment": printable(&plan.name),
+                    "path": printable(&change.path),
+                    "reason": printable(reason),
+                }));
+            }
+        }
+    }
+    entries
 }

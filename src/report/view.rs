@@ -1,140 +1,237 @@
-//! A run's reports together, and what the formats share in showing them.
+//! A run's plans together, and what the formats share in showing them.
 
-use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
-use super::paint::Paint;
-use super::{Moment, Report, diff, github, gitlab, json, junit, markdown, sarif, terminal};
-use crate::finding::{Finding, Severity};
-use crate::model::Place;
-use crate::plan::change::Change;
-use crate::{paths, words};
+use super::Grouping;
+use crate::engine::Plan;
+use crate::engine::change::Change;
+use crate::engine::plan::Sources;
+use crate::model::{Finding, Place, Severity};
+use crate::text::digest::digest;
+use crate::text::paint::Paint;
+use crate::text::{paths, words};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    /// For a terminal.
-    #[default]
-    Text,
-    /// The bare patch, for `git apply`.
-    Diff,
-    /// Versioned JSON, for scripts.
-    Json,
-    /// For a pull request comment or a job summary.
-    Markdown,
-    /// GitHub Actions annotations.
-    Github,
-    /// SARIF 2.1.0, for code scanning.
-    Sarif,
-    /// JUnit XML.
-    Junit,
-    /// GitLab Code Quality.
-    Gitlab,
-}
-
-/// All of a run's reports, and how to show them.
+/// A plan for each environment, and how to show them.
 pub struct View<'a> {
-    pub reports: &'a [Report],
-    pub moment: Moment,
-    /// The changes have been made.
-    pub is_done: bool,
-    /// The run's directory, absolute.
-    pub root: &'a str,
-    /// The top of its repository, absolute.
-    pub top: &'a str,
-    /// What the findings and changes are new since.
+    pub plans: &'a [Plan],
+    pub stage: Stage,
+    pub directories: &'a Directories,
+    /// The revision that the findings and changes are new since, with `--since`.
     pub since: Option<&'a str>,
-    pub paint: Paint,
-    pub is_verbose: bool,
-    /// Leave out notes and summaries.
-    pub is_quiet: bool,
+    /// Whether `--owner` has left out all that is someone else's.
+    pub is_for_owners: bool,
+    pub style: Style,
 }
 
-impl View<'_> {
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Text => terminal::render(self),
-            Format::Diff => self
-                .reports
-                .iter()
-                .filter(|report| report.is_complete)
-                .flat_map(|report| &report.changes)
-                .map(diff::patch)
-                .collect(),
-            Format::Json => json::render(self),
-            Format::Markdown => markdown::render(self, markdown::COMMENT_LIMIT),
-            Format::Github => github::render(self),
-            Format::Sarif => sarif::render(self),
-            Format::Junit => junit::render(self),
-            Format::Gitlab => gitlab::render(self),
+/// A finding, with those of other environments that are about the same line of the same budget.
+pub(super) struct Merged<'a> {
+    pub plan: &'a Plan,
+    pub finding: &'a Finding,
+    pub repeats: Vec<(&'a Plan, &'a Finding)>,
+}
+
+impl Merged<'_> {
+    pub fn environments(&self) -> impl Iterator<Item = &str> {
+        let plans = [self.plan]
+            .into_iter()
+            .chain(self.repeats.iter().map(|it| it.0));
+        plans.map(|it| it.name.as_str())
+    }
+
+    fn is_in(&self, plan: &Plan) -> bool {
+        self.environments().any(|it| it == plan.name)
+    }
+}
+
+/// How far the run has gone, which decides the tense of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The findings are about the budgets as they are.
+    Checked,
+    /// The changes are yet to be made.
+    Planned,
+    /// The changes have been made, in each environment that is not halted.
+    Applied,
+}
+
+/// Absolute paths, from which a path in a plan can be spelt as CI systems want it.
+pub struct Directories {
+    /// The directory that the paths in the plans start from.
+    pub run: String,
+    /// The top of its repository.
+    pub repository: String,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub paint: Paint,
+    /// Also show notes, every workload's decision, and all that repeats.
+    pub is_verbose: bool,
+    /// Leave out diffs and summaries.
+    pub is_quiet: bool,
+    pub group_by: Option<Grouping>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(plans: &'a [Plan], stage: Stage, directories: &'a Directories) -> Self {
+        Self {
+            plans,
+            stage,
+            directories,
+            since: None,
+            is_for_owners: false,
+            style: Style::default(),
         }
     }
 
-    pub fn findings(&self) -> impl Iterator<Item = (&Report, &Finding)> + Clone {
-        self.reports.iter().flat_map(|report| report.findings.iter().map(move |finding| (report, finding)))
+    pub fn findings(&self) -> impl Iterator<Item = (&'a Plan, &'a Finding)> {
+        let plans = self.plans.iter();
+        plans.flat_map(|plan| plan.findings.iter().map(move |finding| (plan, finding)))
     }
 
-    /// Errors, warnings, then notes, each in their usual order.
-    pub(super) fn worst_first(&self) -> impl Iterator<Item = (&Report, &Finding)> {
+    /// Errors, then warnings, then notes, across all environments.
+    pub(super) fn findings_by_severity(&self) -> Vec<(&'a Plan, &'a Finding)> {
         let mut findings: Vec<_> = self.findings().collect();
-        findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
-        findings.into_iter()
+        findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        findings
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
-        self.reports.iter().filter(|report| report.is_complete || !self.is_done).flat_map(|report| &report.changes)
+    /// The findings by severity. A line that blocks in several environments, as one in a shared base
+    /// does, is listed once.
+    pub(super) fn merged_findings(&self) -> Vec<Merged<'a>> {
+        const ABOUT_BLOCKING: [&str; 3] = [
+            "blocks-drain",
+            "blocks-drain-at-min",
+            "exceeds-autoscaler-max",
+        ];
+
+        let (mut all, mut positions) = (Vec::<Merged>::new(), HashMap::new());
+        for (plan, finding) in self.findings_by_severity() {
+            let (place, name) = (&finding.place, finding.object.as_ref().map(|it| &it.name));
+            if place.line > 0 && ABOUT_BLOCKING.contains(&finding.rule.as_str()) {
+                let line = (
+                    finding.rule,
+                    finding.severity,
+                    place.source(),
+                    place.line,
+                    name,
+                );
+                let position = *positions.entry(line).or_insert(all.len());
+                if let Some(first) = all.get_mut(position).filter(|it| !it.is_in(plan)) {
+                    first.repeats.push((plan, finding));
+                    continue;
+                }
+            }
+            all.push(Merged {
+                plan,
+                finding,
+                repeats: Vec::new(),
+            });
+        }
+        all
+    }
+
+    /// How many files differ from the plan once the run is over.
+    pub(super) fn pending_changes(&self, plan: &Plan) -> usize {
+        if self.stage == Stage::Applied && !plan.is_halted {
+            0
+        } else {
+            plan.changes.len()
+        }
+    }
+
+    /// Whether a finding is shown by the formats that leave out notes unless asked.
+    pub(super) fn shows(&self, finding: &Finding) -> bool {
+        finding.severity > Severity::Note || self.style.is_verbose
+    }
+
+    /// The changes to show. Those of a halted environment are planned, but never made.
+    pub(super) fn changes_of(&self, plan: &'a Plan) -> &'a [Change] {
+        if self.stage == Stage::Applied && plan.is_halted {
+            &[]
+        } else {
+            &plan.changes
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &'a Change> {
+        self.plans.iter().flat_map(|plan| self.changes_of(plan))
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.plans.iter().all(Plan::is_complete)
+    }
+
+    pub(super) fn sources(&self) -> Sources {
+        Sources::sum(self.plans.iter().map(|plan| &plan.sources))
     }
 
     pub(super) fn count(&self, severity: Severity) -> usize {
-        self.findings().filter(|(_, finding)| finding.severity == severity).count()
+        self.findings()
+            .filter(|(_, finding)| finding.severity == severity)
+            .count()
     }
 
-    /// "1 error and 2 warnings"; empty if there are neither.
-    pub(super) fn problems(&self) -> String {
-        let counts = [Severity::Error, Severity::Warning].map(|severity| (self.count(severity), severity));
-        words::list(
-            counts
-                .iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, severity)| words::count(*count, severity.as_str())),
-        )
+    /// "1 error and 2 warnings"; `None` if there are neither.
+    pub(super) fn problems(&self) -> Option<String> {
+        let mut counts = Vec::new();
+        for severity in [Severity::Error, Severity::Warning] {
+            let count = self.count(severity);
+            if count > 0 {
+                counts.push(words::count(count, severity.as_str()));
+            }
+        }
+        (!counts.is_empty()).then(|| words::list(counts))
     }
 
     pub(super) fn workload_count(&self) -> usize {
-        self.reports.iter().map(|report| report.workloads.len()).sum()
+        self.plans.iter().map(|plan| plan.workloads.len()).sum()
     }
 
-    /// A path from the top of the repository, as CI systems want it.
-    pub fn in_repository(&self, path: &str) -> String {
-        paths::below(self.top, &paths::join(self.root, path)).map_or_else(|| path.to_owned(), paths::clean)
-    }
-
-    /// For formats that need a path even where there is no file.
+    /// A place's file from the top of the repository, for formats that need a path even where
+    /// there is no file.
     pub(super) fn path_of(&self, place: &Place) -> String {
-        place.file().map_or_else(
-            || if place.is_live() { "cluster" } else { "stdin" }.to_owned(),
-            |file| self.in_repository(file),
-        )
+        match place.file() {
+            Some(file) => self.directories.in_repository(file),
+            None if place.is_live() => "cluster".to_owned(),
+            None => "stdin".to_owned(),
+        }
     }
 
     /// A finding's sentence, with its environment where there are several.
-    pub(super) fn sentence(&self, report: &Report, finding: &Finding) -> String {
-        if self.reports.len() > 1 { format!("[{}] {}", report.name, finding.sentence()) } else { finding.sentence() }
+    pub(super) fn sentence(&self, plan: &Plan, finding: &Finding) -> String {
+        match self.plans {
+            [_] => finding.sentence(),
+            _ => format!("[{}] {}", plan.name, finding.sentence()),
+        }
     }
 
-    /// The same for a finding from one run to the next, wherever its line moves.
-    pub(super) fn fingerprint(&self, report: &Report, finding: &Finding) -> String {
-        words::digest(
+    /// Stays the same for a finding from one run to the next, wherever its line moves.
+    pub(super) fn fingerprint(&self, plan: &Plan, finding: &Finding) -> String {
+        let file = self.directories.in_repository(finding.place.source());
+        digest(
             &format!(
-                "{}\n{}\n{}\n{}",
-                report.name,
-                finding.rule,
-                self.in_repository(finding.place.source()),
-                finding.message
+                "{}\n{}\n{file}\n{}",
+                plan.name, finding.rule, finding.message
             ),
             32,
         )
     }
 }
 
-pub(super) fn pretty(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+impl Directories {
+    /// For a run whose paths start from the top of the repository already.
+    pub fn at_repository_top() -> Self {
+        Self {
+            run: "/".to_owned(),
+            repository: "/".to_owned(),
+        }
+    }
+
+    /// The path from the top of the repository. One that is outside it stays as it is.
+    pub fn in_repository(&self, path: &str) -> String {
+        let absolute = paths::join(&self.run, path);
+        paths::below(&self.repository, &absolute).map_or_else(|| path.to_owned(), paths::clean)
+    }
 }

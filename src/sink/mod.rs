@@ -1,5 +1,6 @@
-//! Effects out: the work tree, git, and forges.
+//! Delivers a plan's changes: to the work tree, to a git branch, or as a pull request.
 
+pub mod branch;
 pub mod forge;
-pub mod git;
+pub mod metrics;
 pub mod worktree;

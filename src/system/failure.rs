@@ -1,19 +1,17 @@
-//! A run that cannot go on: the cause, and the next step.
+//! The error for a run that cannot go on, with its cause and the next step.
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
 pub struct Failure {
     cause: String,
+    /// What the user can do about it, which is shown on a line of its own.
     pub help: String,
 }
 
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for Failure {}
-
+/// A [`Failure`], which `downcast_ref` still finds after callers have added their context.
 pub fn failure(cause: impl Into<String>, help: impl Into<String>) -> anyhow::Error {
-    Failure { cause: cause.into(), help: help.into() }.into()
+    anyhow::Error::new(Failure {
+        cause: cause.into(),
+        help: help.into(),
+    })
 }

@@ -1,112 +1,105 @@
-//! Messages on standard error, as text or JSON, with secrets taken out.
+//! Writes the program's `tracing` events to standard error, as text or JSON.
+//!
+//! An event may carry a `help` field, which is shown as the next step:
+//! `tracing::error!(help = "run again", "the branch moved")`.
 
-use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::fmt;
+use std::io::Write;
 
-use crate::report::paint::{Ink, Paint};
-use crate::words::printable;
+use tracing::field::{Field, Visit};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Error,
-    Warning,
-    #[default]
-    Info,
-    Debug,
+use super::{clock, progress, secrets};
+use crate::text::escape::printable;
+use crate::text::paint::{Ink, Paint};
+
+#[derive(Clone, Copy)]
+pub enum LogStyle {
+    Text(Paint),
+    /// One object a line, with `time`, `level`, `message` and `help`.
+    Json,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Log {
-    pub level: Level,
-    pub json: bool,
-    pub paint: Paint,
-}
+/// Starts showing events of this level and above.
+pub fn start(level: Level, style: LogStyle) {
+    // Only our own events are shown. Those of kube can hold whole API responses.
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    let subscriber = tracing_subscriber::registry().with(ours).with(style);
+    // This fails only if a program that embeds pdbops has its own subscriber, which then stays.
+    let _ = tracing::subscriber::set_global_default(subscriber);
 
-static LOG: OnceLock<Log> = OnceLock::new();
-static SECRETS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-pub fn start(log: Log) {
-    let _ = LOG.set(log);
-}
-
-pub fn settings() -> Log {
-    LOG.get().copied().unwrap_or_default()
-}
-
-/// From now on, this text is never shown.
-pub fn conceal(secret: &str) {
-    // Anything shorter would blank out ordinary words.
-    if secret.len() >= 6 {
-        SECRETS.lock().unwrap_or_else(PoisonError::into_inner).push(secret.to_owned());
+    if level == Level::INFO && matches!(style, LogStyle::Text(_)) {
+        progress::enable();
     }
 }
 
-/// `text` without known secrets, and without the user and password of any URL.
-pub fn redact(text: &str) -> String {
-    let secrets = SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
-    let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
-    let mut parts = text.split("://");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |shown, rest| {
-        let authority = &rest[..rest.find(|c: char| c == '/' || c.is_whitespace()).unwrap_or(rest.len())];
-        match authority.rfind('@') {
-            Some(at) if !shown.ends_with("ssh") || authority[..at].contains(':') => {
-                format!("{shown}://***{}", &rest[at..])
-            }
-            _ => format!("{shown}://{rest}"),
-        }
-    })
-}
+impl<S: Subscriber> Layer<S> for LogStyle {
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let mut entry = Entry::default();
+        event.record(&mut entry);
 
-fn write(level: Level, message: &str, help: Option<&str>) {
-    let log = settings();
-    if level > log.level {
-        return;
-    }
-    let (message, help) = (redact(message), help.map(redact));
-    let name = format!("{level:?}").to_lowercase();
-    let line = if log.json {
-        let mut entry = serde_json::json!({"time": now(), "level": name, "message": message});
-        help.into_iter().for_each(|help| entry["help"] = help.into());
-        entry.to_string()
-    } else {
-        let prefix = match level {
-            Level::Error => format!("{}: ", log.paint.with(Ink::Error, &name)),
-            Level::Warning => format!("{}: ", log.paint.with(Ink::Warning, &name)),
-            Level::Info | Level::Debug => String::new(),
+        let level = *event.metadata().level();
+        let line = match *self {
+            Self::Text(paint) => entry.as_text(level, paint),
+            Self::Json => entry.as_json(level),
         };
-        let help = help.map(|help| format!("\n  {}: {}", log.paint.with(Ink::Strong, "help"), printable(&help)));
-        format!("{prefix}{}{}", printable(&message), help.unwrap_or_default())
-    };
-    // There is nowhere left to report a closed standard error.
-    let _ = writeln!(std::io::stderr().lock(), "{line}");
-}
-
-pub fn error(message: &str, help: Option<&str>) {
-    write(Level::Error, message, help);
-}
-
-pub fn warn(message: &str) {
-    write(Level::Warning, message, None);
-}
-
-pub fn info(message: &str) {
-    write(Level::Info, message, None);
-}
-
-pub fn debug(message: &str) {
-    write(Level::Debug, message, None);
-}
-
-/// Replaces the terminal's last line; the empty message clears it.
-pub fn progress(message: &str) {
-    let log = settings();
-    if log.level == Level::Info && !log.json && std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "\r\x1b[K{message}");
+        // If standard error is closed, there is nowhere left to say so.
+        progress::hidden_for(|| drop(writeln!(std::io::stderr().lock(), "{line}")));
     }
 }
 
-/// The time in the form that Kubernetes uses.
-pub fn now() -> String {
-    format!("{:.0}", k8s_openapi::jiff::Timestamp::now())
+/// An event's fields, with secrets taken out.
+#[derive(Default)]
+struct Entry {
+    message: String,
+    help: Option<String>,
+}
+
+impl Visit for Entry {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        match field.name() {
+            "help" => self.help = Some(secrets::redact(value)),
+            _ => self.message += &secrets::redact(value),
+        }
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+}
+
+impl Entry {
+    fn as_text(&self, level: Level, paint: Paint) -> String {
+        let mut line = match level {
+            Level::ERROR => paint.with(Ink::Error, "error") + ": ",
+            Level::WARN => paint.with(Ink::Warning, "warning") + ": ",
+            _ => String::new(),
+        };
+        line += &printable(&self.message);
+        if let Some(help) = &self.help {
+            line += &format!(
+                "\n  {}: {}",
+                paint.with(Ink::Strong, "help"),
+                printable(help)
+            );
+        }
+        line
+    }
+
+    fn as_json(&self, level: Level) -> String {
+        let level = match level {
+            Level::ERROR => "error",
+            Level::WARN => "warning",
+            Level::INFO => "info",
+            _ => "debug",
+        };
+        let mut object =
+            serde_json::json!({"time": clock::now(), "level": level, "message": self.message});
+        if let Some(help) = &self.help {
+            object["help"] = help.as_str().into();
+        }
+        object.to_string()
+    }
 }

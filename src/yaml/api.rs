@@ -1,4 +1,4 @@
-//! The API server's JSON as the same tree that files give, without places.
+//! Reads the API server's JSON into the same tree that a file gives, but without spans.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,21 +7,29 @@ use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Vis
 
 use super::{Entry, Node, Span, Value};
 
-/// Bulk that says nothing about evictions, and is passed over unbuilt.
-const SKIPPED: [&str; 2] = ["managedFields", "kubectl.kubernetes.io/last-applied-configuration"];
+/// These keys hold much of a live object's size and say nothing about evictions, so no tree is
+/// built for their values.
+const SKIPPED_KEYS: [&str; 2] = [
+    "managedFields",
+    "kubectl.kubernetes.io/last-applied-configuration",
+];
 
+/// A node that serde can deserialize. Its text borrows from the response wherever it can.
 pub struct ApiNode<'a>(pub Node<'a>);
 
 impl<'a> Deserialize<'a> for ApiNode<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = deserializer.deserialize_any(Values)?;
-        Ok(Self(Node { value, span: Span::default() }))
+        let value = deserializer.deserialize_any(ValueVisitor)?;
+        Ok(Self(Node {
+            value,
+            span: Span::default(),
+        }))
     }
 }
 
-struct Values;
+struct ValueVisitor;
 
-impl<'a> Visitor<'a> for Values {
+impl<'a> Visitor<'a> for ValueVisitor {
     type Value = Value<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -66,12 +74,19 @@ impl<'a> Visitor<'a> for Values {
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Value<'a>, A::Error> {
         let mut entries = Vec::new();
-        while let Some(ApiNode(Node { value: Value::Text(key), .. })) = map.next_key()? {
-            if SKIPPED.contains(&key.as_ref()) {
+        while let Some(ApiNode(key)) = map.next_key()?
+            && let Value::Text(key) = key.value
+        {
+            if SKIPPED_KEYS.contains(&key.as_ref()) {
                 map.next_value::<IgnoredAny>()?;
-            } else {
-                entries.push(Entry { key, key_span: Span::default(), node: map.next_value::<ApiNode>()?.0 });
+                continue;
             }
+            let ApiNode(node) = map.next_value()?;
+            entries.push(Entry {
+                key,
+                key_span: Span::default(),
+                node,
+            });
         }
         Ok(Value::Map(entries.into()))
     }

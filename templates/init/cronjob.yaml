@@ -1,10 +1,6 @@
 # pdbops as a CronJob: it reads this cluster, and commits its budgets to git. It can change nothing here.
 # Give it its git credentials:
-{% if ssh %}
-#   kubectl -n pdbops create secret generic pdbops-git --from-file=identity --from-file=known_hosts
-{% else %}
-#   kubectl -n pdbops create secret generic pdbops-git --from-file=token
-{% endif %}
+#   kubectl -n pdbops create secret generic pdbops-git {{ secret_flags }}
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -46,6 +42,32 @@ subjects:
     name: pdbops
     namespace: pdbops
 {% endfor %}
+{% if namespaces %}
+---
+# A RoleBinding is deleted with its namespace. This lets the job tell that from a missing permission.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ name }}-namespaces
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [{{ namespaces | map("yaml") | join(", ") }}]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ name }}-namespaces
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ name }}-namespaces
+subjects:
+  - kind: ServiceAccount
+    name: pdbops
+    namespace: pdbops
+{% endif %}
 ---
 apiVersion: batch/v1
 kind: CronJob
@@ -62,6 +84,8 @@ spec:
     spec:
       activeDeadlineSeconds: 540
       backoffLimit: 0
+      # KubeJobFailed fires for as long as a failed Job exists.
+      ttlSecondsAfterFinished: 3600
       template:
         metadata:
           labels:
@@ -94,7 +118,16 @@ spec:
                   value: /etc/pdbops/identity
                 - name: PDBOPS_KNOWN_HOSTS
                   value: /etc/pdbops/known_hosts
-{% else %}
+{% endif %}
+{% if github_app %}
+                - name: PDBOPS_GITHUB_APP_KEY
+                  value: /etc/pdbops/githubAppPrivateKey
+                - name: PDBOPS_GITHUB_APP_ID
+                  valueFrom:
+                    secretKeyRef:
+                      name: pdbops-git
+                      key: githubAppID
+{% elif needs_token %}
                 - name: PDBOPS_GIT_TOKEN
                   valueFrom:
                     secretKeyRef:
@@ -103,6 +136,13 @@ spec:
 {% if user %}
                 - name: PDBOPS_GIT_USERNAME
                   value: {{ user | yaml }}
+{% else %}
+                - name: PDBOPS_GIT_USERNAME
+                  valueFrom:
+                    secretKeyRef:
+                      name: pdbops-git
+                      key: username
+                      optional: true
 {% endif %}
 {% endif %}
               securityContext:
@@ -119,7 +159,7 @@ spec:
               volumeMounts:
                 - name: tmp
                   mountPath: /tmp
-{% if ssh %}
+{% if ssh or github_app %}
                 - name: git
                   mountPath: /etc/pdbops
                   readOnly: true
@@ -128,7 +168,7 @@ spec:
             - name: tmp
               emptyDir:
                 sizeLimit: 1Gi
-{% if ssh %}
+{% if ssh or github_app %}
             - name: git
               secret:
                 secretName: pdbops-git

@@ -9,9 +9,16 @@ spec:
   url: {{ repo | yaml }}
   ref:
     branch: {{ branch | yaml }}
-  # The credentials that `flux bootstrap` made. Remove this for a public repository.
+  # Remove this for a public repository. Otherwise, create it:
+{% if ssh %}
+  #   flux create secret git {{ name }} --url=URL
+  # or name the secret flux-system here, if `flux bootstrap` made a deploy key for this repository.
+{% else %}
+  #   flux create secret git {{ name }} --url=URL --username=git --password=TOKEN
+  # The secret flux-system works for this URL only if `flux bootstrap` had `--token-auth`.
+{% endif %}
   secretRef:
-    name: flux-system
+    name: {{ name }}
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization

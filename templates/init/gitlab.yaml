@@ -1,18 +1,31 @@
-# For .gitlab-ci.yml: reports what a merge request does to disruption budgets.
+# For .gitlab-ci.yml: reports what a change does to disruption budgets.
 # For a comment too, set the masked variable GITLAB_TOKEN to an access token with the `api` scope.
+#
+# It has no `rules`, so it joins the pipelines that you have: those of branches, or those that `workflow:rules` allows.
+# If your other jobs have `rules` of their own, give it the same. In a pipeline by itself, it could pass for all your
+# tests under "Pipelines must succeed".
 pdbops:
   image:
     name: {{ image | yaml }}
     entrypoint: [""]
-  rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0"
     BASE: $CI_MERGE_REQUEST_DIFF_BASE_SHA
+    XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache
+  cache:
+    key: pdbops-renders
+    paths: [.cache/pdbops/renders]
+    when: always
   script:
     - git config --global --add safe.directory "$CI_PROJECT_DIR"
-    - pdbops plan --since "$BASE" ${GITLAB_TOKEN:+--comment}
-    - pdbops check --since "$BASE" --format gitlab > pdbops-quality.json
+    - |
+      if [ -z "$BASE" ]; then
+        BASE="origin/$CI_DEFAULT_BRANCH"
+        git fetch --quiet origin "+refs/heads/$CI_DEFAULT_BRANCH:refs/remotes/$BASE"
+      fi
+    - REQUEST="$CI_MERGE_REQUEST_IID$CI_OPEN_MERGE_REQUESTS"
+    - pdbops plan --since "$BASE" --deny nothing-seen ${REQUEST:+${GITLAB_TOKEN:+--comment}}
+    - pdbops check --since "$BASE" --deny nothing-seen --format gitlab > pdbops-quality.json
   artifacts:
     when: always
     reports:

@@ -15,10 +15,24 @@ environments:
 {% if environment.destination %}
     destination: {{ environment.destination | yaml }}
 {% endif %}
+{% if environment.helmfile %}
+    helmfile: {{ environment.helmfile | yaml }}
+{% endif %}
+{% if environment.paths %}
     paths:
 {% for path in environment.paths %}
       - {{ path | yaml }}
 {% endfor %}
+{% endif %}
+{% if environment.charts %}
+    charts:
+{% for chart in environment.charts %}
+      - path: {{ chart.path | yaml }}
+{% if chart["values"] %}
+        values: [{{ chart["values"] | map("yaml") | join(", ") }}]
+{% endif %}
+{% endfor %}
+{% endif %}
 {% endfor %}
 {% else %}
 # This repo reads as one environment. If it serves several clusters, name them:

@@ -1,171 +1,354 @@
 //! Measures pdbops beside kubectl and git on a generated fleet, and prints a Markdown table.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a benchmark fails by panicking"
+)]
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod fleet;
+mod large_cluster;
+mod overlays;
+
 use std::time::Instant;
 
-use support::control_plane::{ControlPlane, tools};
+use fleet::Fleet;
+use large_cluster::LargeCluster;
+use support::control_plane::ControlPlane;
+use support::programs::tools;
 use support::servers::{Server, TOKEN};
 use support::{Sandbox, documents, manifests};
 
 const RUNS: usize = 5;
 
-/// One app's file, about 2.4 kB: a workload, a Service and a ConfigMap; every third has an HPA and every fifth a budget.
-fn app(index: usize, per_namespace: usize, has_budgets: bool) -> String {
-    let (name, team) = (format!("app-{index}"), format!("team-{}", index / per_namespace));
-    let (kind, replicas) =
-        (if index % 10 == 9 { "StatefulSet" } else { "Deployment" }, index % 7 + if has_budgets { 1 } else { 2 });
-    let lines = |count: usize, line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
-    let labels = |indent: usize| {
-        format!("{0:indent$}app.kubernetes.io/name: {name}\n{0:indent$}app.kubernetes.io/part-of: {team}\n", "")
-    };
-    let object = |api, kind, body: String| manifests::object(api, kind, &format!("{team}/{name}"), &body);
-    let container = format!(
-        "        - name: app\n          image: registry.example/{name}:1.{index}.0\n          args: [\"--listen=:8080\", \"--verbosity=2\"]\n          ports:\n            \
-         - name: http\n              containerPort: 8080\n          env:\n{}          resources:\n            requests:\n              cpu: 250m\n              memory: 64Mi\n            \
-         limits:\n              memory: 512Mi\n          livenessProbe:\n            httpGet:\n              path: /healthz\n              port: http\n            timeoutSeconds: 3",
-        lines(8, &|n| format!("            - name: OPTION_{n}\n              value: choice-{n}\n"))
-    );
-    let pods = format!(
-        "  template:\n    metadata:\n      labels:\n{}        app.kubernetes.io/version: \"1.{index}.0\"\n    spec:\n      containers:\n{container}",
-        labels(8)
-    );
-    let mut text = object(
-        "apps/v1",
-        kind,
-        format!(
-            "  labels:\n{}spec:\n  replicas: {replicas}\n  selector:\n    matchLabels:\n{}{pods}",
-            labels(4),
-            labels(6)
-        ),
-    );
-    text += &object(
-        "v1",
-        "Service",
-        format!("spec:\n  selector:\n{}  ports:\n    - port: 80\n      targetPort: http", labels(4)),
-    );
-    text += &object(
-        "v1",
-        "ConfigMap",
-        format!("data:\n  settings.ini: |\n{}", lines(20, &|n| format!("    option.number.{n}=default\n"))),
-    );
-    if index.is_multiple_of(3) {
-        let target = format!("  scaleTargetRef:\n    apiVersion: apps/v1\n    kind: {kind}\n    name: {name}\n");
-        text += &object(
-            "autoscaling/v2",
-            "HorizontalPodAutoscaler",
-            format!("spec:\n{target}  minReplicas: {replicas}\n  maxReplicas: 20"),
-        );
-    }
-    if index.is_multiple_of(5) && has_budgets {
-        text += &object(
-            "policy/v1",
-            "PodDisruptionBudget",
-            format!("spec:\n  maxUnavailable: 1\n  selector:\n    matchLabels:\n{}", labels(6)),
-        );
-    }
-    text
+/// An earlier time to compare a row with.
+#[derive(Clone, Copy)]
+struct Baseline {
+    seconds: f64,
+    /// How the table's last column names it.
+    name: &'static str,
 }
 
-/// Without `has_budgets`, every workload needs a generated one.
-fn fleet(workloads: usize, per_namespace: usize, has_budgets: bool) -> Sandbox {
-    let sandbox = Sandbox::new();
-    (0..workloads).for_each(|index| {
-        sandbox.write(&format!("apps/team-{}/app-{index}.yaml", index / 50), app(index, per_namespace, has_budgets))
-    });
-    sandbox
+impl Baseline {
+    fn named(name: &'static str, seconds: f64) -> Option<Self> {
+        Some(Self { seconds, name })
+    }
+
+    fn compare(self, seconds: f64) -> String {
+        let speedup = self.seconds / seconds;
+        if speedup > 1.5 {
+            format!("{speedup:.1} times faster than {}", self.name)
+        } else {
+            format!("{:.2} times {}", seconds / self.seconds, self.name)
+        }
+    }
 }
 
-/// Prints a row with the median time and the highest memory, and returns the time. The first run only warms caches.
-fn measure(sandbox: &Sandbox, what: &str, line: &str, peer: Option<(f64, &str)>) -> f64 {
-    let run = || {
-        let started = Instant::now();
-        sandbox.pipe(format!("env time -o ../memory -f %M {line} > ../output"), "sh").ok();
-        (started.elapsed().as_secs_f64(), sandbox.read("../memory").trim().parse::<u64>().unwrap() / 1024)
-    };
-    let mut runs: Vec<_> = (0..=RUNS).map(|_| run()).skip(1).collect();
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (seconds, memory) = (runs[RUNS / 2].0, runs.iter().map(|run| run.1).max().unwrap());
-    let ratio = peer.map(|(theirs, name)| match theirs / seconds {
-        faster if faster > 1.5 => format!("{faster:.1} times faster than {name}"),
-        _ => format!("{:.2} times {name}", seconds / theirs),
-    });
-    println!("| {what} | {seconds:.2} s | {memory} MiB | {} |", ratio.unwrap_or_default());
+struct Sample {
+    seconds: f64,
+    peak_mib: u64,
+}
+
+/// Runs a shell command once, and leaves its standard output in `../output`.
+fn sample(sandbox: &Sandbox, line: &str) -> Sample {
+    let script = format!("env time -o ../memory -f %M {line} > ../output");
+    let started = Instant::now();
+    sandbox.pipe(script, "sh").ok();
+    let seconds = started.elapsed().as_secs_f64();
+
+    let peak_kib: u64 = sandbox.read("../memory").trim().parse().unwrap();
+    Sample {
+        seconds,
+        peak_mib: peak_kib / 1024,
+    }
+}
+
+/// Prints a row with a command's median time and highest memory, and returns the time.
+fn measure(sandbox: &Sandbox, title: &str, line: &str, baseline: Option<Baseline>) -> f64 {
+    // The first run only warms the caches.
+    sample(sandbox, line);
+    let mut samples: Vec<Sample> = (0..RUNS).map(|_| sample(sandbox, line)).collect();
+    samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+
+    let seconds = samples[RUNS / 2].seconds;
+    let memory = samples.iter().map(|sample| sample.peak_mib).max().unwrap();
+    let comparison = baseline.map_or(String::new(), |baseline| baseline.compare(seconds));
+    println!("| {title} | {seconds:.2} s | {memory} MiB | {comparison} |");
     seconds
 }
 
+fn kubectl(args: &str) -> String {
+    format!("{}/kubectl {args}", tools("main"))
+}
+
 fn files() {
-    let sandbox = fleet(10_000, 50, true);
-    let kubectl = measure(
+    let sandbox = Fleet::of(10_000).write();
+    let kubectl_seconds = measure(
         &sandbox,
         "`kubectl label --local`, 10,000 workloads",
-        &format!("{}/kubectl label --local -R -f apps x=y -o name", tools("main")),
+        &kubectl("label --local -R -f apps x=y -o name"),
         None,
     );
-    let render = measure(&sandbox, "`render`, 10,000 workloads", "pdbops render apps", Some((kubectl, "kubectl")));
-    measure(&sandbox, "`check`, 10,000 workloads", "pdbops check apps", Some((kubectl, "kubectl")));
+    let cat_seconds = measure(
+        &sandbox,
+        "`cat` of the files",
+        "find apps -type f -exec cat {} +",
+        None,
+    );
+    let render_seconds = measure(
+        &sandbox,
+        "`render`, 10,000 workloads",
+        "pdbops render apps",
+        Baseline::named("cat", cat_seconds),
+    );
     measure(
-        &fleet(10_000, 10_000, true),
+        &sandbox,
+        "`check`, 10,000 workloads",
+        "pdbops check apps",
+        Baseline::named("kubectl", kubectl_seconds),
+    );
+
+    let one_namespace = Fleet {
+        workloads_per_namespace: 10_000,
+        ..Fleet::of(10_000)
+    };
+    measure(
+        &one_namespace.write(),
         "`render`, all in one namespace",
         "pdbops render apps",
-        Some((render, "the time in 200")),
+        Baseline::named("the time in 200", render_seconds),
     );
 }
 
+fn renders() {
+    let mut sandbox = overlays::write(200);
+    sandbox.set(
+        "PATH",
+        &format!(
+            "{}:{}:/usr/bin:/bin",
+            std::path::Path::new(support::PDBOPS)
+                .parent()
+                .unwrap()
+                .display(),
+            tools("main")
+        ),
+    );
+    sandbox.git("init -q");
+    sandbox.commit();
+    let xargs = measure(
+        &sandbox,
+        "600 renders under `xargs -P2`",
+        "xargs -P2 -L1 -a ../renders env",
+        None,
+    );
+
+    let overlay = "apps/app-0/overlays/prod/kustomization.yaml";
+    let empty = "env XDG_CACHE_HOME=\"$(mktemp -d)\"";
+    for command in ["check", "check --since HEAD"] {
+        for (cache, prefix) in [("empty", empty), ("warm", "")] {
+            let title = format!("`{command}`, {cache} cache");
+            measure(
+                &sandbox,
+                &title,
+                &format!("{prefix} pdbops {command} -j2"),
+                Baseline::named("xargs", xargs),
+            );
+        }
+        sandbox.write(
+            overlay,
+            sandbox.read(overlay).replace("count: 6", "count: 8"),
+        );
+    }
+    let line = format!("{empty} pdbops check -j2 --env clusters/prod");
+    measure(
+        &sandbox,
+        "`check --env`, empty cache",
+        &line,
+        Baseline::named("xargs", xargs),
+    );
+}
+
+/// Workloads in one namespace whose pods differ by the label `shard`.
+fn selectors() {
+    let workload = |index: usize, selector: &str| {
+        let spec = format!(
+            "spec:\n  replicas: 3\n  selector:\n    matchLabels:\n      {selector}\n  \
+             template:\n    metadata:\n      labels:\n        app: store\n        shard: s-{index}"
+        );
+        let name = format!("shop/app-{index}");
+        manifests::object("apps/v1", "Deployment", &name, &spec)
+    };
+    let distinct = |index| workload(index, &format!("shard: s-{index}"));
+    let with_budget = |index| {
+        distinct(index) + &manifests::budget(&format!("app-{index}"), "maxUnavailable: 1", "store")
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "distinct.yaml",
+        String::from_iter((0..10_000).map(distinct)),
+    );
+    sandbox.write(
+        "shared.yaml",
+        String::from_iter((0..10_000).map(|it| workload(it, "app: store"))),
+    );
+    sandbox.write(
+        "budgets.yaml",
+        String::from_iter((0..4000).map(with_budget)),
+    );
+
+    let seconds = measure(
+        &sandbox,
+        "`check`, 10,000 distinct selectors",
+        "pdbops check distinct.yaml",
+        None,
+    );
+    measure(
+        &sandbox,
+        "`check`, one shared selector",
+        "pdbops check shared.yaml",
+        Baseline::named("that", seconds),
+    );
+    measure(
+        &sandbox,
+        "`check`, 4,000 budgets with one selector",
+        "pdbops check --fail-on never budgets.yaml",
+        None,
+    );
+    assert!(sandbox.read("../output").contains("overlap"));
+}
+
 fn scale() {
-    let mut smaller = None;
+    let mut previous = None;
     for (count, shown) in [(1000, "1,000"), (10_000, "10,000"), (100_000, "100,000")] {
-        let seconds =
-            measure(&fleet(count, 50, true), &format!("`check`, {shown} workloads"), "pdbops check apps", smaller);
-        smaller = Some((seconds, "the time of a tenth"));
+        let seconds = measure(
+            &Fleet::of(count).write(),
+            &format!("`check`, {shown} workloads"),
+            "pdbops check apps",
+            previous,
+        );
+        previous = Baseline::named("the time of a tenth", seconds);
     }
 }
 
 fn push() {
-    let mut sandbox = fleet(10_000, 50, false);
-    let render = measure(&sandbox, "`render`, 10,000 budgets", "pdbops render apps", None);
+    let fleet = Fleet {
+        has_budgets: false,
+        ..Fleet::of(10_000)
+    };
+    let mut sandbox = fleet.write();
+    let render_seconds = measure(
+        &sandbox,
+        "`render`, 10,000 budgets",
+        "pdbops render apps",
+        None,
+    );
+
     sandbox.pdbops("write apps -q").ok();
     sandbox.with_origin();
     sandbox.set("PDBOPS_GIT_TOKEN", TOKEN);
     let server = Server::git(sandbox.top.path().to_owned());
     let url = format!("{}/origin.git", server.url);
-    let clone = format!("git clone -q --depth 1 {} \"$(mktemp -d)\"", url.replace("://", &format!("://bot:{TOKEN}@")));
-    let clone = measure(&sandbox, "`git clone --depth 1` of those and their manifests", &clone, None);
+    let url_with_login = url.replace("://", &format!("://bot:{TOKEN}@"));
+
+    let clone_seconds = measure(
+        &sandbox,
+        "`git clone --depth 1` of those and their manifests",
+        &format!("git clone -q --depth 1 {url_with_login} \"$(mktemp -d)\""),
+        None,
+    );
     measure(
         &sandbox,
         "`push` with nothing to change",
         &format!("pdbops push apps --repo {url} --branch main"),
-        Some((clone + render, "those two together")),
+        Baseline::named("those two together", clone_seconds + render_seconds),
     );
+}
+
+/// Creates the fleet's namespaces, workloads, HPAs and budgets.
+fn populate(plane: &ControlPlane, fleet: Fleet) {
+    for team in 0..fleet.workloads / fleet.workloads_per_namespace {
+        let namespace = manifests::object("v1", "Namespace", &format!("team-{team}"), "");
+        plane.create_all(&documents(&namespace));
+    }
+    for index in 0..fleet.workloads {
+        for object in documents(&fleet.manifests_of(index)) {
+            if object["kind"] != "Service" && object["kind"] != "ConfigMap" {
+                plane.create(&object);
+            }
+        }
+    }
 }
 
 fn cluster() {
-    let plane = ControlPlane::start("main", false);
-    let namespaces = (0..100).map(|team| manifests::object("v1", "Namespace", &format!("team-{team}"), ""));
-    let objects: Vec<_> =
-        namespaces.chain((0..5000).map(|index| app(index, 50, true))).flat_map(|text| documents(&text)).collect();
-    plane.create_all(objects.iter().filter(|object| object["kind"] != "Service" && object["kind"] != "ConfigMap"));
+    let plane = ControlPlane::start("main");
+    populate(&plane, Fleet::of(5000));
     let mut sandbox = Sandbox::new();
     sandbox.set("KUBECONFIG", &plane.kubeconfig);
-    let kubectl = measure(
+
+    let kubectl_seconds = measure(
         &sandbox,
         "`kubectl get deploy,sts,hpa,pdb -A -o json`, 5,000 workloads",
-        &format!("{}/kubectl get deploy,sts,hpa,pdb -A -o json", tools("main")),
+        &kubectl("get deploy,sts,hpa,pdb -A -o json"),
         None,
     );
     sandbox.run("mv ../output ../dump.json").ok();
-    measure(&sandbox, "`render --cluster`, 5,000 workloads", "pdbops render --cluster", Some((kubectl, "kubectl")));
-    measure(&sandbox, "that `kubectl get` output into `check -`", "pdbops check - < ../dump.json", None);
+
+    measure(
+        &sandbox,
+        "`render --cluster`, 5,000 workloads",
+        "pdbops render --cluster",
+        Baseline::named("kubectl", kubectl_seconds),
+    );
+    measure(
+        &sandbox,
+        "that `kubectl get` output into `check -`",
+        "pdbops check - < ../dump.json",
+        None,
+    );
 }
 
+fn large_cluster() {
+    let server = LargeCluster { pods: 150_000 }.serve();
+    let sandbox = Sandbox::for_cluster(&server.url, &serde_json::json!({}));
+    let check_seconds = measure(
+        &sandbox,
+        "`check --cluster`, 150,000 pods",
+        "pdbops check --cluster",
+        None,
+    );
+    for flags in ["", " --after-plan"] {
+        measure(
+            &sandbox,
+            &format!("`forecast --cluster{flags}`, 500 of 5,000 nodes"),
+            &format!("pdbops forecast --cluster --nodes pool=main{flags}"),
+            Baseline::named("`check`", check_seconds),
+        );
+    }
+}
+
+/// Runs the benchmarks that the arguments name, or all of them.
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    // Cargo passes flags of its own, such as `--bench`.
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    let benchmarks: [(&str, fn()); 7] = [
+        ("files", files),
+        ("renders", renders),
+        ("selectors", selectors),
+        ("scale", scale),
+        ("push", push),
+        ("cluster", cluster),
+        ("large", large_cluster),
+    ];
+
     println!("| Work | Time | Memory | |\n|-|-|-|-|");
-    for (name, part) in [("files", files as fn()), ("scale", scale), ("push", push), ("cluster", cluster)] {
+    for (name, benchmark) in benchmarks {
         if wanted.is_empty() || wanted.iter().any(|arg| arg == name) {
-            part();
+            benchmark();
         }
     }
 }

@@ -13,8 +13,7 @@ fn api_server(faults: &[u16]) -> Server {
     let faults = Mutex::new(faults.iter().rev().copied().collect::<Vec<_>>());
     Server::start(move |request| {
         assert_eq!(request.method, "GET");
-        let group =
-            |name: &str| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
+        let group = |name: &str| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
         let serves = |version: &str, name: &str, kind: &str| json!({"groupVersion": version, "resources": [{"name": name, "singularName": "", "kind": kind, "namespaced": true, "verbs": []}]});
         let page = |name, next: &str| json!({"metadata": {"continue": next}, "items": documents(&deployment(name, 3))});
         let body = match (request.path.as_str(), request.parameter("continue")) {
@@ -22,39 +21,49 @@ fn api_server(faults: &[u16]) -> Server {
             ("/apis", _) => json!({"groups": [group("apps"), group("policy")]}),
             ("/api/v1", _) => serves("v1", "secrets", "Secret"),
             ("/apis/apps/v1", _) => serves("apps/v1", "deployments", "Deployment"),
-            ("/apis/policy/v1", _) => serves("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"),
-            ("/apis/policy/v1/poddisruptionbudgets", _) => json!({"metadata": {}, "items": Value::Null}),
+            ("/apis/policy/v1", _) => {
+                serves("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")
+            }
+            ("/apis/policy/v1/poddisruptionbudgets", _) => {
+                json!({"metadata": {}, "items": Value::Null})
+            }
             ("/apis/apps/v1/deployments", None) => page("a", "x/+="),
-            ("/apis/apps/v1/deployments", Some(token)) if token == "x/+=" => match faults.lock().unwrap().pop() {
-                Some(status) => return Reply::json(status, &json!({"message": "injected"})).header("Retry-After", "0"),
-                None => page("b", ""),
-            },
+            ("/apis/apps/v1/deployments", Some(token)) if token == "x/+=" => {
+                match faults.lock().unwrap().pop() {
+                    Some(status) => {
+                        return Reply::json(status, &json!({"message": "injected"}))
+                            .header("Retry-After", "0");
+                    }
+                    None => page("b", ""),
+                }
+            }
             _ => return Reply::json(404, &Value::Null),
         };
         Reply::json(200, &body)
     })
 }
 
-fn sandbox_for(server: &str, user: &Value) -> Sandbox {
-    let config = json!({
-        "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-        "clusters": [{"name": "c", "cluster": {"server": server}}], "users": [{"name": "u", "user": user}],
-    });
-    Sandbox::with(&[("../home/.kube/config", &config.to_string())])
-}
-
 #[test]
 fn passing_faults_and_expired_pages_are_outlasted() {
     let server = api_server(&[429, 500, 410, 503, 502, 410]);
-    let run = sandbox_for(&server.url, &json!({})).pdbops("render --cluster").ok().never_says("AlwaysAllow");
-    assert_eq!(run.budgets(), ["shop/a-pdbops minAvailable=2", "shop/b-pdbops minAvailable=2"]);
+    let run = Sandbox::for_cluster(&server.url, &json!({}))
+        .pdbops("render --cluster")
+        .ok()
+        .never_says("AlwaysAllow");
+    assert_eq!(
+        run.budgets(),
+        [
+            "shop/a-pdbops minAvailable=2",
+            "shop/b-pdbops minAvailable=2"
+        ]
+    );
 }
 
 #[test]
 fn a_list_that_keeps_failing_gives_no_budgets() {
     for status in [410, 500] {
         let server = api_server(&[status; 9]);
-        let run = sandbox_for(&server.url, &json!({}))
+        let run = Sandbox::for_cluster(&server.url, &json!({}))
             .pdbops("render --cluster --log-format json")
             .exits(2)
             .says("cannot list deployments.apps");
@@ -63,7 +72,8 @@ fn a_list_that_keeps_failing_gives_no_budgets() {
                 && run
                     .err
                     .lines()
-                    .all(|line| serde_json::from_str::<Value>(line).is_ok_and(|entry| entry["level"].is_string()))
+                    .all(|line| serde_json::from_str::<Value>(line)
+                        .is_ok_and(|entry| entry["level"].is_string()))
         );
     }
 }
@@ -72,30 +82,45 @@ fn a_list_that_keeps_failing_gives_no_budgets() {
 fn a_server_or_plugin_that_fails_is_an_error_with_no_secret() {
     let silent = Listener::silent();
     let url = format!("http://127.0.0.1:{}", silent.port);
-    sandbox_for(&url, &json!({})).pdbops("check --cluster --timeout 1").exits(2).says("no answer in 1 s");
-    let plugin = |script: &str| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
-    sandbox_for(&url, &plugin("echo sec''ret-value; echo log in aga''in >&2; exit 1"))
-        .pdbops("check --cluster")
+    Sandbox::for_cluster(&url, &json!({}))
+        .pdbops("check --cluster --timeout 1")
         .exits(2)
-        .says("log in again")
-        .never_says("secret-value");
-    sandbox_for(&url, &plugin("exec sleep 3"))
+        .says("no answer in 1 s");
+    let plugin = |script: &str| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
+    Sandbox::for_cluster(
+        &url,
+        &plugin("echo sec''ret-value; echo log in aga''in >&2; exit 1"),
+    )
+    .pdbops("check --cluster")
+    .exits(2)
+    .says("log in again")
+    .never_says("secret-value");
+    Sandbox::for_cluster(&url, &plugin("exec sleep 3"))
         .pdbops("check --cluster --timeout 1")
         .exits(2)
         .says("the credentials plugin did not finish");
-    sandbox_for(&url, &json!({})).pdbops("check --cluster --context other").exits(2).says("other");
-    sandbox_for(&url["http://".len()..], &json!({}))
+    Sandbox::for_cluster(&url, &json!({}))
+        .pdbops("check --cluster --context other")
+        .exits(2)
+        .says("other");
+    Sandbox::for_cluster(&url["http://".len()..], &json!({}))
         .pdbops("check --cluster")
         .exits(2)
         .says("must start with https://");
-    sandbox_for(&url, &json!({"token": "secret-value\n"}))
+    Sandbox::for_cluster(&url, &json!({"token": "secret-value\n"}))
         .pdbops("check --cluster")
         .exits(2)
         .says("line end")
         .never_says("secret-value");
-    Sandbox::new().pdbops("check --cluster").exits(2).says("there is no kubeconfig");
-    Sandbox::with(&[("config", "users: [{name: u, user: {token: secret-value, x: [}}]")])
-        .pdbops("check --cluster --kubeconfig config")
+    Sandbox::new()
+        .pdbops("check --cluster")
         .exits(2)
-        .never_says("secret-value");
+        .says("there is no kubeconfig");
+    Sandbox::with(&[(
+        "config",
+        "users: [{name: u, user: {token: secret-value, x: [}}]",
+    )])
+    .pdbops("check --cluster --kubeconfig config")
+    .exits(2)
+    .never_says("secret-value");
 }

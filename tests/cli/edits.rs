@@ -13,32 +13,49 @@ fn fix_changes_one_line_for_each_budget_that_blocks() {
         deployment("c", 1),
         budget("c", "minAvailable: 1", "c"),
         deployment("fine", 9),
-        budget("fine", "minAvailable: 1", "fine"),
+        budget("fine", "minAvailable: 5", "fine"),
     ];
     let before = format!("\u{feff}# café\n{}", text.concat()).replace('\n', "\r\n");
     let sandbox = Sandbox::with(&[("app.yaml", &before)]);
     sandbox.pdbops("write").ok();
     assert_eq!(sandbox.read("app.yaml"), before);
     sandbox.write("broken.yaml", "apiVersion: v1\nkind: [");
-    sandbox.pdbops("write --fix").exits(2).says("error[blocks-drain]");
+    sandbox
+        .pdbops("write --fix")
+        .exits(2)
+        .says("error[blocks-drain]");
     sandbox.remove("broken.yaml");
     sandbox.pdbops("write --fix").ok().says("3 budgets updated");
-    let expected = before.replace("'80%'", "2").replace("minAvailable: \"80%\"", "maxUnavailable: \"25%\"").replacen(
-        "minAvailable: 1",
-        "maxUnavailable: 1",
-        1,
-    );
+    let expected = before
+        .replace("'80%'", "2")
+        .replace("minAvailable: \"80%\"", "maxUnavailable: \"25%\"")
+        .replacen("minAvailable: 1", "maxUnavailable: 1", 1);
     assert_eq!(sandbox.read("app.yaml"), expected);
     sandbox.pdbops("check --fail-on warning").ok();
 }
 
 #[test]
 fn a_managed_budget_follows_its_workload() {
-    let managed = annotated(&budget("web", "minAvailable: 2", "web"), "pdbops.dev/manage: 'true'");
-    let sandbox = Sandbox::with(&[("web.yaml", &deployment("web", 8)), ("budget.yaml", &managed)]);
-    assert_eq!(sandbox.pdbops("check --format json").rules(), ["stale-budget"]);
-    sandbox.pdbops("write").ok().says("shop/web: minAvailable 2 → 6, for 8 replicas");
-    assert_eq!(sandbox.read("budget.yaml"), managed.replace("minAvailable: 2", "minAvailable: 6"));
+    let managed = annotated(
+        &budget("web", "minAvailable: 2", "web"),
+        "pdbops.dev/manage: 'true'",
+    );
+    let sandbox = Sandbox::with(&[
+        ("web.yaml", &deployment("web", 8)),
+        ("budget.yaml", &managed),
+    ]);
+    assert_eq!(
+        sandbox.pdbops("check --format json").errors_and_warnings(),
+        ["stale-budget"]
+    );
+    sandbox
+        .pdbops("write")
+        .ok()
+        .says("shop/web: minAvailable 2 → 6, for 8 replicas");
+    assert_eq!(
+        sandbox.read("budget.yaml"),
+        managed.replace("minAvailable: 2", "minAvailable: 6")
+    );
     sandbox.pdbops("plan --exit-code").ok();
 }
 
@@ -47,16 +64,177 @@ fn what_cannot_be_edited_safely_is_left_with_advice() {
     let two = workload("Deployment", "shop/a", 2, "app: x, t: a", "")
         + &workload("Deployment", "shop/b", 2, "app: x, t: b", "");
     for (text, advice) in [
-        (two + &budget("x", "minAvailable: 4", "x"), "use `maxUnavailable: 1`"),
-        (deployment("x", 3) + &budget("x", "minAvailable: &n 3", "x"), "anchor"),
-        (deployment("x", 3) + &budget("x", "", "x"), "add `minAvailable: 2`"),
         (
-            deployment("x", 3) + &annotated(&budget("x", "minAvailable: 3", "x"), "pdbops.dev/ignore: blocks-drain"),
+            two + &budget("x", "minAvailable: 4", "x"),
+            "use `maxUnavailable: 1`",
+        ),
+        (
+            deployment("x", 3) + &budget("x", "minAvailable: &n 3", "x"),
+            "anchor",
+        ),
+        (
+            deployment("x", 3) + &budget("x", "", "x"),
+            "add `minAvailable: 2`",
+        ),
+        (
+            deployment("x", 3)
+                + &annotated(
+                    &budget("x", "minAvailable: 3", "x"),
+                    "pdbops.dev/ignore: blocks-drain",
+                ),
             "no changes",
         ),
     ] {
         let sandbox = Sandbox::with(&[("app.yaml", &text)]);
         sandbox.pdbops("write --fix").ok().says(advice);
         assert_eq!(sandbox.read("app.yaml"), text);
+    }
+}
+
+#[test]
+fn no_edit_goes_against_an_opt_out() {
+    let (web, blocking) = (
+        deployment("web", 3),
+        budget("web", "maxUnavailable: 0", "web"),
+    );
+    let managed = annotated(&blocking, "pdbops.dev/manage: 'true'");
+    let opted_out = annotated(&web, "pdbops.dev/enabled: 'false'");
+    for (text, config, is_edited) in [
+        (opted_out.clone() + &blocking, "", false),
+        (opted_out + &managed, "", false),
+        (
+            web.clone() + &annotated(&blocking, "pdbops.dev/manage: 'false'"),
+            "",
+            false,
+        ),
+        (
+            web.clone() + &blocking,
+            "rules: [{match: {name: web}, enabled: false}]",
+            false,
+        ),
+        (web.clone() + &blocking, "defaults: {enabled: false}", false),
+        (web + &managed, "defaults: {enabled: false}", true),
+    ] {
+        let sandbox = Sandbox::with(&[("app.yaml", &text), ("pdbops.yaml", config)]);
+        let run = sandbox.pdbops("write --fix").ok();
+        assert_eq!(
+            sandbox.read("app.yaml") != text,
+            is_edited,
+            "{text}{config}"
+        );
+        assert_eq!(run.err.contains("it is opted out by"), !is_edited);
+    }
+}
+
+#[test]
+fn a_file_that_another_environment_uses_is_not_edited_whatever_is_picked() {
+    let managed = annotated(
+        &budget("web", "minAvailable: 6", "web"),
+        "pdbops.dev/manage: 'true'",
+    );
+    let sandbox = Sandbox::with(&[
+        (
+            "pdbops.yaml",
+            "environments: [{name: staging, paths: [common, staging]}, {name: prod, paths: [common, prod]}]",
+        ),
+        ("common/budget.yaml", &managed),
+        ("staging/web.yaml", &deployment("web", 2)),
+        ("prod/web.yaml", &deployment("web", 8)),
+    ]);
+    sandbox.with_origin();
+    for args in [
+        "write --env staging",
+        "write staging",
+        "write common/budget.yaml staging/web.yaml --out x",
+        "push --branch main --env staging",
+    ] {
+        sandbox.pdbops(args).ok().says("in environment prod");
+        assert_eq!(sandbox.read("common/budget.yaml"), managed);
+    }
+    assert_eq!(
+        sandbox.fetched("show origin/main:common/budget.yaml"),
+        managed.trim()
+    );
+}
+
+#[test]
+fn a_file_that_a_link_or_a_second_application_shares_is_not_edited() {
+    let blocking = budget("web", "minAvailable: 3", "web");
+    let mut sandbox = Sandbox::with(&[
+        (
+            "pdbops.yaml",
+            "environments: [{name: staging, paths: [staging]}, {name: prod, paths: [prod]}]",
+        ),
+        ("staging/budget.yaml", &blocking),
+        ("staging/web.yaml", &deployment("web", 3)),
+        ("prod/web.yaml", &deployment("web", 4)),
+    ]);
+    sandbox
+        .run("ln -s ../staging/budget.yaml prod/budget.yaml")
+        .ok();
+    sandbox.commit();
+    sandbox.pdbops("write --fix").ok().says("was not edited");
+    sandbox.remove("pdbops.yaml");
+
+    sandbox.write(
+        "prod/sync.yaml",
+        application_to("shop", "prod", "path: prod"),
+    );
+    sandbox.dir.push("staging");
+    sandbox.pdbops("write --fix").ok().says("was not edited");
+    assert_eq!(sandbox.read("budget.yaml"), blocking);
+
+    let unplaced = (deployment("web", 3) + &blocking).replace("  namespace: shop\n", "");
+    let sandbox = Sandbox::with(&[
+        (
+            "argocd/apps.yaml",
+            &(application_to("a", "a", "path: web") + &application_to("b", "b", "path: web")),
+        ),
+        ("web/web.yaml", &unplaced),
+    ]);
+    sandbox.pdbops("write --fix").ok().says("was not edited");
+    sandbox
+        .pdbops("write web --fix")
+        .ok()
+        .says("was not edited");
+    assert_eq!(sandbox.read("web/web.yaml"), unplaced);
+
+    sandbox.write("argocd/apps.yaml", application_to("a", "a", "path: web"));
+    sandbox
+        .pdbops("write web --fix")
+        .ok()
+        .says("minAvailable 3 → 2");
+}
+
+#[test]
+fn a_displayed_diff_shows_nothing_beside_the_number_and_the_patch_still_applies() {
+    let secret = r#"{"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "hunter2"}}"#;
+    let blocking = crate::support::documents(&budget("web", "minAvailable: 3", "web")).remove(0);
+    for list in [
+        format!("apiVersion: v1\nkind: List\nitems:\n- {secret}\n- {blocking}\n- {secret}\n"),
+        format!(
+            "{{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [{secret}, {blocking}]}}\n"
+        ),
+    ] {
+        let sandbox = Sandbox::with(&[("web.yaml", &deployment("web", 3)), ("list.yaml", &list)]);
+        for format in ["text", "markdown"] {
+            sandbox
+                .pdbops(&format!("plan --fix --format {format}"))
+                .ok()
+                .says("+ … minAvailable: 2 …")
+                .never_says("hunter2");
+        }
+        // A patch cannot leave out a part of the very line that it changes.
+        let patch = sandbox.pdbops("plan --fix --format diff").ok();
+        let (patch, apply) = if list.starts_with('{') {
+            (patch, "git apply")
+        } else {
+            (
+                patch.never_says("hunter2").says("--unidiff-zero"),
+                "git apply --unidiff-zero",
+            )
+        };
+        sandbox.pipe(patch.out, apply).ok();
+        sandbox.pdbops("check").ok();
     }
 }

@@ -1,18 +1,37 @@
 //! pdbops from outside, with nothing but git beside it.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod blind_runs;
 mod budgets;
 mod checks;
 mod cluster;
+mod damage;
+mod deployed;
+mod deployers;
 mod docs;
 mod edits;
 mod environments;
+mod fleet;
+mod forecast;
 mod forges;
+mod git_setups;
 mod inject;
 mod inputs;
+mod interruptions;
+mod layouts;
+mod operators;
+mod pruning;
 mod push;
+mod releases;
 mod reports;
+mod sequences;
+mod structure;
+mod unknown_sizes;
 mod write;

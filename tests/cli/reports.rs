@@ -25,32 +25,57 @@ fn formats_give_paths_from_the_top_of_the_repository() {
 fn sarif_has_every_field_that_github_requires() {
     let sarif = demo().pdbops("check --format sarif").exits(1).json();
     let is_filled = |value: &serde_json::Value, pointer: &str| {
-        value
-            .pointer(pointer)
-            .is_some_and(|field| field.as_str().is_some_and(|text| !text.is_empty()) || field.as_u64() > Some(0))
+        value.pointer(pointer).is_some_and(|field| {
+            field.as_str().is_some_and(|text| !text.is_empty()) || field.as_u64() > Some(0)
+        })
     };
     assert!(
-        is_filled(&sarif, "/$schema") && is_filled(&sarif, "/runs/0/tool/driver/name") && sarif["version"] == "2.1.0"
+        is_filled(&sarif, "/$schema")
+            && is_filled(&sarif, "/runs/0/tool/driver/name")
+            && sarif["version"] == "2.1.0"
     );
-    let (rules, results) = (list(&sarif["runs"][0]["tool"]["driver"]["rules"]), list(&sarif["runs"][0]["results"]));
+    let (rules, results) = (
+        list(&sarif["runs"][0]["tool"]["driver"]["rules"]),
+        list(&sarif["runs"][0]["results"]),
+    );
     for rule in rules {
         assert!(
-            ["/id", "/shortDescription/text", "/fullDescription/text", "/help/text"]
-                .iter()
-                .all(|pointer| is_filled(rule, pointer)),
+            [
+                "/id",
+                "/shortDescription/text",
+                "/fullDescription/text",
+                "/help/text"
+            ]
+            .iter()
+            .all(|pointer| is_filled(rule, pointer)),
             "{rule}"
         );
-        assert!(rule["fullDescription"]["text"].as_str().unwrap().chars().count() <= 1024);
+        assert!(
+            rule["fullDescription"]["text"]
+                .as_str()
+                .unwrap()
+                .chars()
+                .count()
+                <= 1024
+        );
     }
-    assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "shop/api.yaml");
+    assert_eq!(
+        results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "shop/api.yaml"
+    );
     for result in results {
+        assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_null());
         let region = ["startLine", "startColumn", "endLine", "endColumn"]
             .map(|key| format!("/locations/0/physicalLocation/region/{key}"));
         assert!(
             region
                 .iter()
                 .map(String::as_str)
-                .chain(["/level", "/message/text", "/partialFingerprints/primaryLocationLineHash"])
+                .chain([
+                    "/level",
+                    "/message/text",
+                    "/partialFingerprints/pdbopsFinding~1v1"
+                ])
                 .all(|pointer| is_filled(result, pointer))
         );
         assert!(rules.iter().any(|rule| rule["id"] == result["ruleId"]));
@@ -60,8 +85,10 @@ fn sarif_has_every_field_that_github_requires() {
 #[test]
 fn names_cannot_break_out_of_a_format() {
     let name = r#""x|<img src=a>[a](b) @all\n::error::`\"&""#;
-    let sandbox =
-        Sandbox::with(&[("a,b:c|`<i>.yaml", &(deployment("web", 2) + &budget(name, "minAvailable: 2", "web")))]);
+    let sandbox = Sandbox::with(&[(
+        "a,b:c|`<i>.yaml",
+        &(deployment("web", 2) + &budget(name, "minAvailable: 2", "web")),
+    )]);
     let markdown = sandbox
         .pdbops("check --format markdown")
         .never_says("<img")
@@ -77,19 +104,31 @@ fn names_cannot_break_out_of_a_format() {
         "{markdown}"
     );
     let commands = sandbox.pdbops("check --format github").out;
-    assert!(commands.lines().count() == 1 && commands.starts_with("::error file=a%2Cb%3Ac"), "{commands}");
-    sandbox.pdbops("check --format junit").never_says("<img").says("&quot;&amp;");
+    assert!(
+        commands.lines().count() == 1 && commands.starts_with("::error file=a%2Cb%3Ac"),
+        "{commands}"
+    );
+    sandbox
+        .pdbops("check --format junit")
+        .never_says("<img")
+        .says("&quot;&amp;");
 }
 
 #[test]
 fn markdown_is_cut_to_fit_a_comment() {
-    let many: String = (0..900).map(|index| deployment(&format!("app-{index}"), 3)).collect();
+    let many: String = (0..900)
+        .map(|index| deployment(&format!("app-{index}"), 3))
+        .collect();
     let run = Sandbox::new()
         .pipe(many, "pdbops plan - --format markdown")
         .ok()
         .says("900 budgets to create")
         .says("more; run pdbops to see all");
-    assert!(run.out.len() <= 60_000 && run.out.matches("```").count() == 2 && run.out.trim_end().ends_with("</sub>"));
+    assert!(
+        run.out.len() <= 60_000
+            && run.out.matches("```").count() == 2
+            && run.out.trim_end().ends_with("</sub>")
+    );
 }
 
 #[test]
@@ -99,16 +138,29 @@ fn since_reports_only_what_a_change_introduces() {
     sandbox.dir.pop();
     sandbox.commit();
     sandbox.git("checkout -q -b change");
-    sandbox.edit("shop/api.yaml", "apiVersion: policy", "# moved down a line\napiVersion: policy");
-    sandbox.pdbops("check --since main --fail-on note").ok().says("No errors or warnings new since main");
+    sandbox.edit(
+        "shop/api.yaml",
+        "apiVersion: policy",
+        "# moved down a line\napiVersion: policy",
+    );
+    sandbox
+        .pdbops("check --since main --fail-on note")
+        .ok()
+        .says("No errors or warnings new since main");
     sandbox.pdbops("plan --since main --exit-code").ok();
 
     sandbox.edit("shop/web.yaml", "replicas: 3", "replicas: 2");
     sandbox.dir.push("shop");
-    let findings = sandbox.pdbops("check --since main --format json").exits(1).all("findings");
+    let findings = sandbox
+        .pdbops("check --since main --format json")
+        .exits(1)
+        .all("findings");
     assert!(
         matches!(&findings[..], [only] if only["rule"] == "blocks-drain" && only["file"] == "web-budget.yaml"),
         "{findings:?}"
     );
-    sandbox.pdbops("check --since nowhere").exits(2).says("not a commit in this checkout");
+    sandbox
+        .pdbops("check --since nowhere")
+        .exits(2)
+        .says("not a commit in this checkout");
 }

@@ -1,72 +1,157 @@
 //! Pull requests, comments, credentials and refusals on a real Gitea.
 
 use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::support::control_plane::{Api, Daemon, tools, wait_for};
 use crate::support::manifests::*;
+use crate::support::programs::{Api, Daemon, tools, wait_for};
 use crate::support::servers::{Listener, free_port, relay};
-use crate::support::{Sandbox, list, text};
+use crate::support::{PROJECT, Sandbox, list, text};
 
 const REPO: &str = "/api/v1/repos/bot/fleet";
 
+/// Makes an SSH host key, a certificate authority, and a certificate that it signs.
+const MAKE_KEYS: &str = r"
+ssh-keygen -q -t ed25519 -N '' -f host-key
+openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=authority -keyout ca.key -out ca.crt
+openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=gitea -keyout tls.key -out tls.crt \
+  -CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false
+";
+
+/// The user that Gitea runs as.
+struct SystemUser {
+    name: String,
+    setpriv_options: &'static str,
+}
+
+impl SystemUser {
+    /// Gitea refuses to run as root.
+    fn unprivileged(home: &Sandbox) -> Self {
+        if home.run("id -u").out.trim() == "0" {
+            Self {
+                name: "nobody".to_owned(),
+                setpriv_options: "--reuid nobody --regid 65534 --clear-groups",
+            }
+        } else {
+            Self {
+                name: home.run("id -un").out.trim().to_owned(),
+                setpriv_options: "--nnp",
+            }
+        }
+    }
+}
+
+fn app_ini(user: &str, dir: &str, scheme: &str, port: u16, ssh_port: u16) -> String {
+    format!(
+        "\
+RUN_USER = {user}
+WORK_PATH = {dir}
+[server]
+PROTOCOL = {scheme}
+CERT_FILE = {dir}/tls.crt
+KEY_FILE = {dir}/tls.key
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = {scheme}://127.0.0.1:{port}/
+OFFLINE_MODE = true
+START_SSH_SERVER = true
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_PORT = {ssh_port}
+SSH_SERVER_HOST_KEYS = {dir}/host-key
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[picture]
+DISABLE_GRAVATAR = true
+ENABLE_FEDERATED_AVATAR = false
+[cron.update_checker]
+ENABLED = false
+"
+    )
+}
+
+/// Sets up the database with the user `bot`, and returns that user's token. `gitea` is the
+/// arguments with which `setpriv` runs Gitea.
+fn create_bot(home: &Sandbox, gitea: &str) -> String {
+    let run = |args: &str| home.run(&format!("setpriv {gitea} {args}")).ok();
+    run("migrate");
+    run("admin user create --username bot --random-password \
+         --email bot@example.invalid --must-change-password=false");
+    let token = run("admin user generate-access-token -u bot -t test --scopes all --raw");
+    token.out.trim().to_owned()
+}
+
+/// A running Gitea with the empty, private repository `bot/fleet`.
 struct Gitea {
     _daemon: Daemon,
     api: Api,
     token: String,
     port: u16,
     ssh_port: u16,
+    /// The arguments with which `setpriv` runs it.
+    program: String,
     home: Sandbox,
 }
 
 impl Gitea {
+    /// `scheme` is "http" or "https".
     fn start(scheme: &str) -> Self {
-        let (home, port, ssh_port) = (Sandbox::new(), free_port(), free_port());
-        // Gitea refuses to run as root, and `nobody` may not be able to read where it is installed.
-        let is_root = home.run("id -u").out.trim() == "0";
-        let user = if is_root { "nobody".to_owned() } else { home.run("id -un").out.trim().to_owned() };
-        let (dir, url) = (home.dir.display(), format!("{scheme}://127.0.0.1:{port}"));
-        let config = format!(
-            "RUN_USER = {user}\nWORK_PATH = {dir}\n[server]\nPROTOCOL = {scheme}\nCERT_FILE = {dir}/tls.crt\nKEY_FILE = {dir}/tls.key\nHTTP_ADDR = 127.0.0.1\n\
-             HTTP_PORT = {port}\nROOT_URL = {url}/\nOFFLINE_MODE = true\nSTART_SSH_SERVER = true\nBUILTIN_SSH_SERVER_USER = git\nSSH_LISTEN_HOST = 127.0.0.1\n\
-             SSH_PORT = {ssh_port}\nSSH_SERVER_HOST_KEYS = {dir}/host-key\n[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n\
-             [picture]\nDISABLE_GRAVATAR = true\nENABLE_FEDERATED_AVATAR = false\n[cron.update_checker]\nENABLED = false\n"
+        let home = Sandbox::new();
+        let dir = home.dir.display().to_string();
+        let user = SystemUser::unprivileged(&home);
+        let (port, ssh_port) = (free_port(), free_port());
+        home.write("app.ini", app_ini(&user.name, &dir, scheme, port, ssh_port));
+
+        // The program is copied because `nobody` may not be able to read where it is installed.
+        home.run(&format!("cp {}/gitea .", tools("main"))).ok();
+        home.pipe(MAKE_KEYS, "sh -e").ok();
+        home.run(&format!("chown -R {} ..", user.name)).ok();
+
+        let gitea = format!("{} {dir}/gitea -c {dir}/app.ini", user.setpriv_options);
+        let token = create_bot(&home, &gitea);
+        let api = Api::new(
+            format!("{scheme}://127.0.0.1:{port}"),
+            format!("token {token}"),
         );
-        home.write("app.ini", config);
-        let certificates = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=authority -keyout ca.key -out ca.crt
-            openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=gitea -CA ca.crt -CAkey ca.key -keyout tls.key -out tls.crt \
-              -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false";
-        home.pipe(
-            format!(
-                "set -e; cp {}/gitea .; ssh-keygen -q -t ed25519 -N '' -f host-key; {certificates}; chown -R {user} ..",
-                tools("main")
-            ),
-            "sh",
-        )
-        .ok();
-        let gitea = format!(
-            "{} {dir}/gitea -c {dir}/app.ini",
-            if is_root { "--reuid nobody --regid 65534 --clear-groups" } else { "--nnp" }
-        );
-        let admin = |args: &str| home.run(&format!("setpriv {gitea} {args}")).ok().out;
-        admin("migrate");
-        admin(
-            "admin user create --username bot --random-password --email bot@example.invalid --must-change-password=false",
-        );
-        let token = admin("admin user generate-access-token -u bot -t test --scopes all --raw").trim().to_owned();
-        let api = Api::new(url, format!("token {token}"));
         let daemon = Daemon::start(&home, "gitea", &format!("{gitea} web"))
-            .until(|| api.send("GET", "/api/healthz", &Value::Null).0 == 200);
-        let this = Self { _daemon: daemon, api, token, port, ssh_port, home };
-        this.api.ok("POST", "/api/v1/user/repos", &json!({"name": "fleet", "private": true, "default_branch": "main"}));
-        this
+            .until(|| api.is_healthy("/api/healthz"));
+
+        let repository = json!({"name": "fleet", "private": true, "default_branch": "main"});
+        api.ok("POST", "/api/v1/user/repos", &repository);
+        Self {
+            _daemon: daemon,
+            api,
+            token,
+            port,
+            ssh_port,
+            program: gitea,
+            home,
+        }
     }
 
     fn url(&self) -> String {
         format!("{}/bot/fleet.git", self.api.url)
+    }
+
+    fn admin(&self, args: &str) -> String {
+        self.home
+            .run(&format!("setpriv {} admin {args}", self.program))
+            .ok()
+            .out
+    }
+
+    fn new_token(&self, user: &str, scopes: &str) -> String {
+        self.admin(&format!(
+            "user generate-access-token -u {user} -t other --scopes {scopes} --raw"
+        ))
+        .trim()
+        .to_owned()
     }
 
     fn ca_file(&self) -> String {
@@ -75,14 +160,22 @@ impl Gitea {
 
     /// A checkout of a repository with two Deployments, and the token in its environment.
     fn checkout(&self) -> Sandbox {
-        let mut sandbox =
-            Sandbox::with(&[("web.yaml", &deployment("web", 3)), ("other.yaml", &deployment("other", 1))]);
+        let mut sandbox = Sandbox::with(&[
+            ("web.yaml", &deployment("web", 3)),
+            ("other.yaml", &deployment("other", 1)),
+        ]);
         sandbox.commit();
-        sandbox.git(&format!("remote add origin {}", self.url().replace("://", &format!("://bot:{}@", self.token))));
+
+        let url_with_login = self
+            .url()
+            .replace("://", &format!("://bot:{}@", self.token));
+        sandbox.git(&format!("remote add origin {url_with_login}"));
         sandbox.git(&format!("config http.sslCAInfo {}", self.ca_file()));
         sandbox.publish();
         sandbox.set("PDBOPS_GIT_TOKEN", &self.token);
-        wait_for("the first push", 60, || self.api.get(REPO)["empty"] == false);
+        wait_for("the first push", 60, || {
+            self.api.get(REPO)["empty"] == false
+        });
         sandbox
     }
 
@@ -90,34 +183,53 @@ impl Gitea {
         list(&self.api.get(&format!("{REPO}/pulls?state=all&sort=oldest"))).to_vec()
     }
 
-    fn lifecycle(&self, sandbox: &Sandbox, flags: &str) {
-        self.api.ok("POST", &format!("{REPO}/labels"), &json!({"name": "budgets", "color": "#00aabb"}));
-        let push = format!("push --branch proposal --base main --pull-request --label budgets {flags}");
+    /// Gitea refuses to merge until it has checked the pull request, so this keeps trying.
+    fn squash_merge(&self, number: u64) {
+        let path = format!("{REPO}/pulls/{number}/merge");
+        wait_for("the merge", 60, || {
+            let (status, _) = self.api.send("POST", &path, &json!({"Do": "squash"}));
+            status == 200
+        });
+    }
+
+    /// Takes one pull request from opened to merged, and a second one from opened to closed.
+    fn check_pull_request_lifecycle(&self, sandbox: &Sandbox, flags: &str) {
+        let label = json!({"name": "budgets", "color": "#00aabb"});
+        self.api.ok("POST", &format!("{REPO}/labels"), &label);
+        let push =
+            format!("push --branch proposal --base main --pull-request --label budgets {flags}");
         let rescale = |replicas| {
             sandbox.write("web.yaml", deployment("web", replicas));
             sandbox.publish();
             sandbox.pdbops(&push).ok().never_says(&self.token)
         };
+
         sandbox.pdbops(&push).ok().says("Opened pull request");
         rescale(8).says("Updated pull request");
-        let (tip, pull) = (sandbox.tip("proposal"), self.pulls().remove(0));
-        assert!(
-            text(&pull["body"]).contains("minAvailable 6, for 8 replicas") && pull["labels"][0]["name"] == "budgets"
-        );
+        let pull = self.pulls().remove(0);
+        assert!(text(&pull["body"]).contains("minAvailable 6, for 8 replicas"));
+        assert_eq!(pull["labels"][0]["name"], "budgets");
+
+        let tip = sandbox.tip("proposal");
         sandbox.pdbops(&push).ok().says("Up to date");
         assert_eq!(sandbox.tip("proposal"), tip);
 
-        wait_for("the merge", 60, || {
-            self.api.send("POST", &format!("{REPO}/pulls/1/merge"), &json!({"Do": "squash"})).0 == 200
-        });
-        sandbox.pdbops(&push).ok().says("Nothing was pushed").never_says("pull request");
+        self.squash_merge(1);
+        sandbox
+            .pdbops(&push)
+            .ok()
+            .says("Nothing was pushed")
+            .never_says("pull request");
+
         sandbox.git("pull -q origin main");
         rescale(3).says("Opened pull request");
         rescale(8).says("Closed pull request");
-        assert_eq!(
-            self.pulls().iter().map(|pull| json!([pull["state"], pull["merged"]])).collect::<Vec<_>>(),
-            [json!(["closed", true]), json!(["closed", false])]
-        );
+        let states: Vec<Value> = self
+            .pulls()
+            .iter()
+            .map(|pull| json!([pull["state"], pull["merged"]]))
+            .collect();
+        assert_eq!(states, [json!(["closed", true]), json!(["closed", false])]);
     }
 }
 
@@ -126,117 +238,305 @@ fn over_http() {
     let gitea = Gitea::start("http");
     let mut sandbox = gitea.checkout();
     let repo = format!("--repo {}", gitea.url());
-    gitea.lifecycle(&sandbox, &repo);
+    gitea.check_pull_request_lifecycle(&sandbox, &repo);
 
-    for (replicas, said) in [(2, "Added a comment"), (4, "Updated the comment")] {
+    for (replicas, message) in [(2, "Added a comment"), (4, "Updated the comment")] {
         sandbox.write("web.yaml", deployment("web", replicas));
-        sandbox.pdbops(&format!("plan --comment --pr 2 {repo}")).ok().says(said);
+        sandbox
+            .pdbops(&format!("plan --comment --pr 2 {repo}"))
+            .ok()
+            .says(message);
     }
     let comments = gitea.api.get(&format!("{REPO}/issues/2/comments"));
-    assert!(matches!(list(&comments), [only] if text(&only["body"]).contains("for 4 replicas")), "{comments}");
+    assert!(
+        matches!(list(&comments), [only] if text(&only["body"]).contains("for 4 replicas")),
+        "{comments}"
+    );
 
     sandbox.publish();
-    gitea.api.ok("POST", &format!("{REPO}/branch_protections"), &json!({"rule_name": "main", "enable_push": false}));
-    sandbox.pdbops(&format!("push --branch main {repo}")).exits(2).says("refused the push to main").says("protected");
+    gitea.api.ok(
+        "POST",
+        &format!("{REPO}/branch_protections"),
+        &json!({"rule_name": "main", "enable_push": false}),
+    );
+    sandbox
+        .pdbops(&format!("push --branch main {repo}"))
+        .exits(2)
+        .says("refused the push to main")
+        .says("protected");
+
     sandbox.set("PDBOPS_GIT_TOKEN", "not-the-token");
-    sandbox.pdbops(&format!("push --branch budgets {repo}")).exits(2).says("refused the token");
+    sandbox
+        .pdbops(&format!("push --branch budgets {repo}"))
+        .exits(2)
+        .says("refused the token");
+}
+
+#[test]
+fn people_s_drafts_closes_and_comments_are_respected() {
+    let gitea = Gitea::start("http");
+    let mut sandbox = gitea.checkout();
+    let (push, pull) = (
+        "push --branch proposal --base main --pull-request",
+        format!("{REPO}/pulls/1"),
+    );
+    sandbox.pdbops(push).ok();
+    gitea.api.ok("PATCH", &pull, &json!({"title": "WIP: wait"}));
+    sandbox.pdbops(push).ok().says("Updated pull request");
+    assert_eq!(gitea.api.get(&pull)["draft"], true);
+
+    gitea.api.ok("PATCH", &pull, &json!({"state": "closed"}));
+    sandbox.pdbops(push).ok().says("Left closed");
+    sandbox.git("push -q origin :proposal");
+    sandbox.pdbops(push).ok().says("Left closed");
+    sandbox.write("web.yaml", deployment("web", 8));
+    sandbox.publish();
+    sandbox.pdbops(push).ok().says("Opened pull request");
+
+    // A reader copies our comment from the first pull request to the second.
+    sandbox.pdbops("plan --comment --pr 1").ok();
+    let copy = json!({"body": gitea.api.get(&format!("{REPO}/issues/1/comments"))[0]["body"]});
+    gitea.admin("user create --username reader --random-password --email reader@example.invalid --must-change-password=false");
+    gitea.api.ok(
+        "PUT",
+        &format!("{REPO}/collaborators/reader"),
+        &json!({"permission": "read"}),
+    );
+    let reader = Api::new(
+        gitea.api.url.clone(),
+        format!("token {}", gitea.new_token("reader", "all")),
+    );
+    reader.ok("POST", &format!("{REPO}/issues/2/comments"), &copy);
+
+    sandbox
+        .pdbops("plan --comment --pr 2")
+        .ok()
+        .says("Added a comment");
+    sandbox.set(
+        "PDBOPS_GIT_TOKEN",
+        &gitea.new_token("bot", "write:repository,write:issue"),
+    );
+    sandbox.write("web.yaml", deployment("web", 4));
+    sandbox
+        .pdbops("plan --comment --pr 2")
+        .ok()
+        .says("Updated the comment");
+    assert_eq!(
+        gitea.api.get(&format!("{REPO}/issues/2/comments"))[0]["body"],
+        copy["body"]
+    );
+}
+
+/// Writes these files beside the checkout:
+///
+/// - `key`, an SSH key that Gitea accepts; `stranger`, one that it does not
+/// - `signing`, a key with a passphrase
+/// - `known`, with Gitea's host key; `changed`, with another key for that host
+/// - `signers`, with which git verifies commits that `key` or `signing` signed
+fn set_up_ssh(gitea: &Gitea, sandbox: &Sandbox) {
+    let script = "
+        ssh-keygen -q -t ed25519 -N '' -f ../key
+        ssh-keygen -q -t ecdsa -N locked-key -f ../signing
+        ssh-keygen -q -t ed25519 -N '' -f ../stranger";
+    sandbox.pipe(script, "sh -e").ok();
+    let [key, signing, stranger] =
+        ["key", "signing", "stranger"].map(|name| sandbox.read(&format!("../{name}.pub")));
+    gitea.api.ok(
+        "POST",
+        "/api/v1/user/keys",
+        &json!({"title": "test", "key": key}),
+    );
+
+    let host = format!("[127.0.0.1]:{}", gitea.ssh_port);
+    let host_key = gitea.home.read("host-key.pub");
+    sandbox.write("../known", format!("{host} {host_key}"));
+    sandbox.write("../changed", format!("{host} {stranger}"));
+    sandbox.write(
+        "../signers",
+        format!("pdbops@localhost {signing}pdbops@localhost {key}"),
+    );
+}
+
+#[test]
+fn an_rsa_key_is_refused_for_signing_before_anything_is_pushed() {
+    let sandbox = Sandbox::with(&[("web.yaml", &deployment("web", 3))]);
+    sandbox.with_origin();
+    sandbox
+        .pipe("ssh-keygen -q -t rsa -b 2048 -N '' -f ../rsa", "sh -e")
+        .ok();
+    sandbox
+        .pdbops("push --branch budgets --signing-key ../rsa")
+        .exits(2)
+        .says("use an ed25519 or ecdsa-p256 key");
+    assert_eq!(sandbox.git("ls-remote origin budgets"), "");
 }
 
 #[test]
 fn over_ssh_with_signed_commits() {
     let gitea = Gitea::start("http");
     let mut sandbox = gitea.checkout();
-    sandbox.pipe("ssh-keygen -q -t ed25519 -N '' -f ../key && ssh-keygen -q -t ecdsa -N locked-key -f ../signing && ssh-keygen -q -t ed25519 -N '' -f ../stranger", "sh").ok();
-    gitea.api.ok("POST", "/api/v1/user/keys", &json!({"title": "test", "key": sandbox.read("../key.pub")}));
-    let host = |key: String| format!("[127.0.0.1]:{} {key}", gitea.ssh_port);
-    sandbox.write("../known", host(gitea.home.read("host-key.pub")));
-    sandbox.write("../changed", host(sandbox.read("../stranger.pub")));
-    sandbox.write(
-        "../signers",
-        format!("pdbops@localhost {}pdbops@localhost {}", sandbox.read("../signing.pub"), sandbox.read("../key.pub")),
+    set_up_ssh(&gitea, &sandbox);
+
+    let repo = format!(
+        "--repo ssh://git@127.0.0.1:{}/bot/fleet.git",
+        gitea.ssh_port
     );
-    let repo = format!("--repo ssh://git@127.0.0.1:{}/bot/fleet.git", gitea.ssh_port);
-    gitea.lifecycle(
-        &sandbox,
-        &format!(
-            "{repo} --ssh-key ../key --known-hosts ../known --signing-key ../key --forge-url {}/api/v1",
-            gitea.api.url
-        ),
+    let flags = format!(
+        "{repo} --ssh-key ../key --known-hosts ../known --signing-key ../key \
+         --forge-url {}/api/v1",
+        gitea.api.url
     );
+    gitea.check_pull_request_lifecycle(&sandbox, &flags);
     sandbox.fetched("-c gpg.ssh.allowedSignersFile=../signers verify-commit origin/proposal");
 
     let push = format!("push --branch budgets {repo}");
-    sandbox
-        .pdbops(&format!("{push} --ssh-key ../key --known-hosts ../changed"))
-        .exits(2)
-        .says("is unknown, or has changed");
-    sandbox.pdbops(&format!("{push} --ssh-key ../key")).exits(2).says("is unknown, or has changed");
-    sandbox
-        .pdbops(&format!("{push} --ssh-key ../stranger --known-hosts ../known"))
-        .exits(2)
-        .says("accepted no SSH key");
-    sandbox.pdbops(&format!("{push} --signing-key ../signing")).exits(2).says("it is locked");
+    for (flags, error) in [
+        (
+            "--ssh-key ../key --known-hosts ../changed",
+            "is unknown, or has changed",
+        ),
+        ("--ssh-key ../key", "is unknown, or has changed"),
+        (
+            "--ssh-key ../stranger --known-hosts ../known",
+            "accepted no SSH key",
+        ),
+        ("--signing-key ../signing", "it is locked"),
+    ] {
+        sandbox
+            .pdbops(&format!("{push} {flags}"))
+            .exits(2)
+            .says(error);
+    }
 
+    // With no flags for SSH, the key comes from the agent, and the host key from a hashed file.
     sandbox.write("../home/.ssh/known_hosts", sandbox.read("../known"));
-    sandbox.run("ssh-keygen -H -f ../home/.ssh/known_hosts").ok();
+    sandbox
+        .run("ssh-keygen -H -f ../home/.ssh/known_hosts")
+        .ok();
     let socket = sandbox.outside("agent");
     let _agent = Daemon::start(&gitea.home, "agent", &format!("ssh-agent -D -a {socket}"));
     sandbox.set("SSH_AUTH_SOCK", &socket);
     sandbox.set("PDBOPS_KEY_PASSPHRASE", "locked-key");
     wait_for("the agent", 30, || sandbox.run("ssh-add ../key").code == 0);
-    sandbox.pdbops(&format!("{push} --signing-key ../signing")).ok().says("Pushed");
+    sandbox
+        .pdbops(&format!("{push} --signing-key ../signing"))
+        .ok()
+        .says("Pushed");
     sandbox.fetched("-c gpg.ssh.allowedSignersFile=../signers verify-commit origin/budgets");
+}
+
+/// Reads a request to an HTTP proxy, and accepts it if it is a CONNECT to this port on loopback.
+fn accept_tunnel(client: &mut TcpStream, port: u16) -> bool {
+    let mut head = Vec::new();
+    let mut byte = [0];
+    while !head.ends_with(b"\r\n\r\n") && client.read_exact(&mut byte).is_ok() {
+        head.push(byte[0]);
+    }
+    if !head.starts_with(format!("CONNECT 127.0.0.1:{port} ").as_bytes()) {
+        return false;
+    }
+    let answer = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+    client.write_all(answer).is_ok()
 }
 
 #[test]
 fn over_https_with_a_private_authority_and_a_proxy() {
     let gitea = Gitea::start("https");
     let mut sandbox = gitea.checkout();
-    let push = format!("push --branch proposal --base main --pull-request --forge gitea --repo {}", gitea.url());
+    let push = format!(
+        "push --branch proposal --base main --pull-request --forge gitea --repo {}",
+        gitea.url()
+    );
     sandbox.pdbops(&push).exits(2).says("is not trusted");
 
-    let (tunnels, port) = (Arc::new(AtomicU32::new(0)), gitea.port);
+    let port = gitea.port;
+    let tunnels = Arc::new(AtomicU32::new(0));
     let counter = tunnels.clone();
     let proxy = Listener::start(move |mut client| {
-        let (mut head, mut byte) = (Vec::new(), [0]);
-        while !head.ends_with(b"\r\n\r\n") && client.read_exact(&mut byte).is_ok() {
-            head.push(byte[0]);
-        }
-        if head.starts_with(format!("CONNECT 127.0.0.1:{port} ").as_bytes())
-            && client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").is_ok()
-        {
+        if accept_tunnel(&mut client, port) {
             counter.fetch_add(1, Ordering::SeqCst);
             relay(client, port, |_| false);
         }
     });
     sandbox.set("HTTPS_PROXY", &format!("http://127.0.0.1:{}", proxy.port));
-    sandbox.pdbops(&format!("{push} --ca-file {}", gitea.ca_file())).ok().says("Opened pull request");
-    // Listing refs, fetching, pushing, and the API.
+    sandbox
+        .pdbops(&format!("{push} --ca-file {}", gitea.ca_file()))
+        .ok()
+        .says("Opened pull request");
+
+    // Listing refs, fetching, pushing and the API each need a tunnel.
     assert!(tunnels.load(Ordering::SeqCst) >= 4);
 }
 
 #[test]
 fn a_chart_comes_from_an_oci_registry() {
     let gitea = Gitea::start("http");
-    let (sandbox, registry) = (Sandbox::from_fixture("gitops"), format!("127.0.0.1:{}", gitea.port));
-    sandbox.pipe(&gitea.token, &format!("helm registry login {registry} --plain-http -u bot --password-stdin")).ok();
+    let sandbox = Sandbox::from_fixture("gitops");
+    let registry = format!("127.0.0.1:{}", gitea.port);
+
+    let login = format!("helm registry login {registry} --plain-http -u bot --password-stdin");
+    sandbox.pipe(&gitea.token, &login).ok();
     sandbox.run("helm package charts/queue -d ..").ok();
-    sandbox.run(&format!("helm push ../queue-1.2.3.tgz oci://{registry}/bot --plain-http")).ok();
+    let upload = format!("helm push ../queue-1.2.3.tgz oci://{registry}/bot --plain-http");
+    sandbox.run(&upload).ok();
+
+    let url = format!("oci://{registry}/bot/queue");
     let source = object(
         "source.toolkit.fluxcd.io/v1",
         "OCIRepository",
         "jobs/queue",
-        &format!("spec: {{url: 'oci://{registry}/bot/queue', ref: {{tag: 1.2.3}}, insecure: true}}"),
+        &format!("spec: {{url: '{url}', ref: {{tag: 1.2.3}}, insecure: true}}"),
     );
+    let release = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "jobs/mail",
+        "spec: {chartRef: {kind: OCIRepository, name: queue}}",
+    );
+    sandbox.write("oci.yaml", source + &release);
+
+    assert_eq!(
+        sandbox.pdbops("render oci.yaml --remote").ok().budgets(),
+        ["jobs/mail-queue-pdbops minAvailable=1"]
+    );
+
+    sandbox.edit("oci.yaml", "{chartRef:", "{values: {budget: 2}, chartRef:");
+    sandbox.pdbops("write oci.yaml --remote --fix").ok();
+    assert!(
+        sandbox
+            .read("oci.yaml")
+            .contains("{values: {budget: 1}, chartRef:")
+    );
+}
+
+#[test]
+fn a_pull_request_carries_a_fix_in_a_values_file() {
+    let gitea = Gitea::start("http");
+    let sandbox = gitea.checkout();
+    sandbox
+        .run(&format!("cp -R {PROJECT}/fixtures/gitops/charts ."))
+        .ok();
+    sandbox.write("prod.yaml", "budget: 2 # both\npassword: opensesame\n");
     sandbox.write(
-        "oci.yaml",
-        source
-            + &object(
-                "helm.toolkit.fluxcd.io/v2",
-                "HelmRelease",
-                "jobs/mail",
-                "spec: {chartRef: {kind: OCIRepository, name: queue}}",
-            ),
+        "pdbops.yaml",
+        "charts: [{path: charts/queue, release: mail, namespace: jobs, values: [prod.yaml]}]",
     );
-    assert_eq!(sandbox.pdbops("render oci.yaml --remote").ok().budgets(), ["jobs/mail-queue-pdbops minAvailable=1"]);
+    sandbox.publish();
+
+    sandbox
+        .pdbops("push --fix --branch proposal --base main --pull-request")
+        .ok()
+        .says("Opened pull request");
+    let body = text(&gitea.pulls()[0]["body"]).replace('\\', "");
+    assert!(
+        body.contains(
+            "jobs/mail: minAvailable 2 → 1, for 2 replicas, through `budget` in prod.yaml:1"
+        ),
+        "{body}"
+    );
+    assert!(!body.contains("opensesame"));
+    assert_eq!(
+        sandbox.fetched("show origin/proposal:prod.yaml"),
+        "budget: 1 # both\npassword: opensesame"
+    );
 }

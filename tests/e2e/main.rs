@@ -1,11 +1,32 @@
 //! pdbops against the real programs: Kubernetes, Gitea, Argo CD, Flux, Helm and Kustomize.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod agreement;
+mod argo;
+mod cache;
+mod charts;
 mod cluster;
+mod cronjob;
+mod fix;
+mod fix_at_random;
+mod fleet;
+mod flux;
+mod forecast;
 mod gitea;
+mod helmfile;
+mod html;
 mod integrations;
+mod layouts;
+mod monitoring;
+mod operators;
 mod repos;
+mod safety;
+mod unknown_values;
+mod validation;

@@ -1,21 +1,30 @@
 //! Kustomize, Helm, Flux and Argo CD layouts, through the real renderers.
 
-use crate::support::control_plane::tools;
+use serde_json::Value;
+
 use crate::support::manifests::*;
+use crate::support::programs::tools;
 use crate::support::servers::Server;
 use crate::support::{Run, Sandbox, text};
 
+/// Each workload of a JSON report as "namespace/name=replicas", at its largest size.
 fn sizes(run: &Run) -> Vec<String> {
-    run.all("workloads")
-        .iter()
-        .map(|row| format!("{}/{}={}", text(&row["namespace"]), text(&row["name"]), row["replicas"]["max"]))
-        .collect()
+    let mut sizes = Vec::new();
+    for row in run.all("workloads") {
+        let (namespace, name) = (text(&row["namespace"]), text(&row["name"]));
+        sizes.push(format!("{namespace}/{name}={}", row["replicas"]["max"]));
+    }
+    sizes
 }
 
+/// For each finding of a rule, its "file:line" and that of its first related place.
 fn places(run: &Run, rule: &str) -> Vec<String> {
-    let findings = run.all("findings").into_iter().filter(|finding| finding["rule"] == rule);
-    let place = |at: &serde_json::Value| format!("{}:{}", text(&at["file"]), at["line"]);
-    findings.flat_map(|finding| [place(&finding), place(&finding["related"][0])]).collect()
+    let place = |at: &Value| format!("{}:{}", text(&at["file"]), at["line"]);
+    run.all("findings")
+        .iter()
+        .filter(|finding| finding["rule"] == rule)
+        .flat_map(|finding| [place(finding), place(&finding["related"][0])])
+        .collect()
 }
 
 #[test]
@@ -34,27 +43,45 @@ fn a_flux_repo_is_read_as_flux_builds_it() {
             "staging/web=3"
         ]
     );
-    assert_eq!(places(&plan, "blocks-drain"), ["apps/base/api.yaml:26", "apps/staging/api-replicas.yaml:6"]);
     assert_eq!(
-        sandbox.pdbops("render --env clusters/prod -n jobs").ok().budgets(),
+        places(&plan, "blocks-drain"),
+        ["apps/base/api.yaml:26", "apps/staging/api-replicas.yaml:6"]
+    );
+    assert_eq!(
+        sandbox
+            .pdbops("render --env clusters/prod -n jobs")
+            .ok()
+            .budgets(),
         ["jobs/mail-queue-pdbops minAvailable=5"]
     );
     assert_eq!(sandbox.git("status --porcelain"), "");
 
     for (cluster, namespace) in [("prod", "shop"), ("staging", "staging")] {
-        let built = sandbox.run(&format!("flux build kustomization apps --dry-run --path apps/{cluster} --kustomization-file clusters/{cluster}/apps.yaml")).ok().out;
-        let ours = |command: &str| sandbox.pdbops(&format!("{command} --env clusters/{cluster} -n {namespace}"));
-        assert_eq!(sizes(&ours("plan --format json")), sizes(&sandbox.pipe(&built, "pdbops plan - --format json")));
-        assert_eq!(ours("render").ok().out, sandbox.pipe(&built, "pdbops render -").ok().out);
+        let flux_build = format!(
+            "flux build kustomization apps --dry-run --path apps/{cluster} \
+             --kustomization-file clusters/{cluster}/apps.yaml"
+        );
+        let built = sandbox.run(&flux_build).ok().out;
+        let scope = format!("--env clusters/{cluster} -n {namespace}");
+
+        assert_eq!(
+            sizes(&sandbox.pdbops(&format!("plan --format json {scope}"))),
+            sizes(&sandbox.pipe(&built, "pdbops plan - --format json"))
+        );
+        assert_eq!(
+            sandbox.pdbops(&format!("render {scope}")).ok().out,
+            sandbox.pipe(&built, "pdbops render -").ok().out
+        );
     }
 }
 
 #[test]
 fn our_own_output_is_recognised_through_a_kustomization() {
     let overlay = "resources: [web.yaml, api.yaml, pdbs]\nnamePrefix: x-\nnamespace: live\n";
+    let api = deployment("api", 2) + &budget("api", "minAvailable: 2 # why", "api");
     let sandbox = Sandbox::with(&[
         ("web.yaml", &deployment("web", 3)),
-        ("api.yaml", &(deployment("api", 2) + &budget("api", "minAvailable: 2 # why", "api"))),
+        ("api.yaml", &api),
         ("kustomization.yaml", overlay),
     ]);
     sandbox.pdbops("write --fix").ok().never_says("syncs pdbs");
@@ -62,21 +89,43 @@ fn our_own_output_is_recognised_through_a_kustomization() {
     sandbox.pdbops("plan --exit-code").ok();
     sandbox.pdbops("check --fail-on warning").ok();
 
-    // A patch has the last word, so the file's own line is not the one to edit.
-    sandbox.write("kustomization.yaml", format!("{overlay}patches:\n  - target: {{kind: PodDisruptionBudget, name: api}}\n    patch: \"- {{op: replace, path: /spec/minAvailable, value: 2}}\"\n"));
+    // A patch overrides the budget's own file, so the edit must be in the patch.
+    let patches = r#"patches:
+  - target: {kind: PodDisruptionBudget, name: api}
+    patch: "- {op: replace, path: /spec/minAvailable, value: 2}"
+"#;
+    sandbox.write("kustomization.yaml", format!("{overlay}{patches}"));
+    let run = sandbox.pdbops("check --format json").exits(1);
+    assert_eq!(places(&run, "blocks-drain")[0], "kustomization.yaml:6");
+    sandbox.pdbops("write --fix").ok();
     assert_eq!(
-        places(&sandbox.pdbops("write --fix --format json").ok().says("was not edited"), "blocks-drain")[0],
-        "kustomization.yaml:6"
+        sandbox.read("kustomization.yaml"),
+        format!("{overlay}{}", patches.replace("value: 2", "value: 1"))
     );
 }
 
 #[test]
-fn kubectl_stands_in_for_kustomize() {
+fn kubectl_is_used_if_kustomize_is_missing() {
     let mut sandbox = Sandbox::from_fixture("gitops");
-    sandbox.run(&format!("ln -s {}/kubectl ../home", tools("main"))).ok();
+    sandbox
+        .run(&format!("ln -s {}/kubectl ../home", tools("main")))
+        .ok();
     sandbox.set("PATH", &sandbox.outside("home"));
-    assert_eq!(sandbox.pdbops("render apps/staging").ok().budgets(), ["staging/web-pdbops minAvailable=2"]);
+    assert_eq!(
+        sandbox.pdbops("render apps/staging").ok().budgets(),
+        ["staging/web-pdbops minAvailable=2"]
+    );
 }
+
+const APPLICATION_SPEC: &str = "\
+spec:
+  sources:
+    - path: charts/queue
+      helm: {valueFiles: [$v/mine.yaml], parameters: [{name: replicas, value: '7'}]}
+    - ref: v
+    - path: apps/staging
+      kustomize: {nameSuffix: -a}
+  destination: {namespace: argo}";
 
 #[test]
 fn a_chart_takes_its_values_from_flags_the_config_or_an_application() {
@@ -87,62 +136,96 @@ fn a_chart_takes_its_values_from_flags_the_config_or_an_application() {
             sandbox.pdbops("render charts/queue").ok().budgets(),
             ["_/release-name-queue-pdbops minAvailable=1"]
         );
+
         sandbox.write("mine.yaml", "{replicas: 4, budget: 4}");
-        let check = sandbox.pdbops("check charts/queue --release a --values mine.yaml --format json").exits(1);
+        let check = sandbox
+            .pdbops("check charts/queue --release a --values mine.yaml --format json")
+            .exits(1);
         assert_eq!(
             places(&check, "blocks-drain"),
-            ["charts/queue/templates/budget.yaml:7", "charts/queue/templates/deployment.yaml:6"]
+            [
+                "charts/queue/templates/budget.yaml:7",
+                "charts/queue/templates/deployment.yaml:6"
+            ]
         );
-        sandbox.pdbops("check charts").ok().says("named by no HelmRelease");
+        sandbox
+            .pdbops("check charts")
+            .ok()
+            .says("preview with the chart's defaults");
 
-        let sources = "[{path: charts/queue, helm: {valueFiles: [$v/mine.yaml], parameters: [{name: replicas, value: '7'}]}}, {ref: v}, {path: apps/staging, kustomize: {nameSuffix: -a}}]";
-        sandbox.write(
-            "argo/app.yaml",
-            object(
-                "argoproj.io/v1alpha1",
-                "Application",
-                "b",
-                &format!("spec: {{sources: {sources}, destination: {{namespace: argo}}}}"),
-            ),
-        );
+        let application = object("argoproj.io/v1alpha1", "Application", "b", APPLICATION_SPEC);
+        sandbox.write("argo/app.yaml", application);
         assert_eq!(
             sizes(&sandbox.pdbops("plan argo --format json")),
             ["argo/b-queue=7", "staging/api-a=2", "staging/web-a=3"]
         );
-        sandbox
-            .write("pdbops.yaml", "charts: [{path: charts/queue, release: c, namespace: conf, values: [mine.yaml]}]");
-        assert_eq!(sizes(&sandbox.pdbops("plan charts --format json")), ["conf/c-queue=4"]);
+
+        sandbox.write(
+            "pdbops.yaml",
+            "charts: [{path: charts/queue, release: c, namespace: conf, values: [mine.yaml]}]",
+        );
+        assert_eq!(
+            sizes(&sandbox.pdbops("plan charts --format json")),
+            ["conf/c-queue=4"]
+        );
     }
+}
+
+/// A repo that takes the chart `queue` from `url` through Flux, through Kustomize and as a chart's
+/// dependency. It also patches the Deployment `far`, which is in `base.yaml` there.
+fn repo_with_remote_parts(url: &str) -> Sandbox {
+    let repository = object(
+        "source.toolkit.fluxcd.io/v1",
+        "HelmRepository",
+        "jobs/charts",
+        &format!("spec: {{url: '{url}'}}"),
+    );
+    let release = object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        "jobs/mail",
+        "\
+spec:
+  chart:
+    spec: {chart: queue, version: 1.2.3, sourceRef: {kind: HelmRepository, name: charts}}
+  values: {replicas: 8}",
+    );
+    let overlay = format!(
+        "resources: [near.yaml, '{url}/base.yaml']\n\
+         patches: [{{path: patch.yaml}}]\n\
+         helmCharts: [{{name: queue, repo: '{url}', version: 1.2.3, releaseName: inflated}}]\n\
+         namespace: shop"
+    );
+    let patch = object("apps/v1", "Deployment", "shop/far", "spec: {replicas: 10}");
+    let umbrella = format!(
+        "{{apiVersion: v2, name: umbrella, version: 1.0.0, \
+         dependencies: [{{name: queue, version: 1.2.3, repository: '{url}'}}]}}"
+    );
+
+    Sandbox::with(&[
+        ("release.yaml", &(repository + &release)),
+        ("shop/kustomization.yaml", &overlay),
+        ("shop/near.yaml", &deployment("near", 2)),
+        ("shop/patch.yaml", &patch),
+        ("../umbrella/Chart.yaml", &umbrella),
+    ])
 }
 
 #[test]
 fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
     let site = Sandbox::from_fixture("gitops");
     let server = Server::files(site.dir.clone());
-    let url = server.url.clone();
     site.run("helm package charts/queue").ok();
-    site.run(&format!("helm repo index . --url {url}")).ok();
+    site.run(&format!("helm repo index . --url {}", server.url))
+        .ok();
     site.write("base.yaml", deployment("far", 4));
-    let release = "spec: {chart: {spec: {chart: queue, version: 1.2.3, sourceRef: {kind: HelmRepository, name: charts}}}, values: {replicas: 8}}";
-    let flux =
-        object("source.toolkit.fluxcd.io/v1", "HelmRepository", "jobs/charts", &format!("spec: {{url: '{url}'}}"))
-            + &object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "jobs/mail", release);
-    let overlay = format!(
-        "resources: [near.yaml, '{url}/base.yaml']\npatches: [{{path: patch.yaml}}]\nhelmCharts: [{{name: queue, repo: '{url}', version: 1.2.3, releaseName: inflated}}]\nnamespace: shop"
+
+    let sandbox = repo_with_remote_parts(&server.url);
+    assert_eq!(
+        sandbox.pdbops("render").ok().says("Not visible").budgets(),
+        ["shop/near-pdbops minAvailable=1"]
     );
-    let sandbox = Sandbox::with(&[
-        ("release.yaml", &flux),
-        ("shop/kustomization.yaml", &overlay),
-        ("shop/near.yaml", &deployment("near", 2)),
-        ("shop/patch.yaml", &object("apps/v1", "Deployment", "shop/far", "spec: {replicas: 10}")),
-        (
-            "../umbrella/Chart.yaml",
-            &format!(
-                "{{apiVersion: v2, name: umbrella, version: 1.0.0, dependencies: [{{name: queue, version: 1.2.3, repository: '{url}'}}]}}"
-            ),
-        ),
-    ]);
-    assert_eq!(sandbox.pdbops("render").ok().says("Not visible").budgets(), ["shop/near-pdbops minAvailable=1"]);
+
     sandbox.pdbops("write --remote").ok();
     let all = [
         // Kustomize leaves it to a chart to set its own namespace, and this one sets none.
@@ -152,15 +235,21 @@ fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
         "shop/far-pdbops.yaml",
         "shop/near-pdbops.yaml",
     ];
-    assert_eq!((sandbox.files("pdbs"), sandbox.files("shop").len()), (all.map(String::from).to_vec(), 3));
-    assert!(sandbox.read("pdbs/shop/far-pdbops.yaml").contains("minAvailable: 8"));
+    assert_eq!(sandbox.files("pdbs"), all);
+    assert_eq!(sandbox.files("shop").len(), 3);
+    let far_budget = sandbox.read("pdbs/shop/far-pdbops.yaml");
+    assert!(far_budget.contains("minAvailable: 8"));
 
     drop(server);
     sandbox.pdbops("write").ok().says("stale-budget");
     assert_eq!(sandbox.files("pdbs"), all);
-    // The chart's version is exact, so it now comes from the cache.
+
+    // The chart's version is exact, so it comes from the cache although the server is gone.
     assert_eq!(
-        sandbox.pdbops("render release.yaml --remote").ok().budgets(),
+        sandbox
+            .pdbops("render release.yaml --remote")
+            .ok()
+            .budgets(),
         ["jobs/mail-queue-pdbops minAvailable=6"]
     );
     assert_eq!(
@@ -171,21 +260,36 @@ fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
 
 #[test]
 fn a_plugin_is_never_run_and_a_broken_root_hides_no_other() {
-    let plugin = "apiVersion: a.example/v1\nkind: Run\nmetadata:\n  name: run\n  annotations:\n    config.kubernetes.io/function: 'exec: {path: touch, args: [ran]}'\n";
+    let plugin = "\
+apiVersion: a.example/v1
+kind: Run
+metadata:
+  name: run
+  annotations:
+    config.kubernetes.io/function: 'exec: {path: touch, args: [ran]}'
+";
     let sandbox = Sandbox::with(&[
-        ("a/kustomization.yaml", "resources: [web.yaml]\ngenerators: [run.yaml]"),
+        (
+            "a/kustomization.yaml",
+            "resources: [web.yaml]\ngenerators: [run.yaml]",
+        ),
         ("a/web.yaml", &deployment("web", 3)),
         ("a/run.yaml", plugin),
         ("b/kustomization.yaml", "resources: [secret.yaml]"),
-        ("b/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {}, stringData: {password: hunter2}}"),
+        (
+            "b/secret.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {}, stringData: {password: hunter2}}",
+        ),
     ]);
+
     let run = sandbox
         .pdbops("plan --format json")
         .exits(2)
         .says("the kustomize plugin Run was not run")
         .says("kustomize cannot build b")
         .never_says("hunter2");
-    assert_eq!((sizes(&run), sandbox.files("a").len()), (vec!["shop/web=3".to_owned()], 3));
+    assert_eq!(sizes(&run), ["shop/web=3"]);
+    assert_eq!(sandbox.files("a").len(), 3);
 }
 
 #[test]
@@ -193,20 +297,28 @@ fn a_remote_git_base_is_cached_only_at_an_exact_version() {
     let upstream = Sandbox::from_fixture("gitops");
     upstream.commit();
     upstream.git("tag v1.0.0");
-    let overlay =
-        |at: &str| format!("resources: ['file://{}//apps/base?ref={at}']\nnamespace: shop", upstream.dir.display());
+    let overlay = |at: &str| {
+        format!(
+            "resources: ['file://{}//apps/base?ref={at}']\nnamespace: shop",
+            upstream.dir.display()
+        )
+    };
     let sandbox = Sandbox::with(&[
         ("pinned/kustomization.yaml", &overlay("v1.0.0")),
         ("moving/kustomization.yaml", &overlay("main")),
     ]);
-    assert_eq!(sandbox.pdbops("render pinned").ok().says("was not fetched").out, "");
+
+    let offline = sandbox.pdbops("render pinned").ok().says("was not fetched");
+    assert_eq!(offline.out, "");
     for path in ["pinned", "moving"] {
-        assert_eq!(
-            sandbox.pdbops(&format!("render {path} --remote")).ok().budgets(),
-            ["shop/web-pdbops minAvailable=2"]
-        );
+        let run = sandbox.pdbops(&format!("render {path} --remote")).ok();
+        assert_eq!(run.budgets(), ["shop/web-pdbops minAvailable=2"]);
     }
+
     upstream.remove(".git");
-    assert_eq!(sandbox.pdbops("render pinned --remote").ok().budgets(), ["shop/web-pdbops minAvailable=2"]);
+    assert_eq!(
+        sandbox.pdbops("render pinned --remote").ok().budgets(),
+        ["shop/web-pdbops minAvailable=2"]
+    );
     sandbox.pdbops("render moving --remote").exits(2);
 }

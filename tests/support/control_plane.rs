@@ -1,187 +1,120 @@
-//! A real etcd and kube-apiserver on loopback, with the controllers if asked. There is no kubelet.
+//! A real etcd and kube-apiserver on loopback, with the controllers if asked, and no kubelet.
 
-use std::fs::File;
-use std::process::Child;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::programs::{Api, Daemon, tools, wait_for};
 use super::servers::free_port;
-use super::{Run, Sandbox, list};
+use super::{Run, Sandbox, list, text};
 
 const ADMIN_TOKEN: &str = "admin-token-for-tests";
 
-/// The directory of one set of programs that `tests/e2e/run` installs.
-pub fn tools(set: &str) -> String {
-    let root = std::env::var("PDBOPS_E2E_TOOLS")
-        .unwrap_or_else(|_| panic!("run this through tests/e2e/run, which installs the real programs"));
-    format!("{root}/{set}/bin")
-}
+const CONTROLLERS: &str = "deployment,replicaset,replicationcontroller,statefulset,job,disruption";
 
-/// A server that ends with the test, even if that is killed.
-pub struct Daemon(Child, std::path::PathBuf);
-
-impl Daemon {
-    /// Its output goes to `NAME.log` in the sandbox.
-    pub fn start(sandbox: &Sandbox, name: &str, line: &str) -> Self {
-        let path = sandbox.dir.join(format!("{name}.log"));
-        let log = File::create(&path).unwrap();
-        Self(
-            sandbox
-                .line(&format!("setpriv --pdeathsig KILL {line}"))
-                .stdout(log.try_clone().unwrap())
-                .stderr(log)
-                .spawn()
-                .unwrap(),
-            path,
-        )
-    }
-
-    /// Fails at once, with its log, if the server ends before it is ready.
-    pub fn until(mut self, mut is_ready: impl FnMut() -> bool) -> Self {
-        wait_for(&self.1.display().to_string(), 180, || {
-            assert!(self.0.try_wait().unwrap().is_none(), "{}", std::fs::read_to_string(&self.1).unwrap());
-            is_ready()
-        });
-        self
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-#[track_caller]
-pub fn wait_for(what: &str, seconds: u64, mut is_there: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(seconds);
-    while !is_there() {
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(200));
-    }
-}
-
-/// A JSON client for a server of our own on loopback, whatever certificate it made for itself.
-pub struct Api {
-    agent: ureq::Agent,
-    pub url: String,
-    pub authorization: String,
-}
-
-impl Api {
-    pub fn new(url: String, authorization: String) -> Self {
-        #[expect(deprecated, reason = "the provider that pdbops itself is built with")]
-        let provider = rustls::crypto::ring::default_provider().into();
-        let tls = ureq::tls::TlsConfig::builder()
-            .disable_verification(true)
-            .unversioned_rustls_crypto_provider(provider)
-            .build();
-        let config = ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false);
-        Self { agent: config.timeout_global(Some(Duration::from_secs(120))).build().into(), url, authorization }
-    }
-
-    /// Status 0 means no answer.
-    pub fn send(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
-        let kind = if method == "PATCH" && path.ends_with("/status") {
-            "application/merge-patch+json"
-        } else {
-            "application/json"
-        };
-        let request = http::Request::builder().method(method).uri(format!("{}{path}", self.url));
-        let request = request.header("Authorization", &self.authorization).header("Content-Type", kind);
-        let answer = if body.is_null() {
-            self.agent.run(request.body(()).unwrap())
-        } else {
-            self.agent.run(request.body(body.to_string()).unwrap())
-        };
-        answer.map_or((0, Value::Null), |mut answer| {
-            let bytes = answer.body_mut().with_config().limit(1 << 30).read_to_vec().unwrap();
-            (answer.status().as_u16(), serde_json::from_slice(&bytes).unwrap_or_default())
-        })
-    }
-
-    #[track_caller]
-    pub fn ok(&self, method: &str, path: &str, body: &Value) -> Value {
-        let (status, answer) = self.send(method, path, body);
-        assert!((200..300).contains(&status), "{method} {path}: {status} {answer}");
-        answer
-    }
-
-    #[track_caller]
-    pub fn get(&self, path: &str) -> Value {
-        self.ok("GET", path, &Value::Null)
-    }
-}
+/// Logs the requests of service accounts, and of no one else.
+const AUDIT_POLICY: &str = "\
+apiVersion: audit.k8s.io/v1
+kind: Policy
+rules: [{level: Metadata, userGroups: ['system:serviceaccounts']}]
+";
 
 pub struct ControlPlane {
-    _daemons: Vec<Daemon>,
+    daemons: Vec<Daemon>,
     pub api: Api,
     pub port: u16,
-    /// An administrator's.
+    /// The path of an administrator's kubeconfig.
     pub kubeconfig: String,
+    /// The set of programs that the API server is from.
+    set: String,
     home: Sandbox,
 }
 
 impl ControlPlane {
-    /// `set` is the set of programs that holds the API server.
-    pub fn start(set: &str, with_controllers: bool) -> Self {
-        let home = Sandbox::with(&[
-            ("tokens.csv", &format!("{ADMIN_TOKEN},admin,admin,system:masters\n")),
-            (
-                "audit.yaml",
-                "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, userGroups: ['system:serviceaccounts']}]",
-            ),
-        ]);
+    /// Starts etcd and the API server of one set of programs, such as "main".
+    pub fn start(set: &str) -> Self {
+        let tokens = format!("{ADMIN_TOKEN},admin,admin,system:masters\n");
+        let home = Sandbox::with(&[("tokens.csv", &tokens), ("audit.yaml", AUDIT_POLICY)]);
         home.run("openssl genrsa -out accounts.key 2048").ok();
-        let (port, clients, peers) =
-            (free_port(), format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", free_port()));
-        let etcd = format!(
-            "{}/etcd --data-dir=etcd --unsafe-no-fsync --listen-client-urls={clients} --advertise-client-urls={clients} \
-             --listen-peer-urls={peers} --initial-advertise-peer-urls={peers} --initial-cluster=default={peers}",
-            tools("main")
+
+        let port = free_port();
+        let etcd_url = format!("http://127.0.0.1:{}", free_port());
+        let api = Api::new(
+            format!("https://127.0.0.1:{port}"),
+            format!("Bearer {ADMIN_TOKEN}"),
         );
-        let server = format!(
-            "{}/kube-apiserver --etcd-servers={clients} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} \
-             --cert-dir=certs --token-auth-file=tokens.csv --authorization-mode=RBAC --endpoint-reconciler-type=none \
-             --service-cluster-ip-range=10.0.0.0/16 --service-account-issuer=https://localhost --service-account-key-file=accounts.key \
-             --service-account-signing-key-file=accounts.key --disable-admission-plugins=ServiceAccount,Priority \
-             --audit-policy-file=audit.yaml --audit-log-path=audit.log",
-            tools(set)
+        let daemons = vec![
+            start_etcd(&home, &etcd_url),
+            start_api_server(&home, set, &etcd_url, port).until(|| api.is_healthy("/readyz")),
+        ];
+
+        let mut plane = Self {
+            daemons,
+            api,
+            port,
+            kubeconfig: String::new(),
+            set: set.to_owned(),
+            home,
+        };
+        plane.kubeconfig = plane.kubeconfig_for("admin", &json!({"token": ADMIN_TOKEN}), port);
+        plane
+    }
+
+    /// Also starts the controllers that make pods and compute the status of budgets.
+    pub fn with_controllers(self) -> Self {
+        self.with_program(
+            "kube-controller-manager",
+            &format!("--controllers={CONTROLLERS}"),
+        )
+    }
+
+    /// Also starts those, the ones that matter once there are nodes, and the scheduler.
+    pub fn with_scheduler(self) -> Self {
+        let controllers = format!("--controllers={CONTROLLERS},daemonset,persistentvolume-binder");
+        self.with_program("kube-controller-manager", &controllers)
+            .with_program("kube-scheduler", "")
+    }
+
+    fn with_program(mut self, name: &str, flags: &str) -> Self {
+        let line = format!(
+            "{}/{name} --kubeconfig={} --leader-elect=false --secure-port=0 \
+             --kube-api-qps=2000 --kube-api-burst=2000 {flags}",
+            tools(&self.set),
+            self.kubeconfig
         );
-        let api = Api::new(format!("https://127.0.0.1:{port}"), format!("Bearer {ADMIN_TOKEN}"));
-        let is_ready = || api.send("GET", "/readyz", &Value::Null).0 == 200;
-        let daemons =
-            vec![Daemon::start(&home, "etcd", &etcd), Daemon::start(&home, "apiserver", &server).until(is_ready)];
-        let mut this = Self { _daemons: daemons, api, port, kubeconfig: String::new(), home };
-        this.kubeconfig = this.kubeconfig_for("admin", &json!({"token": ADMIN_TOKEN}), port);
-        if with_controllers {
-            let manager = format!(
-                "{}/kube-controller-manager --kubeconfig={} --leader-elect=false --secure-port=0 --kube-api-qps=2000 --kube-api-burst=2000 \
-                 --controllers=deployment,replicaset,replicationcontroller,statefulset,job,disruption",
-                tools(set),
-                this.kubeconfig
-            );
-            this._daemons.push(Daemon::start(&this.home, "controllers", &manager));
-        }
-        this
+        self.daemons.push(Daemon::start(&self.home, name, &line));
+        self
     }
 
     /// Writes a kubeconfig for this user, and returns its path.
     pub fn kubeconfig_for(&self, name: &str, user: &Value, port: u16) -> String {
-        let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.home.dir.join("certs/apiserver.crt")});
-        let config = json!({
-            "apiVersion": "v1", "kind": "Config", "current-context": "test",
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "clusters": [{"name": "test", "cluster": cluster}], "users": [{"name": "test", "user": user}],
+        let cluster = json!({
+            "server": format!("https://127.0.0.1:{port}"),
+            "certificate-authority": self.home.dir.join("certs/apiserver.crt"),
         });
-        self.home.write(&format!("{name}.kubeconfig"), config.to_string());
-        format!("{}/{name}.kubeconfig", self.home.dir.display())
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "test",
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "test", "user": user}],
+        });
+
+        let path = format!("{}/{name}.kubeconfig", self.home.dir.display());
+        self.home.write(&path, config.to_string());
+        path
     }
 
+    /// The API server's certificate and its authority, as PEM.
+    pub fn certificate(&self) -> String {
+        self.home.read("certs/apiserver.crt")
+    }
+
+    /// Runs kubectl as the administrator, with `input` on its standard input.
     pub fn kubectl(&self, input: &str, args: &str) -> Run {
-        self.home.pipe(input, &format!("{}/kubectl --kubeconfig={} {args}", tools("main"), self.kubeconfig))
+        let kubectl = format!("{}/kubectl --kubeconfig={}", tools("main"), self.kubeconfig);
+        self.home.pipe(input, &format!("{kubectl} {args}"))
     }
 
     #[track_caller]
@@ -189,67 +122,141 @@ impl ControlPlane {
         self.kubectl(manifests, "apply -f -").ok()
     }
 
-    /// kubectl's own wait fails on a CRD that has no status yet.
+    /// Waits for all CRDs. `kubectl wait` is repeated, as it fails on a CRD that has no status yet.
     pub fn await_definitions(&self) {
-        wait_for("the CRDs", 120, || self.kubectl("", "wait --for condition=established --all crd").code == 0);
+        wait_for("the CRDs", 120, || {
+            let run = self.kubectl("", "wait --for condition=established --all crd");
+            run.code == 0
+        });
     }
 
     /// Creates an object of a built-in kind, far faster than kubectl.
-    pub fn create(&self, object: &Value) -> (u16, Value) {
-        let api = object["apiVersion"].as_str().unwrap();
-        let scope =
-            object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
-        let plural = object["kind"].as_str().unwrap().to_lowercase() + "s";
-        self.api.send("POST", &format!("/{}/{api}{scope}/{plural}", if api == "v1" { "api" } else { "apis" }), object)
+    #[track_caller]
+    pub fn create(&self, object: &Value) {
+        let group = match object["apiVersion"].as_str().unwrap() {
+            "v1" => "/api/v1".to_owned(),
+            api_version => format!("/apis/{api_version}"),
+        };
+        let plural = text(&object["kind"]).to_lowercase() + "s";
+        let path = match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => format!("{group}/namespaces/{namespace}/{plural}"),
+            None => format!("{group}/{plural}"),
+        };
+
+        let (status, answer) = self.api.send("POST", &path, object);
+        assert_eq!(status, 201, "{answer}");
     }
 
     #[track_caller]
     pub fn create_all<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) {
         for object in objects {
-            let (status, answer) = self.create(object);
-            assert_eq!(status, 201, "{answer}");
+            self.create(object);
         }
     }
 
+    /// The items of the list at this path of the API.
     pub fn items(&self, path: &str) -> Vec<Value> {
         list(&self.api.get(path)["items"]).to_vec()
     }
 
-    /// Plays the kubelet: waits for so many pods, and makes them Ready.
+    /// Does the kubelet's job: makes each new pod Ready, until `count` are running.
     pub fn run_pods(&self, count: usize) {
-        let ready = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+        let ready = json!({
+            "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]},
+        });
         wait_for("the pods", 900, || {
-            let pending = self.items("/api/v1/pods?fieldSelector=status.phase%3DPending");
-            for meta in pending.iter().map(|pod| &pod["metadata"]) {
-                self.api.ok(
-                    "PATCH",
-                    &format!(
-                        "/api/v1/namespaces/{}/pods/{}/status",
-                        super::text(&meta["namespace"]),
-                        super::text(&meta["name"])
-                    ),
-                    &ready,
-                );
+            let pending = self.pods_in_phase("Pending");
+            for pod in &pending {
+                self.patch_status(pod, &ready);
             }
-            pending.is_empty() && self.items("/api/v1/pods?fieldSelector=status.phase%3DRunning").len() == count
+            pending.is_empty() && self.pods_in_phase("Running").len() == count
         });
     }
 
-    /// Every budget, once the disruption controller has judged them all and gone quiet.
+    fn pods_in_phase(&self, phase: &str) -> Vec<Value> {
+        self.items(&format!(
+            "/api/v1/pods?fieldSelector=status.phase%3D{phase}"
+        ))
+    }
+
+    #[track_caller]
+    pub fn patch_status(&self, pod: &Value, patch: &Value) {
+        let namespace = text(&pod["metadata"]["namespace"]);
+        let name = text(&pod["metadata"]["name"]);
+        let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/status");
+        self.api.ok("PATCH", &path, patch);
+    }
+
+    /// Every budget, once the disruption controller has given each a status and stopped changing
+    /// them.
     pub fn settled_budgets(&self) -> Vec<Value> {
-        let (mut budgets, mut changed) = (Vec::new(), Instant::now());
+        let mut budgets = Vec::new();
+        let mut last_change = Instant::now();
         wait_for("the budgets' status", 600, || {
-            let now = self.items("/apis/policy/v1/poddisruptionbudgets");
-            if now != budgets || now.iter().any(|budget| budget["status"]["conditions"].is_null()) {
-                (budgets, changed) = (now, Instant::now());
+            let current = self.items("/apis/policy/v1/poddisruptionbudgets");
+            let lacks_status = current
+                .iter()
+                .any(|budget| budget["status"]["conditions"].is_null());
+            if current != budgets || lacks_status {
+                budgets = current;
+                last_change = Instant::now();
             }
-            changed.elapsed() > Duration::from_secs(3)
+            last_change.elapsed() > Duration::from_secs(3)
         });
         budgets
     }
 
-    /// What service accounts have asked of the API server.
-    pub fn audit(&self) -> Vec<Value> {
-        self.home.read("audit.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    /// Asserts that service accounts have only read, and neither a Secret nor a ConfigMap. Returns
+    /// how many requests they made.
+    pub fn assert_only_reads(&self) -> usize {
+        let audit = self.audit();
+        for event in &audit {
+            let resource = event["objectRef"]["resource"].as_str();
+            assert!(
+                matches!(event["verb"].as_str(), Some("get" | "list")),
+                "{event}"
+            );
+            assert!(
+                !matches!(resource, Some("secrets" | "configmaps")),
+                "{event}"
+            );
+        }
+        audit.len()
     }
+
+    /// The audit events of all that service accounts have asked of the API server.
+    pub fn audit(&self) -> Vec<Value> {
+        self.home
+            .read("audit.log")
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+}
+
+fn start_etcd(home: &Sandbox, url: &str) -> Daemon {
+    let peer_url = format!("http://127.0.0.1:{}", free_port());
+    let line = format!(
+        "{}/etcd --data-dir=etcd --unsafe-no-fsync \
+         --listen-client-urls={url} --advertise-client-urls={url} \
+         --listen-peer-urls={peer_url} --initial-advertise-peer-urls={peer_url} \
+         --initial-cluster=default={peer_url}",
+        tools("main")
+    );
+    Daemon::start(home, "etcd", &line)
+}
+
+fn start_api_server(home: &Sandbox, set: &str, etcd_url: &str, port: u16) -> Daemon {
+    let line = format!(
+        "{}/kube-apiserver --etcd-servers={etcd_url} \
+         --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} \
+         --cert-dir=certs --token-auth-file=tokens.csv --authorization-mode=RBAC \
+         --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/16 \
+         --service-account-issuer=https://localhost --service-account-key-file=accounts.key \
+         --service-account-signing-key-file=accounts.key \
+         --disable-admission-plugins=ServiceAccount,Priority \
+         --audit-policy-file=audit.yaml --audit-log-path=audit.log",
+        tools(set)
+    );
+    Daemon::start(home, "apiserver", &line)
 }

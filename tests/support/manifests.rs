@@ -2,27 +2,51 @@
 
 /// A Deployment in `shop`, with the label `app: NAME`.
 pub fn deployment(name: &str, replicas: u32) -> String {
-    workload("Deployment", &format!("shop/{name}"), replicas, &format!("app: {name}"), "")
+    workload(
+        "Deployment",
+        &format!("shop/{name}"),
+        replicas,
+        &format!("app: {name}"),
+        "",
+    )
 }
 
+/// The YAML below `metadata:`, for `name` or `namespace/name`.
 fn metadata(name: &str) -> String {
-    name.split_once('/')
-        .map_or(format!("  name: {name}\n"), |(namespace, name)| format!("  name: {name}\n  namespace: {namespace}\n"))
+    match name.split_once('/') {
+        Some((namespace, name)) => format!("  name: {name}\n  namespace: {namespace}\n"),
+        None => format!("  name: {name}\n"),
+    }
 }
 
 /// `name` may start with `namespace/`. `labels` select its pods, and `more` are their other labels.
 pub fn workload(kind: &str, name: &str, replicas: u32, labels: &str, more: &str) -> String {
-    let all = if more.is_empty() { labels.to_owned() } else { format!("{labels}, {more}") };
-    let template = format!(
-        "  template:\n    metadata:\n      labels: {{{all}}}\n    spec:\n      containers: [{{name: app, image: app}}]\n"
+    let pod_labels = if more.is_empty() {
+        labels.to_owned()
+    } else {
+        format!("{labels}, {more}")
+    };
+    let spec = format!(
+        "\
+spec:
+  replicas: {replicas}
+  selector:
+    matchLabels: {{{labels}}}
+  template:
+    metadata:
+      labels: {{{pod_labels}}}
+    spec:
+      containers: [{{name: app, image: app}}]"
     );
-    let spec = format!("  replicas: {replicas}\n  selector:\n    matchLabels: {{{labels}}}\n{template}");
-    format!("---\napiVersion: apps/v1\nkind: {kind}\nmetadata:\n{}spec:\n{spec}", metadata(name))
+    object("apps/v1", kind, name, &spec)
 }
 
 /// Any object; `body` is the YAML after its metadata.
 pub fn object(api_version: &str, kind: &str, name: &str, body: &str) -> String {
-    format!("---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n{}{body}\n", metadata(name))
+    format!(
+        "---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n{}{body}\n",
+        metadata(name)
+    )
 }
 
 /// A budget in `shop` over `app: APP`.
@@ -48,5 +72,46 @@ pub fn hpa(name: &str, min: u32, max: u32) -> String {
 
 /// The manifest with these annotations, given as the inside of a flow mapping.
 pub fn annotated(manifest: &str, annotations: &str) -> String {
-    manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{{annotations}}}\n"), 1)
+    manifest.replacen(
+        "metadata:\n",
+        &format!("metadata:\n  annotations: {{{annotations}}}\n"),
+        1,
+    )
+}
+
+/// An Application in `argocd` whose destination is `namespace`. `source` is the inside of a flow mapping.
+pub fn application_to(namespace: &str, name: &str, source: &str) -> String {
+    let spec = format!("spec:\n  source: {{{source}}}\n  destination: {{namespace: {namespace}}}");
+    object(
+        "argoproj.io/v1alpha1",
+        "Application",
+        &format!("argocd/{name}"),
+        &spec,
+    )
+}
+
+/// The source of an Application that is not visible.
+pub const REMOTE_CHART: &str =
+    "repoURL: 'https://charts.example', chart: web, targetRevision: 1.0.0";
+
+/// A HelmRelease whose chart is not visible. `name` may start with `namespace/`.
+pub fn remote_release(name: &str) -> String {
+    let chart = "chart: {spec: {chart: cache, sourceRef: {kind: HelmRepository, name: charts}}}";
+    object(
+        "helm.toolkit.fluxcd.io/v2",
+        "HelmRelease",
+        name,
+        &format!("spec:\n  {chart}"),
+    )
+}
+
+/// A Deployment of three replicas with the label `app: NAME`.
+pub fn deployment_in(namespace: &str, name: &str) -> String {
+    workload(
+        "Deployment",
+        &format!("{namespace}/{name}"),
+        3,
+        &format!("app: {name}"),
+        "",
+    )
 }

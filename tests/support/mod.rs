@@ -1,10 +1,16 @@
 //! A directory in which to run pdbops and git, shut off from the machine's own settings.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod argo_cd;
 pub mod control_plane;
+pub mod dump;
+pub mod gitops;
 pub mod manifests;
+pub mod operator_cases;
+pub mod programs;
 pub mod servers;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,12 +22,14 @@ pub const PDBOPS: &str = env!("CARGO_BIN_EXE_pdbops");
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub struct Sandbox {
+    /// Holds the working directory, and the `HOME` and `TMPDIR` of commands.
     pub top: tempfile::TempDir,
     /// Where commands run.
     pub dir: PathBuf,
     pub env: Vec<(String, String)>,
 }
 
+/// A finished command, with assertions that can be chained.
 #[derive(Debug)]
 pub struct Run {
     pub code: i32,
@@ -31,18 +39,35 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command, input: &[u8]) -> Self {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = child.unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = child
+            .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+
+        // The input is written from another thread, or a full output pipe would block both sides.
+        let mut stdin = child.stdin.take().unwrap();
+        let input = input.to_vec();
         std::thread::spawn(move || stdin.write_all(&input));
+
         let output = child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\nstdout:\n{}\nstderr:\n{}", self.out, self.err);
+        assert_eq!(
+            self.code, code,
+            "\nstdout:\n{}\nstderr:\n{}",
+            self.out, self.err
+        );
         self
     }
 
@@ -51,33 +76,55 @@ impl Run {
         self.exits(0)
     }
 
-    /// On either stream.
+    /// Asserts that the text is on standard output or standard error.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "no `{text}` in\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no `{text}` in\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.out.contains(text) && !self.err.contains(text), "`{text}` in\n{}\n{}", self.out, self.err);
+        assert!(
+            !self.out.contains(text) && !self.err.contains(text),
+            "`{text}` in\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.out, self.err))
     }
 
     /// One list of the JSON report, from every environment.
     pub fn all(&self, key: &str) -> Vec<Value> {
-        list(&self.json()["environments"]).iter().flat_map(|environment| list(&environment[key]).to_vec()).collect()
+        list(&self.json()["environments"])
+            .iter()
+            .flat_map(|environment| list(&environment[key]).to_vec())
+            .collect()
     }
 
-    /// The ids of the report's errors and warnings, sorted, each once.
-    pub fn rules(&self) -> Vec<String> {
-        let mut rules: Vec<_> =
-            self.all("findings").iter().filter(|f| f["severity"] != "note").map(|f| text(&f["rule"])).collect();
+    pub fn errors_and_warnings(&self) -> Vec<String> {
+        self.rules(&["error", "warning"])
+    }
+
+    /// The rules that have findings of these severities, sorted, each once.
+    pub fn rules(&self, severities: &[&str]) -> Vec<String> {
+        let mut rules: Vec<_> = self
+            .all("findings")
+            .iter()
+            .filter(|finding| severities.contains(&text(&finding["severity"]).as_str()))
+            .map(|finding| text(&finding["rule"]))
+            .collect();
         rules.sort();
         rules.dedup();
         rules
@@ -89,58 +136,95 @@ impl Run {
 
     /// Each printed budget as "namespace/name field=value".
     pub fn budgets(&self) -> Vec<String> {
-        self.documents().iter().filter(|object| object["kind"] == "PodDisruptionBudget").map(summary).collect()
+        self.documents()
+            .iter()
+            .filter(|object| object["kind"] == "PodDisruptionBudget")
+            .map(summary)
+            .collect()
     }
 }
 
+/// The documents of a YAML stream, apart from empty ones.
 pub fn documents(yaml: &str) -> Vec<Value> {
-    let all =
-        serde_yaml::Deserializer::from_str(yaml).map(|document| serde::Deserialize::deserialize(document).unwrap());
+    let all = serde_yaml::Deserializer::from_str(yaml)
+        .map(|document| serde::Deserialize::deserialize(document).unwrap());
     all.filter(|value: &Value| !value.is_null()).collect()
 }
 
+/// A budget as "namespace/name field=value".
 pub fn summary(budget: &Value) -> String {
-    let field = if budget["spec"]["minAvailable"].is_null() { "maxUnavailable" } else { "minAvailable" };
+    let field = if budget["spec"]["minAvailable"].is_null() {
+        "maxUnavailable"
+    } else {
+        "minAvailable"
+    };
     let namespace = budget["metadata"]["namespace"].as_str().unwrap_or("_");
-    format!("{namespace}/{} {field}={}", text(&budget["metadata"]["name"]), text(&budget["spec"][field]))
+    format!(
+        "{namespace}/{} {field}={}",
+        text(&budget["metadata"]["name"]),
+        text(&budget["spec"][field])
+    )
 }
 
+/// The items of an array; none for any other value.
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// A string without its quotes, or any other value as JSON.
 pub fn text(value: &Value) -> String {
     value.as_str().map_or(value.to_string(), str::to_owned)
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        let top = tempfile::Builder::new().prefix("pdbops-test-").tempdir().unwrap();
+        let top = tempfile::Builder::new()
+            .prefix("pdbops-test-")
+            .tempdir()
+            .unwrap();
         let dir = top.path().canonicalize().unwrap().join("work");
         for name in ["work", "home", "tmp"] {
             fs::create_dir(top.path().join(name)).unwrap();
         }
-        Self { top, dir, env: Vec::new() }
+        Self {
+            top,
+            dir,
+            env: Vec::new(),
+        }
     }
 
     pub fn with(files: &[(&str, &str)]) -> Self {
         let this = Self::new();
-        files.iter().for_each(|(path, text)| this.write(path, text));
+        for (path, text) in files {
+            this.write(path, text);
+        }
         this
     }
 
     /// A copy of a directory of `fixtures/`.
     pub fn from_fixture(name: &str) -> Self {
         let this = Self::new();
-        this.run(&format!("cp -R {PROJECT}/fixtures/{name}/. .")).ok();
+        this.run(&format!("cp -R {PROJECT}/fixtures/{name}/. ."))
+            .ok();
         this
     }
 
     /// A path beside the working directory.
     pub fn outside(&self, name: &str) -> String {
-        self.top.path().canonicalize().unwrap().join(name).to_str().unwrap().to_owned()
+        let top = self.top.path().canonicalize().unwrap();
+        top.join(name).to_str().unwrap().to_owned()
     }
 
+    /// One whose kubeconfig leads to this server.
+    pub fn for_cluster(server: &str, user: &Value) -> Self {
+        let config = serde_json::json!({
+            "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": {"server": server}}], "users": [{"name": "u", "user": user}],
+        });
+        Self::with(&[("../home/.kube/config", &config.to_string())])
+    }
+
+    /// Sets an environment variable for all later commands.
     pub fn set(&mut self, name: &str, value: &str) {
         self.env.push((name.to_owned(), value.to_owned()));
     }
@@ -165,33 +249,60 @@ impl Sandbox {
 
     pub fn remove(&self, path: &str) {
         let path = self.dir.join(path);
-        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+        fs::remove_file(&path)
+            .or_else(|_| fs::remove_dir_all(&path))
+            .unwrap();
     }
 
     /// The files below a directory, sorted.
     pub fn files(&self, directory: &str) -> Vec<String> {
         let top = self.dir.join(directory);
-        let entries = ignore::WalkBuilder::new(&top)
+        let walk = ignore::WalkBuilder::new(&top)
             .standard_filters(false)
-            .build()
-            .flatten()
-            .filter(|entry| entry.path().is_file());
-        let mut files: Vec<_> =
-            entries.map(|entry| entry.path().strip_prefix(&top).unwrap().to_str().unwrap().to_owned()).collect();
+            .build();
+
+        let mut files = Vec::new();
+        for entry in walk.flatten() {
+            if entry.path().is_file() {
+                let relative = entry.path().strip_prefix(&top).unwrap();
+                files.push(relative.to_str().unwrap().to_owned());
+            }
+        }
         files.sort();
         files
     }
 
+    /// The files below a directory, each with its text.
+    pub fn contents(&self, directory: &str) -> BTreeMap<String, String> {
+        let with_text = |file: String| {
+            let text = self.read(&format!("{directory}/{file}"));
+            (file, text)
+        };
+        self.files(directory).into_iter().map(with_text).collect()
+    }
+
+    /// Puts a shell script on PATH in place of a program, to stand for one that fails or hangs.
+    pub fn fake_program(&self, name: &str, script: &str) {
+        self.write(&format!("../bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        self.run(&format!("chmod +x ../bin/{name}")).ok();
+    }
+
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(if program == "pdbops" { PDBOPS } else { program });
-        let path = format!("{}:{}", Path::new(PDBOPS).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}:{}",
+            self.outside("bin"),
+            Path::new(PDBOPS).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         command
             .current_dir(&self.dir)
             .env_clear()
             .env("PATH", path)
             .env("HOME", self.outside("home"))
-            .env("TMPDIR", self.outside("tmp"));
-        command.env("GIT_CONFIG_NOSYSTEM", "1").envs(self.env.iter().cloned());
+            .env("TMPDIR", self.outside("tmp"))
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .envs(self.env.iter().cloned());
         command
     }
 
@@ -217,11 +328,9 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, args: &str) -> String {
-        self.run(&format!("git -c user.name=Tester -c user.email=tester@example.invalid {args}"))
-            .ok()
-            .out
-            .trim()
-            .to_owned()
+        let identity = "-c user.name=Tester -c user.email=tester@example.invalid";
+        let run = self.run(&format!("git {identity} {args}")).ok();
+        run.out.trim().to_owned()
     }
 
     /// Commits everything, making the working directory a repository first if it is none.
@@ -249,7 +358,8 @@ impl Sandbox {
 
     /// The commit that a branch of the origin is at; empty if there is no such branch.
     pub fn tip(&self, branch: &str) -> String {
-        self.git(&format!("ls-remote origin refs/heads/{branch}")).split('\t').next().unwrap().to_owned()
+        let line = self.git(&format!("ls-remote origin refs/heads/{branch}"));
+        line.split('\t').next().unwrap().to_owned()
     }
 
     /// Runs git after fetching all of the origin.

@@ -1,182 +1,160 @@
 //! The connection to the API server. It can only GET, within a time limit, with bounded retries.
 
+use std::error::Error;
 use std::time::Duration;
 
 use anyhow::Result;
+use http::header::{ACCEPT, RETRY_AFTER};
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::{task, time};
 
-use super::Access;
+use super::error::{RequestError, describe};
+use super::{Access, kubeconfig};
 use crate::system::failure::failure;
-use crate::system::log;
 
-const ATTEMPTS: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
-const CONNECT_HELP: &str = "check `--kubeconfig` and `--context`; `kubectl get namespaces` should work with the same";
+pub const JSON: &str = "application/json";
 
-#[derive(Debug)]
-pub enum Refusal {
-    /// An HTTP status, and the server's message.
-    Status(u16, String),
-    NoAnswer(String),
-}
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Status(code, message) => write!(f, "HTTP {code}: {message}"),
-            Self::NoAnswer(cause) => f.write_str(cause),
-        }
-    }
-}
+const MAX_ATTEMPTS: u32 = 5;
+const MAX_WAIT: Duration = Duration::from_secs(20);
+const MAX_CONNECT_TIME: Duration = Duration::from_secs(10);
+const MAX_REQUESTS_AT_ONCE: usize = 6;
+const CONNECT_HELP: &str =
+    "check `--kubeconfig` and `--context`; `kubectl get namespaces` should work with the same";
 
 pub struct Client {
     inner: kube::Client,
     pub server: String,
+    /// The time limit for each attempt.
     timeout: Duration,
-    /// How many requests may be under way.
-    turns: tokio::sync::Semaphore,
+    permits: Semaphore,
 }
 
-/// The error and its causes, a line of each: further lines may quote a kubeconfig or a plugin's token.
-fn describe(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut causes: Vec<String> = Vec::new();
-    for cause in std::iter::successors(Some(error), |error| error.source()) {
-        let text = cause.to_string();
-        let line = text
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .split("Output {")
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches([':', ' ']);
-        // A plugin's standard output may hold a token; its standard error is meant for the user.
-        let complaint = text
-            .rsplit_once("stderr: \"")
-            .map(|(_, said)| said.trim_end_matches([' ', '}', '"']).trim_end_matches("\\n"));
-        for part in [line].into_iter().chain(complaint) {
-            if !causes.iter().any(|earlier| earlier.contains(part)) {
-                causes.push(part.to_owned());
-            }
-        }
-    }
-    causes.join(": ")
-}
-
-async fn config(access: &Access) -> Result<kube::Config, String> {
-    let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
-    let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let mut usual: Vec<_> = listed.as_ref().map_or_else(
-        || Vec::from_iter(std::env::home_dir().map(|home| home.join(".kube/config"))),
-        |list| std::env::split_paths(list).collect(),
-    );
-    // As in kubectl, a file that is listed need not exist.
-    usual.retain(|path| path.exists());
-    let has_default = !usual.is_empty();
-    let file = match &access.kubeconfig {
-        Some(path) => Kubeconfig::read_from(path),
-        None if has_default => {
-            usual.iter().try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?))
-        }
-        None if listed.is_some() || access.context.is_some() => Kubeconfig::read(),
-        None => {
-            return kube::Config::incluster()
-                .map_err(|error| format!("there is no kubeconfig, and this is not a pod ({})", describe(&error)));
-        }
-    };
-    kube::Config::from_custom_kubeconfig(file.map_err(|error| describe(&error))?, &options)
-        .await
-        .map_err(|error| describe(&error))
+struct FailedAttempt {
+    error: RequestError,
+    /// How long the server asks us to wait before the next one.
+    retry_after: Option<Duration>,
 }
 
 impl Client {
     pub async fn connect(access: &Access) -> Result<Self> {
-        let cannot = |cause: String| failure(format!("cannot connect to the cluster: {cause}"), CONNECT_HELP);
-        let mut config = config(access).await.map_err(cannot)?;
-        // kube panics on either of these.
-        if config.cluster_url.scheme().is_none() {
-            return Err(cannot("its `server` must start with https://".to_owned()));
-        } else if serde_json::to_value(&config.auth_info)
-            .is_ok_and(|user| user["token"].as_str().is_some_and(|token| token.contains(char::is_control)))
-        {
-            return Err(cannot("its token has a line end in it".to_owned()));
-        }
-        // kube's own retries may wait for many minutes, and pass over 500s and dropped connections.
-        config.default_retry = false;
-        config.connect_timeout = Some(access.timeout.min(Duration::from_secs(10)));
-        // On one machine, compressing costs more than it saves.
-        config.disable_compression |= matches!(config.cluster_url.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
+        let mut config = kubeconfig::load(access).await.map_err(cannot_connect)?;
         let server = config.cluster_url.to_string();
-        // This runs the credentials plugin, which has no time limit of its own.
-        let building =
-            tokio::task::spawn_blocking(move || kube::Client::try_from(config).map_err(|error| describe(&error)));
-        let built = tokio::time::timeout(access.timeout, building)
-            .await
-            .map_err(|_| cannot("the credentials plugin did not finish".to_owned()))?;
+
+        // kube's own retries may wait for many minutes, and they do not cover 500s or dropped
+        // connections.
+        config.default_retry = false;
+        config.connect_timeout = Some(access.timeout.min(MAX_CONNECT_TIME));
+
+        // On one machine, compressing costs more than it saves.
+        let host = config.cluster_url.host();
+        config.disable_compression |= matches!(host, Some("127.0.0.1" | "localhost" | "[::1]"));
+
+        // Making the client runs the credentials plugin, which has no time limit of its own.
+        let making = task::spawn_blocking(move || {
+            kube::Client::try_from(config).map_err(|error| describe(&error))
+        });
+        let Ok(made) = time::timeout(access.timeout, making).await else {
+            let cause = "the credentials plugin did not finish";
+            return Err(cannot_connect(cause.to_owned()));
+        };
+
         Ok(Self {
-            inner: built?.map_err(cannot)?,
+            inner: made?.map_err(cannot_connect)?,
             server,
             timeout: access.timeout,
-            turns: tokio::sync::Semaphore::new(6),
+            permits: Semaphore::new(MAX_REQUESTS_AT_ONCE),
         })
     }
 
-    pub fn unreachable(&self, refusal: &Refusal) -> anyhow::Error {
-        failure(format!("cannot read from {}: {refusal}", self.server), CONNECT_HELP)
+    /// The error that ends the run when a request that it cannot do without has failed.
+    pub fn cannot_read(&self, error: &RequestError) -> anyhow::Error {
+        let cause = format!("cannot read from {}: {error}", self.server);
+        failure(cause, CONNECT_HELP)
     }
 
-    pub async fn get(&self, path: &str, accept: &str) -> Result<Vec<u8>, Refusal> {
-        let _turn = self.turns.acquire().await;
-        let mut attempt = 1;
+    pub async fn get_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, RequestError> {
+        let body = self.get(path, JSON).await?;
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    pub async fn get(&self, path: &str, accept: &str) -> Result<Vec<u8>, RequestError> {
+        let _permit = self.permits.acquire().await;
+        let mut attempts = 1;
         loop {
-            let late = || (Refusal::NoAnswer(format!("no answer in {} s", self.timeout.as_secs())), None);
-            let (refusal, asked) = match tokio::time::timeout(self.timeout, self.get_once(path, accept))
-                .await
-                .unwrap_or_else(|_| Err(late()))
-            {
+            let FailedAttempt { error, retry_after } = match self.attempt(path, accept).await {
                 Ok(body) => return Ok(body),
                 Err(failed) => failed,
             };
-            if attempt == ATTEMPTS || matches!(refusal, Refusal::Status(code, _) if code != 429 && code < 500) {
-                return Err(refusal);
+            if attempts == MAX_ATTEMPTS || !error.is_transient() {
+                return Err(error);
             }
-            log::debug(&format!("GET {}: {refusal}; trying again", path.split('?').next().unwrap_or(path)));
-            tokio::time::sleep(asked.unwrap_or(Duration::from_millis(100 << attempt)).min(LONGEST_WAIT)).await;
-            attempt += 1;
+
+            let without_query = path.split('?').next().unwrap_or(path);
+            tracing::debug!("GET {without_query}: {error}; trying again");
+            let backoff = Duration::from_millis(100 << attempts);
+            time::sleep(retry_after.unwrap_or(backoff).min(MAX_WAIT)).await;
+            attempts += 1;
         }
     }
 
-    /// A failure comes with how long the server asks us to wait.
-    async fn get_once(&self, path: &str, accept: &str) -> Result<Vec<u8>, (Refusal, Option<Duration>)> {
-        let lost = |error: &(dyn std::error::Error + 'static)| (Refusal::NoAnswer(describe(error)), None);
+    async fn attempt(&self, path: &str, accept: &str) -> Result<Vec<u8>, FailedAttempt> {
+        match time::timeout(self.timeout, self.send(path, accept)).await {
+            Ok(result) => result,
+            Err(_) => {
+                let cause = format!("no answer in {} s", self.timeout.as_secs());
+                Err(FailedAttempt::no_answer(cause))
+            }
+        }
+    }
+
+    async fn send(&self, path: &str, accept: &str) -> Result<Vec<u8>, FailedAttempt> {
         let request = http::Request::get(path)
-            .header(http::header::ACCEPT, accept)
-            .body(Body::empty())
-            .map_err(|error| lost(&error))?;
-        let (head, body) = self.inner.send(request).await.map_err(|error| lost(&error))?.into_parts();
-        let body = body.collect_bytes().await.map_err(|error| lost(&error))?;
-        if head.status.is_success() {
-            return Ok(body.into());
-        }
-        let status: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-        let message = status["message"].as_str().or(head.status.canonical_reason()).unwrap_or_default();
-        let wait = head
-            .headers
-            .get(http::header::RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
-        Err((Refusal::Status(head.status.as_u16(), message.to_owned()), wait))
-    }
+            .header(ACCEPT, accept)
+            .body(Body::empty())?;
+        let (head, body) = self.inner.send(request).await?.into_parts();
+        let body = body.collect_bytes().await?;
 
-    pub async fn json<T: serde::de::DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
-        serde_json::from_slice(&self.get(path, "application/json").await?).map_err(|error| Refusal::garbled(&error))
+        if !head.status.is_success() {
+            return Err(FailedAttempt::refused(&head, &body));
+        }
+        Ok(body.into())
     }
 }
 
-impl Refusal {
-    /// Only the position is told: the text around it may be anything.
-    pub fn garbled(error: &serde_json::Error) -> Self {
-        Self::NoAnswer(format!("the answer is not what an API server sends (at byte {})", error.column()))
+impl FailedAttempt {
+    fn no_answer(cause: String) -> Self {
+        Self {
+            error: RequestError::NoAnswer(cause),
+            retry_after: None,
+        }
     }
+
+    fn refused(head: &http::response::Parts, body: &[u8]) -> Self {
+        let status: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+        let message = status["message"].as_str();
+        let message = message.or(head.status.canonical_reason());
+
+        let retry_after = head.headers.get(RETRY_AFTER);
+        let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
+        Self {
+            error: RequestError::Status {
+                code: head.status.as_u16(),
+                message: message.unwrap_or_default().to_owned(),
+            },
+            retry_after: seconds.map(Duration::from_secs),
+        }
+    }
+}
+
+impl<E: Error + 'static> From<E> for FailedAttempt {
+    fn from(error: E) -> Self {
+        Self::no_answer(describe(&error))
+    }
+}
+
+fn cannot_connect(cause: String) -> anyhow::Error {
+    let cause = format!("cannot connect to the cluster: {cause}");
+    failure(cause, CONNECT_HELP)
 }

@@ -3,67 +3,114 @@
 use futures_util::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
 
-use super::client::{Client, Refusal};
+use super::client::Client;
+use super::error::RequestError;
 use super::resources::Wanted;
 use crate::model::names::group_of;
 
+/// A kind as this server serves it.
 #[derive(Clone, Debug)]
 pub struct Served {
     pub api_version: String,
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
-}
-
-fn prefix(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    pub wanted: Wanted,
 }
 
 impl Served {
+    /// The URL path of its objects in one namespace, or in all.
     pub fn path(&self, namespace: Option<&str>) -> String {
-        let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        format!("{}{scope}/{}", prefix(&self.api_version), self.plural)
+        let api = api_path(&self.api_version);
+        match namespace {
+            Some(namespace) => format!("{api}/namespaces/{namespace}/{}", self.plural),
+            None => format!("{api}/{}", self.plural),
+        }
     }
 
-    /// As RBAC and kubectl name it: `deployments.apps`.
+    /// Its name as RBAC and kubectl write it: `deployments.apps`.
     pub fn resource(&self) -> String {
-        self.api_version.split_once('/').map_or(self.plural.clone(), |(group, _)| format!("{}.{group}", self.plural))
+        match self.api_version.split_once('/') {
+            Some((group, _)) => format!("{}.{group}", self.plural),
+            None => self.plural.clone(),
+        }
     }
 }
 
-/// A kind whose CRD is absent is left out; a group that fails to answer is an error, since it may hold workloads.
-pub async fn served(client: &Client, wanted: &[Wanted]) -> Result<Vec<Served>, Refusal> {
-    let groups: APIGroupList = client.json("/apis").await?;
-    let mut versions = vec!["v1".to_owned()];
-    for group in groups.groups.iter().filter(|group| wanted.iter().any(|one| one.group == group.name)) {
+fn api_path(api_version: &str) -> String {
+    if api_version.contains('/') {
+        format!("/apis/{api_version}")
+    } else {
+        format!("/api/{api_version}")
+    }
+}
+
+/// A kind whose CRD is absent is left out. A group that fails to answer is an error, since it may
+/// hold workloads.
+pub async fn served(client: &Client, wanted: &[Wanted]) -> Result<Vec<Served>, RequestError> {
+    let groups: APIGroupList = client.get_json("/apis").await?;
+    let api_versions = api_versions(&groups, wanted);
+    let requests = api_versions
+        .iter()
+        .map(async |version| client.get_json::<APIResourceList>(&api_path(version)).await);
+
+    let mut lists = Vec::new();
+    for answer in join_all(requests).await {
+        match answer {
+            Ok(list) => lists.push(list),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(wanted
+        .iter()
+        .filter_map(|kind| find(kind, &lists))
+        .collect())
+}
+
+/// Every version of the wanted groups, with each group's preferred version first.
+fn api_versions(groups: &APIGroupList, wanted: &[Wanted]) -> Vec<String> {
+    let mut api_versions = vec!["v1".to_owned()];
+    for group in &groups.groups {
+        if !wanted.iter().any(|kind| kind.group == group.name) {
+            continue;
+        }
         for version in group.preferred_version.iter().chain(&group.versions) {
-            if !versions.contains(&version.group_version) {
-                versions.push(version.group_version.clone());
+            if !api_versions.contains(&version.group_version) {
+                api_versions.push(version.group_version.clone());
             }
         }
     }
-    let lists =
-        join_all(versions.iter().map(async |version| client.json::<APIResourceList>(&prefix(version)).await)).await;
-    let lists = lists
-        .into_iter()
-        .filter(|list| !matches!(list, Err(Refusal::Status(404, _))))
-        .collect::<Result<Vec<_>, _>>()?;
-    let find = |one: &Wanted| {
-        let in_group = lists.iter().filter(|list| group_of(&list.group_version) == one.group);
-        let offers = in_group.filter_map(|list| {
-            Some((
-                list,
-                list.resources.iter().find(|resource| resource.kind == one.kind && !resource.name.contains('/'))?,
-            ))
-        });
-        let (list, resource) =
-            offers.min_by_key(|(list, _)| list.group_version.rsplit('/').next() != one.version.as_deref())?;
-        Some(Served {
-            api_version: list.group_version.clone(),
-            kind: one.kind.clone(),
-            plural: resource.name.clone(),
-            is_namespaced: resource.namespaced,
-        })
-    };
-    Ok(wanted.iter().filter_map(find).collect())
+    api_versions
+}
+
+/// The kind in the version that is wanted, or else in the first version that has it.
+fn find(wanted: &Wanted, lists: &[APIResourceList]) -> Option<Served> {
+    let offers: Vec<Served> = lists
+        .iter()
+        .filter(|list| group_of(&list.group_version) == wanted.group)
+        .filter_map(|list| find_in(list, wanted))
+        .collect();
+
+    let exact = offers
+        .iter()
+        .find(|offer| offer.api_version.rsplit('/').next() == wanted.version.as_deref());
+    exact.or(offers.first()).cloned()
+}
+
+fn find_in(list: &APIResourceList, wanted: &Wanted) -> Option<Served> {
+    let kind = wanted.kind.as_str();
+    // A name with a slash is a subresource, such as `deployments/status`.
+    let resource = list
+        .resources
+        .iter()
+        .find(|resource| resource.kind == kind && !resource.name.contains('/'))?;
+
+    Some(Served {
+        api_version: list.group_version.clone(),
+        kind: kind.to_owned(),
+        plural: resource.name.clone(),
+        is_namespaced: resource.namespaced,
+        wanted: wanted.clone(),
+    })
 }

@@ -1,26 +1,30 @@
-//! Lists one kind page by page, and keeps only the model of each object.
+//! Lists one kind page by page, or gets one object, and keeps only the model of each.
 
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::client::{Client, Refusal};
+use super::client::{Client, JSON};
 use super::discovery::Served;
+use super::error::RequestError;
+use super::resources::Reading;
 use crate::decode::{Decoder, Type};
-use crate::model::{Gap, Object, Origin, Place, ROLLOUT_HASH, TEMPLATE_HASH};
-use crate::system::log;
+use crate::model::live::SharedTemplates;
+use crate::model::{Gap, GapKind, Object, Origin, Place, ROLLOUT_HASH, Reach, TEMPLATE_HASH};
+use crate::source::Found;
+use crate::system::progress::{self, Step};
 use crate::yaml::ApiNode;
 
 const PAGE_SIZE: u32 = 500;
-/// How often a list starts again after its page token expired.
-const RESTARTS: u32 = 3;
-const IN_NAME: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-const JSON: &str = "application/json";
-const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+/// How often a list starts again after its page token has expired.
+const MAX_RESTARTS: u32 = 3;
+const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -31,101 +35,223 @@ struct Page<'a> {
 
 #[derive(Deserialize)]
 struct PageMetadata {
-    r#continue: Option<String>,
+    #[serde(rename = "continue")]
+    next_token: Option<String>,
 }
 
 pub struct Lister<'a> {
-    pub client: &'a Client,
-    pub decoder: Decoder<'a>,
-    pub origin: Arc<Origin>,
-    pub count: Cell<usize>,
+    client: &'a Client,
+    decoder: Decoder<'a>,
+    /// Shared by the places of all objects.
+    origin: Arc<Origin>,
+    /// How many objects all lists have brought so far.
+    count: Cell<usize>,
+    step: Cell<Step>,
 }
 
-impl Lister<'_> {
-    /// A list that fails is a gap, and none of it is kept.
-    pub async fn list(&self, served: &Served, namespace: Option<&str>) -> Vec<Object> {
+impl<'a> Lister<'a> {
+    pub fn new(client: &'a Client, decoder: Decoder<'a>) -> Self {
+        Self {
+            client,
+            decoder,
+            origin: Arc::new(Origin::Cluster),
+            count: Cell::new(0),
+            step: Cell::new(progress::step("reading the cluster")),
+        }
+    }
+
+    /// A list that fails is a gap, and none of its pages is kept.
+    pub async fn list(&self, served: &Served, namespace: Option<&str>) -> Found {
         let mut restarts = 0;
         loop {
-            match self.pages(served, namespace).await {
-                Ok(objects) => return objects,
-                Err(Refusal::Status(410, _)) if restarts < RESTARTS => restarts += 1,
-                Err(refusal) => return vec![self.gap("list", served, namespace, &refusal).into()],
+            match self.read_pages(served, namespace).await {
+                Ok(objects) => return Found::of(objects),
+                Err(error) if error.is_expired() && restarts < MAX_RESTARTS => restarts += 1,
+                Err(error) => return failed_request("list", served, namespace, &error),
             }
         }
     }
 
-    async fn pages(&self, served: &Served, namespace: Option<&str>) -> Result<Vec<Object>, Refusal> {
-        let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let mut first = format!("{}?limit={PAGE_SIZE}", served.path(namespace));
-        if served.kind == "ReplicaSet" {
-            // Nearly all are old revisions of a Deployment or Rollout.
-            first += &format!("&labelSelector={}", encode(&format!("!{TEMPLATE_HASH},!{ROLLOUT_HASH}")));
-        }
-        let accept = if served.kind == "Pod" { METADATA_ONLY } else { JSON };
-        let (mut objects, mut groups, mut path) = (Vec::new(), HashMap::new(), first.clone());
+    async fn read_pages(
+        &self,
+        served: &Served,
+        namespace: Option<&str>,
+    ) -> Result<Vec<Object>, RequestError> {
+        let accept = if served.kind == "Pod" && !self.decoder.is_for_forecast {
+            METADATA_ONLY
+        } else {
+            JSON
+        };
+        let first_page = first_page(served, namespace);
+
+        let mut objects = Vec::new();
+        let mut pod_groups = PodGroups::default();
+        let mut templates = SharedTemplates::default();
+        let mut path = first_page.clone();
         loop {
             let body = self.client.get(&path, accept).await?;
-            let page: Page = serde_json::from_slice(&body).map_err(|error| Refusal::garbled(&error))?;
-            for item in page.items.iter().flatten() {
+            let page: Page = serde_json::from_slice(&body)?;
+            let items = page.items.unwrap_or_default();
+            for item in &items {
+                let count = objects.len();
                 self.decode(item.get().as_bytes(), served, &mut objects)?;
-                fold_pod(&mut objects, &mut groups);
+                templates.share(&mut objects[count..]);
+                pod_groups.merge_last(&mut objects);
             }
-            self.count.set(self.count.get() + page.items.map_or(0, |items| items.len()));
-            log::progress(&format!("reading the cluster: {} objects", self.count.get()));
-            match page
-                .metadata
-                .r#continue
-                .filter(|token| !token.is_empty())
-                .map(|token| format!("{first}&continue={}", encode(&token)))
-            {
-                Some(next) if next == path => return Err(Refusal::NoAnswer("the server repeats a page".to_owned())),
-                Some(next) => path = next,
-                None => return Ok(objects),
+            self.show_progress(items.len());
+
+            let token = page.metadata.next_token.unwrap_or_default();
+            if token.is_empty() {
+                return Ok(objects);
             }
+            let next_page = format!("{first_page}&continue={}", escape(&token));
+            if next_page == path {
+                return Err(RequestError::RepeatedPage);
+            }
+            path = next_page;
         }
     }
 
-    fn decode(&self, json: &[u8], served: &Served, objects: &mut Vec<Object>) -> Result<(), Refusal> {
-        let ApiNode(node) = serde_json::from_slice(json).map_err(|error| Refusal::garbled(&error))?;
-        self.decoder.live(node, Type { api_version: &served.api_version, kind: &served.kind }, &self.origin, objects);
-        Ok(())
-    }
+    /// One object, or nothing if it does not exist.
+    pub async fn get(
+        &self,
+        served: &Served,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Vec<Object>, RequestError> {
+        let name = utf8_percent_encode(name, ESCAPED_IN_NAME);
+        let path = format!("{}/{name}", served.path(namespace));
 
-    /// One object; nothing if it does not exist.
-    pub async fn get(&self, served: &Served, namespace: Option<&str>, name: &str) -> Result<Vec<Object>, Refusal> {
         let mut objects = Vec::new();
-        let name = utf8_percent_encode(name, IN_NAME).to_string();
-        match self.client.get(&format!("{}/{name}", served.path(namespace)), JSON).await {
+        match self.client.get(&path, JSON).await {
             Ok(body) => self.decode(&body, served, &mut objects)?,
-            Err(Refusal::Status(404, _)) => {}
-            Err(refusal) => return Err(refusal),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => return Err(error),
         }
         Ok(objects)
     }
 
-    pub fn gap(&self, verb: &str, served: &Served, namespace: Option<&str>, refusal: &Refusal) -> Gap {
-        let resource = served.resource();
-        let scope = namespace.map_or("across the cluster".to_owned(), |namespace| format!("in namespace {namespace}"));
-        let help = match refusal {
-            Refusal::Status(403, _) if namespace.is_none() => format!(
-                "grant `{verb}` on {resource} in a ClusterRole, or pass `-n` for the namespaces that you may read"
-            ),
-            Refusal::Status(403, _) => format!("grant `{verb}` on {resource} {scope}"),
-            _ => "check the API server, and run again".to_owned(),
+    fn decode(
+        &self,
+        json: &[u8],
+        served: &Served,
+        objects: &mut Vec<Object>,
+    ) -> Result<(), RequestError> {
+        let ApiNode(node) = serde_json::from_slice(json)?;
+        let object_type = Type {
+            api_version: &served.api_version,
+            kind: &served.kind,
         };
-        Gap::unreadable(format!("cannot {verb} {resource} {scope}: {refusal}"), help, Place::of(self.origin.clone()))
-            .within(namespace)
+        self.decoder.live(node, object_type, &self.origin, objects);
+        Ok(())
+    }
+
+    fn show_progress(&self, more: usize) {
+        let count = self.count.get() + more;
+        self.count.set(count);
+        self.step.set(progress::step(format!(
+            "reading the cluster: {count} objects"
+        )));
     }
 }
 
-/// If the last object is a pod like an earlier one, counts it there.
-fn fold_pod(objects: &mut Vec<Object>, groups: &mut HashMap<String, usize>) {
-    let Some(Object::OwnedPods(meta, _)) = objects.last() else { return };
-    let owner = meta.controller.as_ref().map(|owner| (&owner.kind, &owner.name));
-    let last = objects.len() - 1;
-    let first = *groups.entry(format!("{:?} {owner:?} {}", meta.namespace, meta.labels)).or_insert(last);
-    if let (true, Object::OwnedPods(_, count)) = (first != last, &mut objects[first]) {
-        *count += 1;
-        objects.pop();
+fn first_page(served: &Served, namespace: Option<&str>) -> String {
+    let path = format!("{}?limit={PAGE_SIZE}", served.path(namespace));
+    if served.kind != "ReplicaSet" {
+        return path;
+    }
+
+    // Nearly all ReplicaSets are old revisions of a Deployment or Rollout, so those are left out.
+    let selector = escape(&format!("!{TEMPLATE_HASH},!{ROLLOUT_HASH}"));
+    format!("{path}&labelSelector={selector}")
+}
+
+fn escape(query_value: &str) -> String {
+    utf8_percent_encode(query_value, NON_ALPHANUMERIC).to_string()
+}
+
+/// What a failed request leaves. Being refused an optional kind is only a warning. The pods of its
+/// resources are still seen, so it hides no object.
+pub fn failed_request(
+    verb: &str,
+    served: &Served,
+    namespace: Option<&str>,
+    error: &RequestError,
+) -> Found {
+    let mut gap = request_gap(verb, served, namespace, error);
+    if !served.wanted.is_optional || !error.is_forbidden() {
+        return Found::of(vec![gap.into()]);
+    }
+
+    gap.kind = GapKind::NotVisible;
+    gap.reach = Reach::OneValue(namespace.map(Into::into));
+    gap.help = "update the role with `pdbops init cronjob`, or grant that yourself".to_owned();
+    let warning = format!(
+        "{} may not be read, so nothing is known from them; grant `{verb}` on them",
+        served.resource()
+    );
+    Found {
+        notices: vec![warning],
+        unlisted_kinds: served.wanted.declares.iter().map(Into::into).collect(),
+        ..Found::of(vec![gap.into()])
+    }
+}
+
+/// The gap that a failed request leaves. `verb` is the one that RBAC would have to grant.
+pub fn request_gap(
+    verb: &str,
+    served: &Served,
+    namespace: Option<&str>,
+    error: &RequestError,
+) -> Gap {
+    let resource = served.resource();
+    let scope = match namespace {
+        Some(namespace) => format!("in namespace {namespace}"),
+        None => "across the cluster".to_owned(),
+    };
+
+    let help = if !error.is_forbidden() {
+        "check the API server, and run again".to_owned()
+    } else if served.wanted.reading != Reading::Budgets {
+        format!("grant `{verb}` on {resource} in a ClusterRole, as `pdbops init forecast` does")
+    } else if namespace.is_some() {
+        format!("grant `{verb}` on {resource} {scope}; if the namespace was deleted, drop its `-n`")
+    } else {
+        format!(
+            "grant `{verb}` on {resource} in a ClusterRole, \
+             or pass `-n` for the namespaces that you may read"
+        )
+    };
+
+    let message = format!("cannot {verb} {resource} {scope}: {error}");
+    Gap::unreadable(message, help, Place::of(Origin::Cluster)).within(namespace)
+}
+
+/// Keeps one object for all the pods that have the same namespace, controller and labels.
+#[derive(Default)]
+struct PodGroups {
+    /// Where the first pod of each group is among the objects.
+    first_index: HashMap<String, usize>,
+}
+
+impl PodGroups {
+    /// If the last object is a pod like an earlier one, removes it and counts it there.
+    fn merge_last(&mut self, objects: &mut Vec<Object>) {
+        let Some(Object::OwnedPods(pods)) = objects.last() else {
+            return;
+        };
+        let meta = &pods.meta;
+        let controller = meta.controller.as_ref();
+        let owner = controller.map(|owner| (&owner.kind, &owner.name));
+        let group = format!("{:?} {owner:?} {}", meta.namespace, meta.labels);
+
+        let last = objects.len() - 1;
+        let first = *self.first_index.entry(group).or_insert(last);
+        if first != last
+            && let Object::OwnedPods(pods) = &mut objects[first]
+        {
+            pods.count += 1;
+            objects.pop();
+        }
     }
 }

@@ -1,115 +1,160 @@
-//! A cluster as a source. It is only ever asked to `get` and `list`; tokio stays in here.
+//! A cluster as a source. It is only ever asked to `get` and `list`, and all async code is in here.
 
 mod client;
 mod discovery;
+mod error;
+mod kubeconfig;
 mod list;
+mod missing;
 pub mod resources;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::future::{join, join_all};
+use serde_json::Value;
+use tokio::runtime;
 
 use super::Found;
 use crate::decode::Decoder;
 use crate::model::{Budget, KubeVersion, Meta, Object, Origin, Place, PolicyApi};
-use crate::system::log;
-use client::{Client, Refusal};
+use client::Client;
 use discovery::Served;
-use list::Lister;
+pub use kubeconfig::contexts;
+use list::{Lister, failed_request, request_gap};
+use missing::missing_objects;
 
+/// Which cluster to read, and how much of it.
 pub struct Access {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     /// Empty for all.
     pub namespaces: Vec<String>,
+    /// The time limit for each request.
     pub timeout: Duration,
+    pub reading: resources::Reading,
 }
 
+/// The cluster's objects, and its version.
 pub fn read(access: &Access, decoder: Decoder) -> Result<(Found, KubeVersion)> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(snapshot(access, decoder));
-    // Without waiting for a credentials plugin that hangs.
+    let runtime = runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(read_cluster(access, decoder));
+
+    // Dropping the runtime would wait for a credentials plugin that hangs.
     runtime.shutdown_background();
-    log::progress("");
     result
 }
 
-async fn snapshot(access: &Access, decoder: Decoder<'_>) -> Result<(Found, KubeVersion)> {
+async fn read_cluster(access: &Access, decoder: Decoder<'_>) -> Result<(Found, KubeVersion)> {
     let client = Client::connect(access).await?;
-    let wanted = resources::wanted(decoder.kinds);
-    let (info, served) = join(client.json::<serde_json::Value>("/version"), discovery::served(&client, &wanted)).await;
-    let served = served.map_err(|refusal| client.unreachable(&refusal))?;
-    let info = info.map_err(|refusal| client.unreachable(&refusal))?;
-    let Some(budgets) = served.iter().find(|one| one.kind == Budget::KIND) else {
-        anyhow::bail!("{} does not serve PodDisruptionBudgets", client.server);
+    let wanted = resources::wanted(decoder.kinds, access.reading);
+    let (version_info, served) = join(
+        client.get_json::<Value>("/version"),
+        discovery::served(&client, &wanted),
+    )
+    .await;
+    let served = served.map_err(|error| client.cannot_read(&error))?;
+    let version_info = version_info.map_err(|error| client.cannot_read(&error))?;
+
+    let Some(budgets) = find_kind(&served, Budget::KIND) else {
+        bail!("{} does not serve PodDisruptionBudgets", client.server);
     };
-    let api = if budgets.api_version == PolicyApi::V1.as_str() { PolicyApi::V1 } else { PolicyApi::V1beta1 };
-    let version =
-        info["gitVersion"].as_str().and_then(|text| text.parse().ok()).unwrap_or(KubeVersion::CURRENT).serving(api);
+    let version = server_version(&version_info, budgets);
 
-    let lister = Lister { client: &client, decoder, origin: Origin::Cluster.into(), count: 0.into() };
-    let namespaces: BTreeSet<_> = access.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
-    let scopes = if namespaces.is_empty() { BTreeSet::from([None]) } else { namespaces };
-    let listed = served.iter().filter(|one| one.kind != "PodTemplate");
-    let lists = listed.flat_map(|one| {
-        scopes.iter().filter(|scope| one.is_namespaced || scope.is_none()).map(|scope| lister.list(one, *scope))
-    });
-    let mut found: Found = join_all(lists).await.into_iter().map(Found::of).collect();
-
-    for (kind, namespace, name) in still_needed(&found.objects) {
-        let Some(one) = served.iter().find(|one| one.kind == kind) else { continue };
-        let objects = lister.get(one, Some(&namespace), &name).await;
-        found
-            .objects
-            .extend(objects.unwrap_or_else(|refusal| vec![lister.gap("get", one, Some(&namespace), &refusal).into()]));
-    }
-    if let Some(one) = served.iter().find(|one| one.kind == "Namespace") {
-        for name in scopes.into_iter().flatten() {
-            found.absorb(namespace(&lister, one, name).await);
-        }
-    }
+    let lister = Lister::new(&client, decoder);
+    let mut found = if access.namespaces.is_empty() {
+        list_all(&lister, &served, None).await
+    } else {
+        let names = BTreeSet::from_iter(&access.namespaces).into_iter();
+        join_all(names.map(|name| read_namespace(&lister, &served, name)))
+            .await
+            .into_iter()
+            .collect()
+    };
+    get_missing(&lister, &served, &mut found).await;
     Ok((found, version))
 }
 
-/// A Role need not allow reading its own Namespace, so that alone is no error.
-async fn namespace(lister: &Lister<'_>, served: &Served, name: &str) -> Found {
-    match lister.get(served, None, name).await {
-        Ok(objects) if objects.is_empty() => {
-            Found { notices: vec![format!("the namespace {name} does not exist")], ..Found::default() }
+/// A namespace's RoleBinding goes with it, so nothing is listed in one that is gone or going.
+async fn read_namespace(lister: &Lister<'_>, served: &[Served], name: &str) -> Found {
+    let Some(kind) = find_kind(served, "Namespace") else {
+        return list_all(lister, served, Some(name)).await;
+    };
+    let mut found = get_namespace(lister, kind, name).await;
+    let is_there = |object: &Object| object.meta().is_none_or(|meta| !meta.terminating);
+    if found.objects.iter().any(is_there) {
+        found.absorb(list_all(lister, served, Some(name)).await);
+    }
+    found
+}
+
+fn find_kind<'s>(served: &'s [Served], kind: &str) -> Option<&'s Served> {
+    served.iter().find(|served| served.kind == kind)
+}
+
+/// The version that the server reports, made to agree with the budget API that it really serves.
+fn server_version(version_info: &Value, budgets: &Served) -> KubeVersion {
+    let api = if budgets.api_version == PolicyApi::V1.as_str() {
+        PolicyApi::V1
+    } else {
+        PolicyApi::V1beta1
+    };
+    let text = version_info["gitVersion"].as_str();
+    let reported = text.and_then(|text| text.parse().ok());
+    reported.unwrap_or(KubeVersion::CURRENT).serving(api)
+}
+
+/// Lists every kind across the cluster, or else the namespaced kinds in one namespace.
+async fn list_all(lister: &Lister<'_>, served: &[Served], namespace: Option<&str>) -> Found {
+    // Some kinds matter only if a workload names them, so they are fetched by name.
+    let is_listed = |it: &&Served| {
+        it.wanted.verbs.contains(&"list") && (it.is_namespaced || namespace.is_none())
+    };
+    let lists = served
+        .iter()
+        .filter(is_listed)
+        .map(|kind| lister.list(kind, namespace));
+    join_all(lists).await.into_iter().collect()
+}
+
+async fn get_missing(lister: &Lister<'_>, served: &[Served], found: &mut Found) {
+    for missing in missing_objects(&found.objects) {
+        let Some(kind) = find_kind(served, &missing.kind) else {
+            continue;
+        };
+        let namespace = Some(missing.namespace.as_str()).filter(|_| kind.is_namespaced);
+        match lister.get(kind, namespace, &missing.name).await {
+            Ok(fetched) => found.objects.extend(fetched),
+            Err(error) => found.absorb(failed_request("get", kind, namespace, &error)),
         }
-        Ok(objects) => Found::of(objects),
-        Err(Refusal::Status(403, _)) => {
-            let meta = Meta::new("v1", "Namespace", None, name, Place::of(Origin::Cluster));
-            let notice = format!(
-                "the annotations of namespace {name} were not read; grant `get` on namespaces if it has settings"
-            );
-            Found { notices: vec![notice], ..Found::of(vec![Object::Namespace(Box::new(meta))]) }
-        }
-        Err(refusal) => Found::gap(lister.gap("get", served, Some(name), &refusal)),
     }
 }
 
-/// The kind, namespace and name of what the lists left out but something refers to: a Rollout's
-/// template, and the ReplicaSet of pods that no Deployment or Rollout accounts for.
-fn still_needed(objects: &[Object]) -> BTreeSet<(String, String, String)> {
-    let seen: HashSet<_> = objects.iter().filter_map(Object::workload).map(|workload| workload.meta.key()).collect();
-    let needed = objects.iter().filter_map(|object| {
-        let (meta, kind, name) = match object {
-            Object::Borrower(rollout, lender) if lender.kind != "Deployment" => {
-                (&rollout.meta, &lender.kind, &lender.name)
-            }
-            Object::OwnedPods(pod, _) => {
-                let owner = pod.controller.as_ref().filter(|owner| owner.kind == "ReplicaSet")?;
-                let has_parent = pod.grandparent().is_some_and(|key| seen.contains(&key));
-                (!has_parent).then_some((&**pod, &owner.kind, &owner.name))?
-            }
-            _ => return None,
-        };
-        let is_missing = !seen.contains(&(meta.namespace(), name.as_str(), kind.as_str()));
-        is_missing.then(|| (kind.to_string(), meta.namespace().unwrap_or_default().to_owned(), name.to_string()))
-    });
-    needed.collect()
+/// A Role need not allow reading its own Namespace, so a refusal of that alone is no error.
+async fn get_namespace(lister: &Lister<'_>, served: &Served, name: &str) -> Found {
+    let mut found = Found::default();
+    match lister.get(served, None, name).await {
+        Ok(objects) if objects.is_empty() => {
+            let notice = format!("the namespace {name} does not exist");
+            found.notices.push(notice);
+        }
+        Ok(objects) => found.objects = objects,
+        Err(error) if error.is_forbidden() => {
+            let meta = Meta::new("v1", "Namespace", None, name, Place::of(Origin::Cluster));
+            found.objects.push(Object::Namespace(Box::new(meta)));
+            found.notices.push(format!(
+                "the annotations of namespace {name} were not read; \
+                 grant `get` on namespaces if it has settings"
+            ));
+        }
+        Err(error) => {
+            let gap = request_gap("get", served, Some(name), &error);
+            found.objects.push(gap.into());
+        }
+    }
+    found
 }

@@ -1,6 +1,6 @@
 //! The kinds that pdbops reads from a cluster. The ClusterRole is made from the same table.
 
-use crate::config::KindDefinition;
+use crate::decode::kinds::KindDefinition;
 
 #[derive(Clone, Debug)]
 pub struct Wanted {
@@ -8,22 +8,29 @@ pub struct Wanted {
     pub kind: String,
     /// The version to take if it is served; else the server's preferred one.
     pub version: Option<String>,
-    /// For the ClusterRole. A run asks discovery.
+    /// Only the ClusterRole uses this. A run asks the server for the plural.
     pub plural: String,
     pub verbs: &'static [&'static str],
+    /// Whether a run goes on if it may not read this. A job may have the role of an earlier release.
+    pub is_optional: bool,
+    /// The kinds of workload that it declares, as far as they are written out.
+    pub declares: Vec<String>,
+    pub reading: Reading,
 }
 
+const GET: &[&str] = &["get"];
 const LIST: &[&str] = &["list"];
-const BOTH: &[&str] = &["get", "list"];
+const GET_AND_LIST: &[&str] = &["get", "list"];
 
+/// The group, the kind and the verbs that it needs.
 const BUILT_IN: [(&str, &str, &[&str]); 18] = [
-    ("", "Namespace", BOTH),
+    ("", "Namespace", GET_AND_LIST),
     ("", "Pod", LIST),
-    ("", "PodTemplate", &["get"]),
+    ("", "PodTemplate", GET),
     ("", "ReplicationController", LIST),
     ("apps", "DaemonSet", LIST),
     ("apps", "Deployment", LIST),
-    ("apps", "ReplicaSet", BOTH),
+    ("apps", "ReplicaSet", GET_AND_LIST),
     ("apps", "StatefulSet", LIST),
     ("autoscaling", "HorizontalPodAutoscaler", LIST),
     ("batch", "CronJob", LIST),
@@ -31,32 +38,145 @@ const BUILT_IN: [(&str, &str, &[&str]); 18] = [
     ("policy", "PodDisruptionBudget", LIST),
     ("argoproj.io", "Rollout", LIST),
     ("autoscaling.k8s.io", "VerticalPodAutoscaler", LIST),
-    ("autoscaling.katalyst.kubewharf.io", "KatalystVerticalPodAutoscaler", LIST),
+    (
+        "autoscaling.katalyst.kubewharf.io",
+        "KatalystVerticalPodAutoscaler",
+        LIST,
+    ),
     ("eviction-autoscaler.azure.com", "EvictionAutoScaler", LIST),
     ("flagger.app", "Canary", LIST),
     ("keda.sh", "ScaledObject", LIST),
 ];
 
-/// Each kind once. Never Secrets or ConfigMaps, whatever is declared.
-pub fn wanted(kinds: &[KindDefinition]) -> Vec<Wanted> {
-    let entry = |group: &str, kind: &str, verbs| Wanted {
-        group: group.to_owned(),
-        kind: kind.to_owned(),
-        version: None,
-        plural: plural(kind),
-        verbs,
-    };
-    let mut all: Vec<Wanted> = BUILT_IN.iter().map(|(group, kind, verbs)| entry(group, kind, verbs)).collect();
-    for definition in kinds.iter().filter(|definition| !definition.group().is_empty()) {
-        if !all.iter().any(|other| definition.describes(&other.group, &other.kind)) {
-            let version = definition.api_version.rsplit('/').next().map(str::to_owned);
-            let usual = entry(definition.group(), &definition.kind, LIST);
-            all.push(Wanted { version, plural: definition.plural.clone().unwrap_or(usual.plural.clone()), ..usual });
+/// The same for the kinds that the first release did not read.
+const OPTIONAL: [(&str, &str, &[&str]); 4] = [
+    ("http.keda.sh", "HTTPScaledObject", LIST),
+    ("keda.sh", "ScaledJob", LIST),
+    (
+        "rollout-operator.grafana.com",
+        "ZoneAwarePodDisruptionBudget",
+        LIST,
+    ),
+    ("scheduling.k8s.io", "PriorityClass", GET),
+];
+
+/// What only a forecast reads, and whether it can do without it.
+const FOR_FORECAST: [(&str, &str, bool); 4] = [
+    ("", "Node", false),
+    ("", "PersistentVolume", false),
+    ("", "PersistentVolumeClaim", false),
+    ("storage.k8s.io", "CSINode", true),
+];
+
+/// The other kinds without which a forecast would be wrong.
+const VITAL_TO_FORECAST: [&str; 6] = [
+    "Pod",
+    "PodDisruptionBudget",
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+];
+
+/// The built-in kinds that make it more exact.
+const USEFUL_TO_FORECAST: [&str; 5] = [
+    "Namespace",
+    "Job",
+    "ReplicationController",
+    "Rollout",
+    "ZoneAwarePodDisruptionBudget",
+];
+
+/// What a cluster is read for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Budgets,
+    Forecast,
+    /// A forecast that takes the plan as applied.
+    Both,
+}
+
+impl Wanted {
+    fn new(group: &str, kind: &str, verbs: &'static [&'static str]) -> Self {
+        Self {
+            group: group.to_owned(),
+            kind: kind.to_owned(),
+            version: None,
+            plural: plural(kind),
+            verbs,
+            is_optional: false,
+            declares: Vec::new(),
+            reading: Reading::Budgets,
+        }
+    }
+
+    fn declared(definition: &KindDefinition) -> Self {
+        let mut wanted = Self::new(definition.group(), &definition.kind, LIST);
+        wanted.version = definition.api_version.rsplit('/').next().map(str::to_owned);
+        wanted.is_optional = definition.is_from_catalogue;
+        let kinds = definition
+            .pods
+            .iter()
+            .filter_map(|it| it.workload.as_str().split_once('/'));
+        wanted.declares = kinds.map(|(kind, _)| kind.to_owned()).collect();
+        if let Some(plural) = &definition.plural {
+            wanted.plural = plural.clone();
+        }
+        wanted
+    }
+}
+
+pub fn wanted(kinds: &[KindDefinition], reading: Reading) -> Vec<Wanted> {
+    let mut all = for_budgets(kinds);
+    if reading == Reading::Forecast {
+        let makes_budgets = |it: &Wanted| {
+            kinds
+                .iter()
+                .any(|kind| kind.describes(&it.group, &it.kind) && !kind.budgets.is_empty())
+        };
+        for it in &mut all {
+            it.is_optional = !VITAL_TO_FORECAST.contains(&it.kind.as_str());
+        }
+        all.retain(|it| {
+            !it.is_optional || USEFUL_TO_FORECAST.contains(&it.kind.as_str()) || makes_budgets(it)
+        });
+    }
+    if reading != Reading::Budgets {
+        all.extend(FOR_FORECAST.map(|(group, kind, is_optional)| Wanted {
+            is_optional,
+            ..Wanted::new(group, kind, LIST)
+        }));
+    }
+    for it in &mut all {
+        it.reading = reading;
+    }
+    all
+}
+
+/// The built-in kinds and the declared ones, each once. A declared kind of the core group is left
+/// out, so that Secrets and ConfigMaps are never read, whatever the config says.
+fn for_budgets(kinds: &[KindDefinition]) -> Vec<Wanted> {
+    let mut all: Vec<Wanted> = BUILT_IN
+        .iter()
+        .map(|(group, kind, verbs)| Wanted::new(group, kind, verbs))
+        .collect();
+
+    all.extend(OPTIONAL.map(|(group, kind, verbs)| Wanted {
+        is_optional: true,
+        ..Wanted::new(group, kind, verbs)
+    }));
+    for definition in kinds {
+        let is_known = all
+            .iter()
+            .any(|wanted| definition.describes(&wanted.group, &wanted.kind));
+        if !is_known && !definition.group().is_empty() {
+            all.push(Wanted::declared(definition));
         }
     }
     all
 }
 
+/// The plural that a CRD usually gives this kind.
 fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {

@@ -1,0 +1,40 @@
+//! `pdbops forecast`.
+
+use anyhow::Result;
+
+use crate::cli::Exit;
+use crate::cli::flags::ForecastArgs;
+use crate::cli::output::{self, Output};
+use crate::report;
+use crate::run::forecast;
+use crate::run::metrics::Recorder;
+
+pub fn run(args: ForecastArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
+    let answers = forecast::run(&args.request(), &args.dumps, &args.options())?;
+    recorder.record_forecasts(&answers);
+
+    // A single cluster that cannot be read leaves nothing to report.
+    if !matches!(answers[..], [Err(_)]) {
+        let style = output.grouped_by(args.owners.group_by).style;
+        output::print(report::forecast::render(&answers, args.format, style))?;
+    }
+    for incomplete in answers.iter().filter_map(|it| it.as_ref().err()) {
+        let environment = if answers.len() > 1 {
+            format!("in {}, ", incomplete.name)
+        } else {
+            String::new()
+        };
+        for gap in &incomplete.gaps {
+            match gap.place.line {
+                0 => tracing::error!(help = gap.help, "{environment}{}", gap.message),
+                _ => tracing::error!(help = gap.help, "{}: {}", gap.place, gap.message),
+            }
+        }
+    }
+
+    let stalls = answers
+        .iter()
+        .flatten()
+        .any(|it| it.first_stall().is_some());
+    Ok(Exit::failed_unless(answers.iter().all(Result::is_ok)).or_found_if(stalls))
+}

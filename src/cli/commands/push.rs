@@ -1,0 +1,60 @@
+//! `pdbops push`.
+
+use anyhow::Result;
+
+use crate::cli::Exit;
+use crate::cli::flags::PushArgs;
+use crate::cli::output::{self, Output};
+use crate::engine::rules::NOT_APPLIED;
+use crate::report::{Format, Stage};
+use crate::run::metrics::Recorder;
+use crate::run::push::push;
+use crate::sink::branch::Outcome;
+
+pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
+    let push_request = args.to_request();
+    let request = args.write.change.request_for(args.write.source)?;
+    let request = args.write.rules.apply_to(request);
+    let pushed = push(&request, &push_request)?;
+
+    // A proposal's changes stay pending until it is merged.
+    let is_made = !args.dry_run && args.base.is_none();
+    recorder.record_plans(&pushed.run.view(if is_made {
+        Stage::Applied
+    } else {
+        Stage::Planned
+    }));
+
+    // A job that runs every few minutes should not list an open proposal's changes each time.
+    let is_repeat = matches!(pushed.outcome, Outcome::AlreadyProposed(_));
+    if !is_repeat || args.write.format != Format::Text {
+        let stage = if args.dry_run {
+            Stage::Planned
+        } else {
+            Stage::Applied
+        };
+        output.report_delivery(&pushed.run, stage, args.write.format)?;
+        output::log_unsynced(&pushed.run);
+    } else {
+        output::log_findings(&pushed.run.view(Stage::Applied), |it| {
+            it.rule == NOT_APPLIED
+        });
+    }
+    output::log_notices(&pushed.run);
+    tracing::info!("{}", describe(pushed.outcome, &args.branch));
+
+    pushed.update_pull_request(&push_request)?;
+    pushed.run.summary.log();
+    Ok(Exit::failed_unless(pushed.run.is_finished()))
+}
+
+fn describe(outcome: Outcome, branch: &str) -> String {
+    match outcome {
+        Outcome::Pushed(commit) => format!("Pushed {commit:.8} to {branch}."),
+        Outcome::AlreadyProposed(commit) => {
+            format!("{branch} already proposes this, in {commit:.8}.")
+        }
+        Outcome::DryRun => "This is a dry run; nothing was pushed.".to_owned(),
+        Outcome::NothingToDo | Outcome::Obsolete => format!("Nothing was pushed to {branch}."),
+    }
+}

@@ -1,0 +1,88 @@
+//! What `plan` and `check` share: the report, `--since` and `--comment`.
+
+use anyhow::{Result, ensure};
+
+use crate::cli::flags::ReviewArgs;
+use crate::cli::output::{self, Output};
+use crate::engine::Goal;
+use crate::engine::rules::NOTHING_SEEN;
+use crate::model::Severity;
+use crate::report::{self, Format, Stage, View};
+use crate::run::metrics::Recorder;
+use crate::run::{self, Accept, Request, Run};
+use crate::system::failure::failure;
+
+/// Prints the report, and gives the run back for the exit code.
+pub fn report(
+    request: Request,
+    goal: Goal,
+    args: &ReviewArgs,
+    output: Output,
+    recorder: &mut Recorder,
+) -> Result<Run> {
+    let request = &Request {
+        lists_sizes: args.format == Format::Html,
+        ..args.rules.apply_to(request)
+    };
+    if args.since.is_some() && !request.source.is_paths() {
+        return Err(failure(
+            "`--since` needs files that git knows, not standard input",
+            "give a PATH",
+        ));
+    }
+    let stage = if goal == Goal::Check {
+        Stage::Checked
+    } else {
+        Stage::Planned
+    };
+    // A patch writes files when it is applied, so it needs paths that `write` would use too.
+    let is_patch = args.format == Format::Diff;
+    ensure!(
+        !is_patch || args.owners.owners.is_empty(),
+        "a patch cannot be limited with `--owner`"
+    );
+    let accept = if is_patch {
+        Accept::OneOrNamed
+    } else {
+        Accept::Any
+    };
+
+    let mut run = run::plan(request, goal.clone(), accept)?;
+    if let Some(revision) = &args.since {
+        run::since::keep_only_new(&mut run, request, goal, revision)?;
+    }
+
+    let owners = &args.owners.owners;
+    run.keep_only_owners(owners);
+    let has_nothing = run.plans.iter().all(|it| it.owners().next().is_none());
+    if !owners.is_empty() && has_nothing && request.deny.contains(&NOTHING_SEEN) {
+        return Err(failure(
+            "nothing belongs to that owner",
+            "check `--owner`, and `ownerKeys` in pdbops.yaml",
+        ));
+    }
+
+    let view = View {
+        since: args.since.as_deref(),
+        is_for_owners: !owners.is_empty(),
+        ..output.grouped_by(args.owners.group_by).view(&run, stage)
+    };
+    recorder.record_plans(&view);
+    output::print(report::render(&view, args.format))?;
+    if is_patch {
+        output::log_findings(&view, |it| it.severity == Severity::Error);
+    }
+    output::log_notices(&run);
+    run.summary.log();
+
+    if args.comment {
+        run::forge::comment(
+            &view,
+            request,
+            &args.owners.owners,
+            args.forge.to_request(),
+            args.pr,
+        )?;
+    }
+    Ok(run)
+}

@@ -1,0 +1,99 @@
+//! The flags of `forecast`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args};
+
+use super::fleet::{self, MetricsArgs, OwnerArgs};
+use crate::forecast::Options;
+use crate::model::Selector;
+use crate::report::forecast::Format;
+use crate::run::{Request, Source};
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("source").required(true).multiple(true).args(["dumps", "cluster", "all_contexts"]))]
+pub struct ForecastArgs {
+    /// What `kubectl get` printed as JSON or YAML, or `-` for standard input
+    #[arg(value_name = "FILE", conflicts_with_all = ["cluster", "all_contexts"])]
+    pub dumps: Vec<String>,
+    /// Read a cluster instead
+    #[arg(long)]
+    pub cluster: bool,
+    /// The nodes to replace, as `kubectl get nodes -l` takes them [default: all]
+    #[arg(long, short = 'l', value_name = "LABEL_SELECTOR")]
+    pub nodes: Option<Selector>,
+    /// How many fresh nodes join ahead of each drain; with 0, one joins after it
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub surge: u32,
+    /// Forecast as if the generated budgets and the suggested fixes were applied
+    #[arg(long)]
+    pub after_plan: bool,
+    /// The config [default: pdbops.yaml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<String>,
+    /// The cluster's name, as its budgets are generated with
+    #[arg(long, value_name = "NAME")]
+    pub env: Option<String>,
+    /// The report's form
+    #[arg(long, default_value = "text", help_heading = "Output")]
+    pub format: Format,
+    /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "cluster",
+        help_heading = "Cluster"
+    )]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context; may be repeated
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "cluster",
+        help_heading = "Cluster"
+    )]
+    pub context: Vec<String>,
+    /// Read every context of the kubeconfig
+    #[arg(long, conflicts_with = "context", help_heading = "Cluster")]
+    pub all_contexts: bool,
+    /// The limit for each network call
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "120",
+        help_heading = "Cluster"
+    )]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+    #[command(flatten)]
+    pub owners: OwnerArgs,
+    #[command(flatten)]
+    pub metrics: MetricsArgs,
+}
+
+impl ForecastArgs {
+    /// A dump stands for a cluster too.
+    pub fn request(&self) -> Request {
+        Request {
+            source: Source::Cluster {
+                kubeconfig: self.kubeconfig.clone(),
+                contexts: fleet::contexts(self.context.clone(), self.all_contexts),
+            },
+            config: self.config.clone(),
+            env: self.env.clone(),
+            timeout: Duration::from_secs(self.timeout.into()),
+            ..Request::default()
+        }
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            nodes: self.nodes.clone().unwrap_or_default(),
+            surge: self.surge,
+            after_plan: self.after_plan,
+            owners: self.owners.owners.clone(),
+            is_from_dump: !self.dumps.is_empty(),
+        }
+    }
+}

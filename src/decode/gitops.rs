@@ -1,0 +1,121 @@
+//! Flux and Argo CD objects, whose bodies are kept as JSON for a source to follow.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value};
+
+use super::field::Field;
+use super::problem::Result;
+use super::{Type, meta, typos};
+use crate::model::{GitOpsObject, Meta, Object};
+
+/// An object that deploys others, such as a HelmRelease or an Application.
+pub fn deployer(root: &Field, type_meta: Type) -> Result<Object> {
+    if type_meta.kind != "ResourceSet" {
+        typos::refuse_misspelt_options(root)?;
+    }
+    Ok(Object::GitOps(Box::new(GitOpsObject {
+        meta: meta::identity(root, type_meta)?,
+        body: root.get("spec").to_json(),
+    })))
+}
+
+/// A Flux source, a ConfigMap or a Secret, which a deployer may refer to. It deploys nothing itself,
+/// so one with an invalid name is left out, and is not a problem.
+pub fn deployer_input(root: &Field, type_meta: Type) -> Option<Object> {
+    let body = match type_meta.kind {
+        "ConfigMap" | "Secret" => data_body(
+            data(root, type_meta),
+            root.at(&["metadata", "labels"]).to_json(),
+            root.at(&["metadata", "annotations"]).to_json(),
+        ),
+        _ if root.get("sops").is_set() => return None,
+        _ => root.get("spec").to_json(),
+    };
+    Some(Object::GitOps(Box::new(GitOpsObject {
+        meta: meta::identity(root, type_meta).ok()?,
+        body,
+    })))
+}
+
+/// The Secret that a SealedSecret or an ExternalSecret makes, if it registers a cluster with Argo CD.
+pub fn cluster_secret(root: &Field, type_meta: Type) -> Option<Object> {
+    let template = match type_meta.kind {
+        "SealedSecret" => root.at(&["spec", "template"]),
+        _ => root.at(&["spec", "target", "template"]),
+    };
+    let [labels, annotations] =
+        ["labels", "annotations"].map(|key| template.at(&["metadata", key]).to_json());
+    if labels["argocd.argoproj.io/secret-type"] != "cluster" {
+        return None;
+    }
+
+    let mut data = data(&template, type_meta);
+    data.retain(|_, value| value.as_str().is_some_and(|text| !text.contains("{{")));
+    Some(Object::GitOps(Box::new(GitOpsObject {
+        meta: Meta {
+            kind: "Secret".into(),
+            ..meta::identity(root, type_meta).ok()?
+        },
+        body: data_body(data, labels, annotations),
+    })))
+}
+
+/// What is kept of a ConfigMap or Secret.
+fn data_body(data: Map<String, Value>, labels: Value, annotations: Value) -> Value {
+    Value::from_iter([
+        ("data", data.into()),
+        ("labels", labels),
+        ("annotations", annotations),
+    ])
+}
+
+/// Each key with its text, or with null if that cannot be read. SOPS leaves the keys readable.
+fn data(root: &Field, type_meta: Type) -> Map<String, Value> {
+    let mut data = Map::new();
+    for section in ["data", "stringData"] {
+        let is_encoded = type_meta.kind == "Secret" && section == "data";
+        for field in root.get(section).entries().unwrap_or_default() {
+            let text = match field.to_json() {
+                Value::String(text) if text.starts_with("ENC[") => None,
+                Value::String(text) if is_encoded => from_base64(&text),
+                Value::String(text) => Some(text),
+                Value::Null => Some(String::new()),
+                other => Some(other.to_string()),
+            };
+            data.insert(field.key.to_owned(), text.into());
+        }
+    }
+    data
+}
+
+fn from_base64(text: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok()
+}
+
+/// Whether an object that could not be decoded may deploy others.
+pub fn may_be_deployer(type_meta: Type) -> bool {
+    let is_rollout = type_meta.kind == "Rollout";
+    let is_of_deployer = ["fluxcd", "argoproj"]
+        .iter()
+        .any(|name| type_meta.api_version.contains(name));
+    let kinds = [
+        "Application",
+        "ApplicationSet",
+        "HelmRelease",
+        "Kustomization",
+        "ResourceSet",
+    ];
+    (is_of_deployer && !is_rollout) || kinds.contains(&type_meta.kind)
+}
+
+/// The same for manifests that could not be parsed or rendered.
+pub fn may_hold_deployer(text: &str) -> bool {
+    text.contains(".toolkit.fluxcd.io/v") || may_deploy_directories(text)
+}
+
+/// The same, but not counting HelmReleases and Flux sources.
+pub fn may_deploy_directories(text: &str) -> bool {
+    let groups = ["kustomize.toolkit.fluxcd.io/v", "fluxcd.controlplane.io/v"];
+    groups.iter().any(|it| text.contains(it))
+        || (text.contains("argoproj.io/v") && text.contains("Application"))
+}

@@ -1,0 +1,104 @@
+//! Everything that a run has read about one environment, which is one cluster's worth of objects.
+
+mod lost_autoscalers;
+mod search;
+pub mod status;
+mod stored;
+mod unapplied;
+
+use std::collections::BTreeMap;
+
+use super::inventory::Inventory;
+use crate::model::{Budget, KubeVersion, Role};
+use crate::text::paths;
+pub use lost_autoscalers::LOST_AUTOSCALER;
+pub use search::{Search, SearchedArea};
+pub use status::StatusFile;
+pub use stored::{StoredBudget, StoredFile, merge_with_source};
+pub use unapplied::Unapplied;
+
+#[derive(Debug)]
+pub struct Environment {
+    pub name: String,
+    /// The value of `pdbops.dev/source` on this run's budgets. It tells them from other runs'.
+    pub writer: String,
+    /// The output directory.
+    pub out: String,
+    pub version: KubeVersion,
+    pub is_cluster: bool,
+    pub role: Role,
+    /// Whether its plan is to have no changes.
+    pub is_only_checked: bool,
+    pub search: Search,
+    /// How many files, kustomizations and charts were read.
+    pub sources_read: usize,
+    /// The objects of the source and of the output directory together.
+    pub inventory: Inventory,
+    /// The output directory's YAML and JSON files, by path.
+    pub stored: BTreeMap<String, StoredFile>,
+    /// The text of the files outside that directory in which this run may edit a budget.
+    pub editable: BTreeMap<String, String>,
+    /// The budgets that have been on the branch for too long without reaching the cluster.
+    pub overdue: Vec<Unapplied>,
+}
+
+/// The `pdbops.dev/source` of the budgets that `inject` adds to a stream.
+pub const INJECT_WRITER: &str = "inject";
+
+/// A generated file in the output directory that belongs to another run.
+pub struct ForeignFile<'a> {
+    pub path: &'a str,
+    /// Completes the sentence "It was generated …".
+    pub generated_how: String,
+}
+
+impl Environment {
+    /// Whether this run's source generated the budget.
+    pub fn owns_budget(&self, budget: &Budget) -> bool {
+        budget.is_generated_by(&self.writer)
+    }
+
+    /// Whether this run's source generated the whole file.
+    pub fn owns_file(&self, file: &StoredFile) -> bool {
+        !file.generated.is_empty() && file.generated.iter().all(|it| it.writer == self.writer)
+    }
+
+    pub fn own_files(&self) -> impl Iterator<Item = (&str, &StoredFile)> {
+        let files = self.stored.iter().map(|(path, file)| (path.as_str(), file));
+        files.filter(|(_, file)| self.owns_file(file))
+    }
+
+    /// The text of a file that this run may change.
+    pub fn editable_text(&self, path: &str) -> Option<&str> {
+        match self.stored.get(path) {
+            Some(file) => Some(&file.text),
+            None => self.editable.get(path).map(String::as_str),
+        }
+    }
+
+    pub fn foreign_file(&self) -> Option<ForeignFile<'_>> {
+        self.stored.iter().find_map(|(path, file)| {
+            let generated_how = self.how_foreign(path, file)?;
+            Some(ForeignFile {
+                path,
+                generated_how,
+            })
+        })
+    }
+
+    fn how_foreign(&self, path: &str, file: &StoredFile) -> Option<String> {
+        let Self { writer, out, .. } = self;
+        if let Some(other) = file.generated.iter().find(|budget| budget.writer != writer) {
+            let theirs = &other.writer;
+            return Some(format!(
+                "from source `{theirs}`, and this run's is `{writer}`"
+            ));
+        }
+
+        // A generated file is at `<out>/<namespace>/<name>.yaml`. One that lies deeper was written
+        // for an output directory inside ours.
+        let theirs = paths::parent(paths::parent(path));
+        let is_nested = !file.generated.is_empty() && theirs != out && paths::contains(out, theirs);
+        is_nested.then(|| format!("for the output directory {theirs}, and this run's is {out}"))
+    }
+}

@@ -1,0 +1,87 @@
+//! Where a run looked for workloads, which decides what it may conclude from not finding one.
+
+use std::collections::HashSet;
+
+use crate::model::{Area, Gap, Meta, Record, Root, Str, Subject};
+use crate::text::paths;
+
+#[derive(Debug, Default)]
+pub struct Search {
+    /// What the run read: one area, or one for each PATH.
+    pub areas: Vec<SearchedArea>,
+    /// Whether that is a whole repository, a cluster or a named environment.
+    pub is_whole: bool,
+    /// The areas that stored files name, and that no longer exist.
+    pub removed_areas: HashSet<Area>,
+    /// The Flux and Argo CD objects that were followed to this environment.
+    pub deployers: HashSet<Root>,
+    /// The roots that still exist, but that the run passed over.
+    pub skipped_roots: HashSet<Root>,
+    /// The workloads that exist where the run was told not to look, or among tests and examples.
+    pub excluded_workloads: HashSet<Subject>,
+    /// The kinds of workload that may come from resources which the run was not allowed to list.
+    pub unlisted_kinds: HashSet<Str>,
+    /// Gaps that are reported elsewhere, but may hide what is deployed here: those of the cluster that
+    /// Flux or Argo CD runs in, and charts that nothing names.
+    pub hub_gaps: Vec<Gap>,
+}
+
+#[derive(Debug)]
+pub struct SearchedArea {
+    pub area: Area,
+    /// The PATH as a path of the run, if the area is one.
+    pub path: Option<String>,
+}
+
+impl Search {
+    /// Whether a workload that was once found in this area would have been found again.
+    pub fn covers(&self, area: &Area) -> bool {
+        self.areas.iter().any(|it| it.area.contains(area)) || self.removed_areas.contains(area)
+    }
+
+    pub fn has_gap_of_any_namespace(&self) -> bool {
+        self.hub_gaps
+            .iter()
+            .any(|gap| gap.hides_objects() && gap.namespace().is_none())
+    }
+
+    /// What a workload's file should record, given what it records now. `others` share its budget.
+    pub fn record_for(
+        &self,
+        workload: &Meta,
+        others: &[&Meta],
+        uses_namespace: bool,
+        earlier: Option<&Record>,
+    ) -> Option<Record> {
+        let areas = others.iter().filter_map(|it| self.area_of(it));
+        let area = &areas.fold(self.area_of(workload)?.clone(), Area::widened_to);
+
+        // A run over one part of a repo says nothing about the rest, which may hold the workload's
+        // autoscaler or its Application. So a record never gets narrower.
+        if let Some(earlier) = earlier
+            && earlier.area != *area
+            && earlier.area.contains(area)
+        {
+            return Some(earlier.clone());
+        }
+
+        Some(Record {
+            area: area.clone(),
+            root: workload.lineage.as_ref().map(|it| it.root.clone()),
+            uses_namespace,
+        })
+    }
+
+    fn area_of(&self, workload: &Meta) -> Option<&Area> {
+        let start = match &workload.lineage {
+            Some(lineage) => &lineage.start,
+            None => workload.place.source(),
+        };
+        let holds_it = |searched: &&SearchedArea| {
+            let path = searched.path.as_ref();
+            path.is_some_and(|path| paths::contains(path, start))
+        };
+        let searched = self.areas.iter().find(holds_it).or(self.areas.first());
+        Some(&searched?.area)
+    }
+}

@@ -1,0 +1,116 @@
+//! What a command asks of the engine.
+
+use std::collections::HashMap;
+
+use super::change::Change;
+use super::environment::{StatusFile, StoredFile};
+use crate::model::{Gap, Limit, Meta, Place, Reach, Subject};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub goal: Goal,
+    pub namespaces: Namespaces,
+    /// Whether to edit hand-written budgets that block drains.
+    pub fix: bool,
+    pub allow_prune: bool,
+    pub owner_references: bool,
+    /// Whether the output goes to a branch of its own, which Flux or Argo CD syncs.
+    pub is_synced_branch: bool,
+    /// The status file to keep up to date, if there is one.
+    pub status: Option<StatusFile>,
+    /// Whether any environment of the run has a workload in these namespaces.
+    pub run_has_workloads: bool,
+    /// The edits that were tried and must not be made, each with the reason.
+    pub refused_edits: HashMap<EditSite, String>,
+    pub fixes: Fixes,
+    /// Whether to list what each budget allows at each size, for a chart.
+    pub lists_sizes: bool,
+}
+
+/// What experiments showed about the budgets whose numbers are in values or patches.
+#[derive(Clone, Debug, Default)]
+pub struct Fixes {
+    /// By the name of the environment, and the budget.
+    pub outcomes: HashMap<(String, Subject), Outcome>,
+    /// The edited files, each with the one environment whose plan lists it. They include any other
+    /// edits of the same file.
+    pub files: Vec<(String, Change)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The budget's new limit, or why it has none. `None` if no edit was asked for.
+    pub result: Option<Result<Limit, String>>,
+    /// The value that sets its number now.
+    pub set_at: Option<Place>,
+}
+
+impl Fixes {
+    pub fn outcome(&self, environment: &str, budget: &Meta) -> Option<&Outcome> {
+        if self.outcomes.is_empty() {
+            return None;
+        }
+        self.outcomes.get(&(environment.to_owned(), budget.into()))
+    }
+}
+
+/// Where the number of a hand-written budget is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EditSite {
+    pub path: String,
+    /// The line and column.
+    pub position: (u32, u32),
+}
+
+/// What the plan is for. That decides which budgets its findings are about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// Only to print the generated budgets. The plan has no changes and no findings.
+    #[default]
+    Generate,
+    /// To report on the budgets as they are.
+    Check,
+    /// To show the changes, and report on the budgets as they would be afterwards.
+    Preview,
+    /// To make the changes. This is like `Preview`, except that nothing is written in an
+    /// environment that is halted, so the findings there are about the budgets as they are.
+    Apply,
+    /// To list what would change among the budgets if the plan and the findings' fixes were applied.
+    Suggest,
+    /// To explain the workloads of this name.
+    Explain(String),
+}
+
+impl Goal {
+    /// Whether files are changed by the plan, or shown as they would be.
+    pub fn changes_files(&self) -> bool {
+        matches!(self, Self::Preview | Self::Apply)
+    }
+}
+
+/// The namespaces that a run reports on and changes: those of `-n`, or all if there are none.
+#[derive(Clone, Debug, Default)]
+pub struct Namespaces(pub Vec<String>);
+
+impl Namespaces {
+    pub fn include(&self, namespace: Option<&str>) -> bool {
+        self.0.is_empty()
+            || self
+                .0
+                .iter()
+                .any(|wanted| Some(wanted.as_str()) == namespace)
+    }
+
+    pub fn include_file(&self, file: &StoredFile) -> bool {
+        file.generated
+            .iter()
+            .all(|budget| self.include(budget.namespace.as_deref()))
+    }
+
+    /// A gap that names no namespace may hide objects of any, so it always counts. So does a failure
+    /// that is not sure to stay in its own.
+    pub fn include_gap(&self, gap: &Gap) -> bool {
+        let may_spread = gap.is_unreadable() && matches!(gap.reach, Reach::MostlyIn(_));
+        may_spread || gap.namespace().is_none() || self.include(gap.namespace())
+    }
+}

@@ -1,0 +1,59 @@
+//! The budgets that there will be once the plan is applied, and synced with pruning.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::engine::inventory::BudgetId;
+use crate::engine::policy::Analysis;
+use crate::model::{Budget, Key};
+
+/// The new form of each held budget whose selector is narrowed.
+pub fn narrowed(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
+    let mut narrowed = BTreeMap::new();
+    for (id, budget) in analysis.inventory().budgets.iter_enumerated() {
+        if let Some(selector) = analysis.pruning.narrowed.get(budget.meta.place.source()) {
+            let selector = Some(selector.clone());
+            narrowed.insert(
+                id,
+                Budget {
+                    selector,
+                    ..budget.clone()
+                },
+            );
+        }
+    }
+    narrowed
+}
+
+/// `edited` has the new form of each budget that the plan edits in place.
+pub fn budgets<'a>(
+    analysis: &'a Analysis,
+    edited: &'a BTreeMap<BudgetId, Budget>,
+) -> Vec<&'a Budget> {
+    let mut budgets: Vec<&Budget> = analysis
+        .generated()
+        .map(|(_, generated)| &generated.budget)
+        .collect();
+    let generated: HashSet<Key> = budgets.iter().map(|budget| budget.meta.key()).collect();
+
+    for (id, budget) in analysis.inventory().budgets.iter_enumerated() {
+        if remains(analysis, budget, &generated) {
+            budgets.push(edited.get(&id).unwrap_or(budget));
+        }
+    }
+    budgets
+}
+
+/// Whether a budget that exists now is neither replaced nor pruned.
+fn remains(analysis: &Analysis, budget: &Budget, generated: &HashSet<Key>) -> bool {
+    let environment = analysis.environment;
+    if !environment.owns_budget(budget) || !analysis.may_change(&budget.meta) {
+        return true;
+    }
+    if generated.contains(&budget.meta.key()) {
+        return false;
+    }
+    // Outside the output directory, even our own file is never deleted.
+    let is_kept =
+        |path| analysis.pruning.held.contains_key(path) || !environment.stored.contains_key(path);
+    budget.meta.place.literal_file().is_some_and(is_kept)
+}

@@ -1,0 +1,217 @@
+//! The [`Plan`]: all that the engine concludes about one environment. Reports and sinks only read it.
+
+mod after;
+mod edits;
+pub mod explanation;
+mod files;
+pub mod manifest;
+mod notices;
+mod open_edits;
+mod outcomes;
+mod owners;
+mod reasons;
+pub mod since;
+mod sources;
+mod status;
+mod suggestions;
+
+use super::change::Change;
+use super::options::{Goal, Namespaces};
+use super::policy::{Analysis, Decision};
+use super::rules::{self, RuleContext};
+use crate::model::{Finding, Gap, Role, RuleId, Severity};
+pub use edits::Edit;
+use edits::Edits;
+use explanation::Explanation;
+pub use open_edits::OpenEdit;
+pub use outcomes::{BudgetOutcome, Protection, WorkloadOutcome};
+pub use sources::Sources;
+pub use suggestions::Suggestion;
+
+pub use super::policy::Generated;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// The environment's name.
+    pub name: String,
+    pub role: Role,
+    /// Its output directory.
+    pub out: String,
+    /// The value of `pdbops.dev/source` on its budgets.
+    pub writer: String,
+    pub namespaces: Namespaces,
+    pub sources: Sources,
+    /// What should have been readable and was not. The changes leave out whatever it may concern.
+    pub unreadable: Vec<Gap>,
+    /// Whether it may concern any namespace. Then the changes are only to be shown, and not made.
+    pub is_halted: bool,
+
+    /// The decision for each workload.
+    pub workloads: Vec<WorkloadOutcome>,
+    /// The budgets that those decisions generate.
+    #[expect(
+        clippy::vec_box,
+        reason = "they are moved here in their boxes, to save a copy"
+    )]
+    pub generated: Vec<Box<Generated>>,
+    /// What each budget allows, generated or not.
+    pub budgets: Vec<BudgetOutcome>,
+    pub findings: Vec<Finding>,
+    /// The severity of each rule here. One that is off has its default.
+    pub severities: Vec<(RuleId, Severity)>,
+    /// Only for [`Goal::Explain`].
+    pub explanations: Vec<Explanation>,
+    /// Only for [`Goal::Suggest`].
+    pub suggestions: Vec<Suggestion>,
+
+    /// Sorted by path, but with the status file last.
+    pub changes: Vec<Change>,
+    /// The edits of hand-written budgets that are among those changes.
+    pub edits: Vec<Edit>,
+    /// The edits that are due, and that take experiments to find.
+    pub open_edits: Vec<OpenEdit>,
+    /// Why the prune guard held deletions back, if it did.
+    pub prune_guard: Option<String>,
+    /// Warnings about the run that belong to no rule.
+    pub notices: Vec<String>,
+}
+
+impl Plan {
+    pub(super) fn new(analysis: Analysis) -> Self {
+        let environment = analysis.environment;
+        let mut plan = Self {
+            name: environment.name.clone(),
+            role: environment.role,
+            out: environment.out.clone(),
+            writer: environment.writer.clone(),
+            namespaces: analysis.options.namespaces.clone(),
+            sources: Sources::of(&analysis),
+            is_halted: analysis.damage.is_everywhere,
+            unreadable: analysis
+                .gaps
+                .iter()
+                .filter(|gap| gap.is_unreadable())
+                .cloned()
+                .collect(),
+            ..Self::default()
+        };
+
+        match &analysis.options.goal {
+            Goal::Generate => plan.workloads = outcomes::of_workloads(&analysis),
+            Goal::Suggest => plan.suggestions = suggestions::of(&analysis),
+            Goal::Explain(name) => plan.explain(&analysis, name),
+            _ if environment.is_only_checked => plan.report_on(&RuleContext::now(&analysis)),
+            Goal::Check => plan.check(&analysis),
+            Goal::Apply if plan.is_halted => plan.check(&analysis),
+            Goal::Preview | Goal::Apply => plan.preview(&analysis),
+        }
+        if matches!(analysis.options.goal, Goal::Preview | Goal::Apply) {
+            plan.notices
+                .extend(notices::about_what_is_left_alone(&analysis));
+        }
+
+        plan.generated = take_generated(analysis);
+        plan
+    }
+
+    /// Reports on the budgets as they are. The changes are listed too, as what is still to do.
+    fn check(&mut self, analysis: &Analysis) {
+        let now = RuleContext::now(analysis);
+        self.add_changes(files::changes(analysis), edits::plan(&now).changes);
+        self.notices = notices::about_input(analysis);
+        self.report_on(&now);
+    }
+
+    /// Reports on the budgets as they will be once the changes are made.
+    fn preview(&mut self, analysis: &Analysis) {
+        let Edits {
+            each,
+            open,
+            changes,
+            mut edited,
+            refusals,
+        } = edits::plan(&RuleContext::now(analysis));
+        self.edits = each;
+        self.open_edits = open;
+        edited.extend(after::narrowed(analysis));
+        let file_changes = files::changes(analysis);
+
+        self.notices = notices::about_input(analysis);
+        self.notices
+            .extend(notices::about_hand_written_kustomization(
+                analysis,
+                &file_changes,
+            ));
+        self.notices.extend(refusals);
+
+        let guard = analysis.pruning.held.values().find(|hold| hold.is_guard());
+        self.prune_guard = guard.map(ToString::to_string);
+        self.add_changes(file_changes, changes);
+        self.report_on(&RuleContext::with_budgets(
+            analysis,
+            after::budgets(analysis, &edited),
+        ));
+    }
+
+    fn explain(&mut self, analysis: &Analysis, name: &str) {
+        let narrowed = after::narrowed(analysis);
+        let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &narrowed));
+        self.report_on(&after);
+        self.explanations = explanation::of_workloads_named(name, &after, &self.findings);
+    }
+
+    fn add_changes(&mut self, to_generated_files: Vec<Change>, to_hand_written: Vec<Change>) {
+        self.changes = to_generated_files;
+        self.changes.extend(to_hand_written);
+        self.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+
+    fn report_on(&mut self, context: &RuleContext) {
+        self.workloads = outcomes::of_workloads_with_budgets(context);
+        self.budgets = outcomes::of_budgets(context);
+        self.findings = rules::run(context);
+        let severity = |rule: &rules::Rule| {
+            rule.severity_under(context.analysis.config)
+                .unwrap_or(rule.severity)
+        };
+        self.severities = rules::ALL
+            .iter()
+            .map(|rule| (rule.id, severity(rule)))
+            .collect();
+        open_edits::name_where_numbers_are_set(context, &mut self.findings);
+        if let Some(file) = &context.analysis.options.status {
+            self.changes.extend(status::change(file, context));
+        }
+    }
+
+    pub fn count_of(&self, protection: Protection) -> usize {
+        self.workloads
+            .iter()
+            .filter(|it| it.protection == protection)
+            .count()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.unreadable.is_empty()
+    }
+
+    /// Whether all was read, and the prune guard held nothing back. Otherwise the run exits 2.
+    pub fn is_finished(&self) -> bool {
+        self.is_complete() && self.prune_guard.is_none()
+    }
+}
+
+/// Moves the generated budgets out of the decisions, since a fleet has too many to copy.
+#[expect(clippy::vec_box, reason = "see `Plan::generated`")]
+fn take_generated(analysis: Analysis) -> Vec<Box<Generated>> {
+    let namespaces = &analysis.options.namespaces;
+    let mut all = Vec::new();
+    for decision in analysis.decisions {
+        if let Decision::Generate(generated) = decision
+            && namespaces.include(generated.budget.meta.namespace())
+        {
+            all.push(generated);
+        }
+    }
+    all
+}

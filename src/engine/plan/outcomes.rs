@@ -1,0 +1,179 @@
+//! What a plan says about each workload and each budget.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::explanation::{EvictionsAtSize, evictions_by_size};
+use crate::engine::inventory::{BudgetId, WorkloadId};
+use crate::engine::policy::{Analysis, Skip};
+use crate::engine::rules::RuleContext;
+use crate::model::{Exemption, Limit, SizeSource, Sizes, Str, Subject};
+
+#[derive(Debug)]
+pub struct WorkloadOutcome {
+    pub workload: Subject,
+    pub owner: Option<Arc<str>>,
+    pub sizes: Sizes,
+    pub size_source: SizeSource,
+    /// `status.availableReplicas`, from a cluster.
+    pub available: Option<u32>,
+    /// The names of the budgets that select it. Empty in a plan that only generates.
+    pub budgets: Arc<[Str]>,
+    /// `generate`, `covered` or `skip`.
+    pub decision: &'static str,
+    pub reason: String,
+    /// Whether its owner probably expects a budget for its present size, and gets none.
+    pub is_unexpected: bool,
+    /// This and the next are not worked out in a plan that only generates.
+    pub protection: Protection,
+    /// Whether its budgets overlap, or allow no eviction at some size.
+    pub blocks_drains: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protection {
+    Protected,
+    Unprotected,
+    /// It has one replica, is opted out or is exempt.
+    NotNeeded,
+    /// A budget may cover it, but that cannot be told.
+    Unknown,
+}
+
+impl Protection {
+    pub const ALL: [Self; 4] = [
+        Self::Protected,
+        Self::Unprotected,
+        Self::NotNeeded,
+        Self::Unknown,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Protected => "protected",
+            Self::Unprotected => "unprotected",
+            Self::NotNeeded => "not-needed",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub(super) fn of(context: &RuleContext, id: WorkloadId) -> Self {
+        match context.decision(id).skip() {
+            _ if context.is_protected(id) => Self::Protected,
+            _ if context.has_budget(id) => Self::Unprotected,
+            Some(Skip::MayBeCovered(..) | Skip::Exempt(Exemption::OperatorBudget(_))) => {
+                Self::Unknown
+            }
+            Some(Skip::OptedOut(_) | Skip::Exempt(_) | Skip::TooSmall) => Self::NotNeeded,
+            _ => Self::Unprotected,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct BudgetOutcome {
+    pub namespace: Option<Str>,
+    pub name: Str,
+    /// `None` if that cannot be told.
+    pub evictions: Option<Evictions>,
+    pub owner: Option<Arc<str>>,
+    pub limit: Option<Limit>,
+    /// Empty unless the options ask for it.
+    pub by_size: Vec<EvictionsAtSize>,
+}
+
+/// What a budget allows when all its workloads are at their lowest size, and at their highest.
+#[derive(Clone, Copy, Debug)]
+pub struct Evictions {
+    pub at_min: u64,
+    pub at_max: u64,
+}
+
+pub fn of_workloads(analysis: &Analysis) -> Vec<WorkloadOutcome> {
+    analysis
+        .workloads()
+        .map(|(id, _)| of_workload(analysis, id))
+        .collect()
+}
+
+pub fn of_workloads_with_budgets(context: &RuleContext) -> Vec<WorkloadOutcome> {
+    let names_on = |id| {
+        let mut budgets: Vec<_> = context.budgets_on(id).collect();
+        budgets.sort_by_key(|(id, _)| *id);
+        budgets.iter().map(|(_, it)| it.meta.name.clone()).collect()
+    };
+    let mut shared_names = HashMap::<_, Arc<[Str]>>::new();
+    let outcome = |(id, _)| WorkloadOutcome {
+        budgets: shared_names
+            .entry(context.coverage().selections_of(id))
+            .or_insert_with(|| names_on(id))
+            .clone(),
+        protection: Protection::of(context, id),
+        blocks_drains: !context.overlapping_budgets(id).is_empty()
+            || context.blocking_budget(id).is_some(),
+        ..of_workload(context.analysis, id)
+    };
+    context.workloads().map(outcome).collect()
+}
+
+fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
+    let (workload, decision) = (analysis.workload(id), &analysis.decisions[id]);
+    let is_prevented = matches!(
+        decision.skip(),
+        Some(
+            Skip::WouldBlock(..)
+                | Skip::NoWholeNumber
+                | Skip::Ambiguous(_)
+                | Skip::NameTaken { .. }
+                | Skip::MayBeCovered(..)
+        )
+    );
+    WorkloadOutcome {
+        workload: (&workload.meta).into(),
+        owner: analysis.inventory().owner_of(&workload.meta),
+        protection: Protection::Unknown,
+        blocks_drains: false,
+        sizes: workload.sizes,
+        size_source: workload.size_source,
+        available: workload.available,
+        budgets: Arc::default(),
+        decision: decision.as_str(),
+        reason: analysis.reason(id),
+        is_unexpected: is_prevented || workload.size_source.is_unknown(),
+    }
+}
+
+pub fn of_budgets(context: &RuleContext) -> Vec<BudgetOutcome> {
+    context
+        .budgets()
+        .filter(|(_, budget)| context.analysis.is_in_scope(&budget.meta))
+        .map(|(id, budget)| BudgetOutcome {
+            namespace: budget.meta.namespace.clone(),
+            name: budget.meta.name.clone(),
+            evictions: evictions(context, id),
+            owner: context.owner_of_budget(id),
+            limit: budget.limit,
+            by_size: match context.workloads_under(id).next() {
+                Some(first) if context.analysis.options.lists_sizes => {
+                    evictions_by_size(context, id, first)
+                }
+                _ => Vec::new(),
+            },
+        })
+        .collect()
+}
+
+fn evictions(context: &RuleContext, id: BudgetId) -> Option<Evictions> {
+    let pods = context.countable_pods(id)?;
+    if pods.unscalable_workload().is_some() {
+        return Some(Evictions {
+            at_min: 0,
+            at_max: 0,
+        });
+    }
+    let (lowest, highest) = pods.sizes().into_inner();
+    Some(Evictions {
+        at_min: pods.evictions_at(lowest),
+        at_max: pods.evictions_at(highest),
+    })
+}

@@ -1,0 +1,55 @@
+//! For `--owner`: keeps only what belongs to some owners.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::Plan;
+use crate::engine::rules::ALWAYS_SHOWN;
+use crate::model::{Budget, Key};
+
+impl Plan {
+    pub fn keep_only_owners(&mut self, owners: &[String]) {
+        let is_theirs = |owner: &Option<Arc<str>>| {
+            owners
+                .iter()
+                .any(|it| Some(it.as_str()) == owner.as_deref())
+        };
+        self.findings
+            .retain(|it| is_theirs(&it.owner) || ALWAYS_SHOWN.contains(&it.rule));
+
+        // Deletions and edits stay, since their owners cannot be told from their paths.
+        let mut of_others = self.owners_by_path();
+        of_others.retain(|_, owner| !owners.iter().any(|it| Some(it.as_str()) == *owner));
+        let of_others: HashSet<String> = of_others.into_keys().map(str::to_owned).collect();
+        self.changes.retain(|it| !of_others.contains(&it.path));
+        if self.changes.iter().all(|it| it.reasons.is_empty()) {
+            self.changes.clear();
+        }
+
+        self.workloads.retain(|it| is_theirs(&it.owner));
+        self.budgets.retain(|it| is_theirs(&it.owner));
+    }
+
+    /// The owner of each generated budget's workload, by the path of its file.
+    pub fn owners_by_path(&self) -> HashMap<&str, Option<&str>> {
+        let by_workload: HashMap<Key, _> = self
+            .workloads
+            .iter()
+            .map(|it| (it.workload.key(), it.owner.as_deref()))
+            .collect();
+        let owner_of = |budget: &Budget| *by_workload.get(&budget.workload()?)?;
+        self.generated
+            .iter()
+            .map(|it| (it.path(), owner_of(&it.budget)))
+            .collect()
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        let of_findings = self.findings.iter().map(|it| &it.owner);
+        self.workloads
+            .iter()
+            .map(|it| &it.owner)
+            .chain(of_findings)
+            .filter_map(|it| it.as_deref())
+    }
+}

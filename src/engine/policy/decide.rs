@@ -1,0 +1,303 @@
+//! Decides whether each workload gets a budget, and which.
+
+use std::collections::{HashMap, HashSet};
+
+use index_vec::IndexVec;
+
+use super::build::Builder;
+use super::leftovers::Leftovers;
+use super::previous::{self, PreviousBudget};
+use super::settings::AllSettings;
+use super::strategy::{self, Basis};
+use super::{Decision, Generated, Skip, groups, name, name_clashes, selector};
+use crate::config::Settings;
+use crate::engine::coverage::{Coverage, PodIndex};
+use crate::engine::environment::Environment;
+use crate::engine::inventory::WorkloadId;
+use crate::engine::options::Options;
+use crate::model::{Budget, Exemption, Gap, Key, Limit, Reach, Scale, SizeSource, Workload};
+use crate::text::words;
+
+pub struct Policy<'a> {
+    pub(super) environment: &'a Environment,
+    pub(super) options: &'a Options,
+    pub(super) index: &'a PodIndex<'a>,
+    coverage: &'a Coverage,
+    leftovers: &'a Leftovers<'a>,
+    /// Over `leftovers.unseen`.
+    unseen: PodIndex<'a>,
+    previous: HashMap<Key<'a>, PreviousBudget<'a>>,
+}
+
+impl<'a> Policy<'a> {
+    pub fn new(
+        environment: &'a Environment,
+        options: &'a Options,
+        index: &'a PodIndex<'a>,
+        coverage: &'a Coverage,
+        leftovers: &'a Leftovers<'a>,
+    ) -> Self {
+        Self {
+            environment,
+            options,
+            index,
+            coverage,
+            leftovers,
+            unseen: PodIndex::new(&leftovers.unseen),
+            previous: previous::budgets(environment),
+        }
+    }
+
+    /// A mistake in settings that shows only here is added to `gaps`.
+    pub fn decide_all(
+        &self,
+        settings: &AllSettings,
+        gaps: &mut Vec<Gap>,
+    ) -> IndexVec<WorkloadId, Decision> {
+        let mut decisions = IndexVec::with_capacity(self.index.workloads.len());
+        for (id, _) in self.index.workloads.iter() {
+            let decision = self.decide(id, settings.of_workload(id), gaps);
+            decisions.push(decision.unwrap_or_else(Decision::Skip));
+        }
+        for group in groups::of(self.index.workloads, |id| settings.of_workload(id)) {
+            self.decide_group(&group, settings, &mut decisions);
+        }
+
+        let budgets = self.environment.inventory.budgets.iter();
+        let staying = budgets.filter(|budget| self.stays(budget, &self.leftovers.named));
+        name_clashes::withdraw(&mut decisions, self.environment, staying, &self.previous);
+        groups::follow_first_members(&mut decisions);
+        decisions
+    }
+
+    /// Whether the budget stays whatever is decided: it is someone else's, or one of these that are
+    /// held back. They go by name, because a cluster has a copy of each stored budget.
+    fn stays(&self, budget: &Budget, held: &HashSet<(Option<&str>, &str)>) -> bool {
+        !self.environment.owns_budget(budget)
+            || held.contains(&(budget.meta.namespace(), &budget.meta.name))
+    }
+
+    /// Whether this source has given it a budget before, of its own or for its group.
+    pub(super) fn has_budget(&self, id: WorkloadId) -> bool {
+        let budgets = &self.environment.inventory.budgets;
+        let mut selecting = self.coverage.budgets_on(id).map(|(it, _)| &budgets[it]);
+        self.previous
+            .contains_key(&self.index.workloads[id].meta.key())
+            || selecting.any(|it| it.is_for_group() && self.environment.owns_budget(it))
+    }
+
+    pub(super) fn builder(&self) -> Builder<'a> {
+        Builder {
+            environment: self.environment,
+            options: self.options,
+        }
+    }
+
+    fn decide(
+        &self,
+        id: WorkloadId,
+        settings: Option<&Settings>,
+        gaps: &mut Vec<Gap>,
+    ) -> Result<Decision, Skip> {
+        let workload = &self.index.workloads[id];
+        if !workload.class.takes_budget() {
+            return Err(Skip::NotAWorkload);
+        }
+        let settings = settings.ok_or(Skip::BadSettings)?;
+        self.check_is_seen_whole(workload, settings)?;
+        self.check_is_wanted(id, settings)?;
+
+        if let Some(budgets) = self.covering_budgets(id) {
+            return Ok(Decision::Covered(budgets));
+        }
+        let (limit, basis) = self.choose_limit(workload, settings)?;
+        self.check_no_budget_may_cover(id)?;
+        let version = self.environment.version;
+        let mut selector =
+            selector::narrow(self.index, workload, &[id], version, self.has_budget(id))
+                .map_err(|other| Skip::Ambiguous(Box::new(other.meta.clone())))?;
+        selector::avoid_unseen(&mut selector, &self.unseen, workload, version);
+        let name = choose_name(workload, settings, gaps)?;
+
+        let builder = self.builder();
+        let meta = builder.metadata(workload, settings, &name, None);
+        Ok(Decision::Generate(Box::new(Generated {
+            budget: builder.budget(
+                meta,
+                limit,
+                selector,
+                strategy::is_stateless(workload, settings),
+            ),
+            limit,
+            basis,
+            owner: builder.owner(workload, basis),
+            others: Vec::new(),
+        })))
+    }
+
+    /// A run over a part of what an earlier one read may lack the overlay, the autoscaler or the
+    /// Namespace that the budget was made from. It must not replace that budget with a guess.
+    fn check_is_seen_whole(&self, workload: &Workload, settings: &Settings) -> Result<(), Skip> {
+        let meta = &workload.meta;
+        let Some(PreviousBudget {
+            record: Some(record),
+            limit,
+            ..
+        }) = self.previous.get(&meta.key())
+        else {
+            return Ok(());
+        };
+        let search = &self.environment.search;
+        let is_narrower = search.areas.iter().any(|it| record.area.contains(&it.area))
+            && !search.covers(&record.area);
+        if !is_narrower || self.options.allow_prune {
+            return Ok(());
+        }
+
+        let has_other_root = record.root.as_ref() != meta.lineage.as_ref().map(|it| &it.root);
+        let is_count = |limit: Limit| limit.min_count().is_some();
+        let lacks_autoscaler = workload.scaled_by.is_none()
+            && settings.group.value.is_empty()
+            && limit.is_some_and(|limit| !is_count(limit))
+            && self
+                .choose_limit(workload, settings)
+                .is_ok_and(|(limit, _)| is_count(limit));
+        let namespaces = &self.environment.inventory.namespaces;
+        let lacks_namespace = record.uses_namespace
+            && !meta
+                .namespace()
+                .is_some_and(|it| namespaces.contains_key(it));
+
+        if has_other_root || lacks_autoscaler || lacks_namespace {
+            return Err(Skip::SeenInPart(record.area.clone()));
+        }
+        Ok(())
+    }
+
+    fn check_is_wanted(&self, id: WorkloadId, settings: &Settings) -> Result<(), Skip> {
+        let workload = &self.index.workloads[id];
+        if !settings.enabled.value {
+            return Err(Skip::OptedOut(settings.enabled.by));
+        }
+        let Some(exemption) = &workload.exemption else {
+            return Ok(());
+        };
+
+        let is_overridden = match exemption {
+            // A cluster shows whether the operator really made its budget.
+            Exemption::OperatorBudget(_) => {
+                let is_known = self
+                    .coverage
+                    .budgets_on(id)
+                    .any(|(it, _)| self.environment.inventory.budgets[it].operator.is_some());
+                is_known || self.environment.is_cluster || settings.is_requested()
+            }
+            Exemption::System | Exemption::Controlled(_) | Exemption::Placeholder => {
+                settings.is_requested()
+            }
+            _ => false,
+        };
+        if is_overridden {
+            Ok(())
+        } else {
+            Err(Skip::Exempt(exemption.clone()))
+        }
+    }
+
+    /// The names of the budgets that stay and select the workload, if there are any.
+    ///
+    /// One that the API server would refuse keeps a first budget from being generated, since the two
+    /// would overlap once it is fixed. But it protects nothing, so it replaces none.
+    fn covering_budgets(&self, id: WorkloadId) -> Option<String> {
+        let workload = &self.index.workloads[id];
+        let covers = |budget: &&Budget| {
+            let is_its_own = self.environment.owns_budget(budget)
+                && budget.workload() == Some(workload.meta.key());
+            !is_its_own
+                && self.stays(budget, &self.leftovers.covering)
+                && (budget.takes_effect_on(self.environment.version) || !self.has_budget(id))
+        };
+
+        let budgets = &self.environment.inventory.budgets;
+        let covering = self
+            .coverage
+            .budgets_on(id)
+            .map(|(it, _)| &budgets[it])
+            .filter(covers);
+        let names = words::list(covering.map(|budget| &budget.meta.name));
+        (!names.is_empty()).then_some(names)
+    }
+
+    /// A pod under two budgets can never be evicted, so even a possible match with someone else's
+    /// budget rules out a first one of ours. It is no reason to delete one.
+    pub(super) fn check_no_budget_may_cover(&self, id: WorkloadId) -> Result<(), Skip> {
+        for (budget, doubt) in self.coverage.budgets_possibly_on(id) {
+            let budget = &self.environment.inventory.budgets[budget];
+            if !self.environment.owns_budget(budget) && !self.has_budget(id) {
+                return Err(Skip::MayBeCovered(Box::new(budget.meta.clone()), doubt));
+            }
+        }
+        Ok(())
+    }
+
+    fn choose_limit(
+        &self,
+        workload: &Workload,
+        settings: &Settings,
+    ) -> Result<(Limit, Basis), Skip> {
+        let previous = || self.previous.get(&workload.meta.key())?.limit;
+
+        if let SizeSource::Unknown(why) = workload.size_source {
+            let (limit, basis) =
+                strategy::limit_at_unknown_size(workload, settings, previous(), why);
+            let works = workload.scale == Scale::Yes || limit.min_count().is_some();
+            return works.then_some((limit, basis)).ok_or(Skip::NoWholeNumber);
+        }
+        // In a cluster, a workload at 0 is often only paused, and its budget should not come and go.
+        if workload.sizes.max == 0 {
+            return match previous() {
+                Some(limit) if self.environment.is_cluster => Ok((limit, Basis::KeptAtZero)),
+                _ => Err(Skip::TooSmall),
+            };
+        }
+
+        let Some(explicit) = settings.limit.value else {
+            let why_not = if workload.sizes.max > 1 {
+                Skip::NoWholeNumber
+            } else {
+                Skip::TooSmall
+            };
+            return strategy::limit_at(workload.sizes, workload, settings).ok_or(why_not);
+        };
+        match strategy::unwanted_block(explicit, workload, settings) {
+            Some(block) => Err(Skip::WouldBlock(explicit, block)),
+            None => Ok((explicit, Basis::Explicit(settings.limit.by))),
+        }
+    }
+}
+
+fn choose_name(
+    workload: &Workload,
+    settings: &Settings,
+    gaps: &mut Vec<Gap>,
+) -> Result<String, Skip> {
+    let meta = &workload.meta;
+    let name = match name::for_workload(meta, settings.name.value.as_deref()) {
+        Ok(name) => name,
+        Err(problem) => {
+            let message = format!("{}: {problem}", meta.title());
+            let help = format!("fix `name` in {}", settings.name.by);
+            let gap = Gap::unreadable(message, help, meta.place.clone());
+            gaps.push(gap.reaching(Reach::OneValue(meta.namespace.clone())));
+            return Err(Skip::BadSettings);
+        }
+    };
+
+    match &workload.exemption {
+        Some(Exemption::OperatorBudget(reserved)) if *reserved == name => Err(Skip::NameTaken {
+            name,
+            used_at: meta.place.clone(),
+        }),
+        _ => Ok(name),
+    }
+}

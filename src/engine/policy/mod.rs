@@ -1,0 +1,20 @@
+//! Each workload's budget, or the reason for none.
+
+mod analysis;
+mod build;
+mod damage;
+mod decide;
+mod decision;
+pub mod groups;
+pub mod leftovers;
+mod name;
+mod name_clashes;
+mod previous;
+mod pruning;
+mod selector;
+mod settings;
+pub mod strategy;
+
+pub use analysis::{Analysis, NoRecommendation, Recommendation};
+pub use decision::{Decision, Generated, Skip};
+pub use pruning::{Cause, Hold};

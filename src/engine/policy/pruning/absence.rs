@@ -1,0 +1,86 @@
+//! Whether a workload that was not seen is really gone.
+
+use super::Hold;
+use crate::engine::environment::{Environment, StoredBudget};
+use crate::model::{Gap, Record, Root, Subject};
+
+/// Why the workload may still exist; `None` if the run has shown that it does not.
+pub fn doubt(
+    environment: &Environment,
+    budget: &StoredBudget,
+    record: Option<&Record>,
+) -> Option<Hold> {
+    let search = &environment.search;
+    if let Some(Record { area, root, .. }) = record {
+        if !search.covers(area) {
+            return Some(Hold::OutsideRun(area.clone()));
+        }
+        if let Some(root) = root
+            .as_ref()
+            .filter(|root| !is_read_or_gone(environment, root))
+        {
+            return Some(Hold::RootNotRead(root.clone()));
+        }
+    }
+
+    if is_excluded(environment, budget) {
+        return Some(Hold::Excluded);
+    }
+    if may_be_taken_over(environment, budget)
+        || search.unlisted_kinds.contains(&budget.workload.kind)
+    {
+        return Some(Hold::NotVisible);
+    }
+
+    let has_seen_all = search.is_whole && all_gaps(environment).all(|gap| !gap.hides_objects());
+    (record.is_none() && !has_seen_all).then_some(Hold::NoRecord)
+}
+
+/// Only a cluster can show that, since a repo need not declare its namespaces.
+pub fn is_namespace_gone(environment: &Environment, budget: &StoredBudget) -> bool {
+    let namespaces = &environment.inventory.namespaces;
+    let namespace = budget
+        .namespace
+        .as_ref()
+        .and_then(|name| namespaces.get(name));
+    environment.is_cluster && namespace.is_none_or(|namespace| namespace.terminating)
+}
+
+fn all_gaps(environment: &Environment) -> impl Iterator<Item = &Gap> {
+    let own = environment.inventory.gaps.iter();
+    own.chain(&environment.search.hub_gaps)
+}
+
+fn is_read_or_gone(environment: &Environment, root: &Root) -> bool {
+    let hides_it = |gap: &Gap| match root {
+        _ if gap.root() == Some(root) => gap.hides_objects(),
+        // A deployer is an object too, and may itself come from a source that is not visible.
+        Root::Deployer(deployer) => {
+            gap.namespace().is_some()
+                && gap.probably_hides(deployer.namespace.as_deref())
+                && !environment.search.deployers.contains(root)
+        }
+        _ => false,
+    };
+    !environment.search.skipped_roots.contains(root) && !all_gaps(environment).any(hides_it)
+}
+
+fn is_excluded(environment: &Environment, budget: &StoredBudget) -> bool {
+    [budget.namespace.clone(), None]
+        .into_iter()
+        .any(|namespace| {
+            environment.search.excluded_workloads.contains(&Subject {
+                kind: budget.workload.kind.clone(),
+                name: budget.workload.name.clone(),
+                namespace,
+            })
+        })
+}
+
+/// Whether a source that the run did not see could deploy the workload now.
+fn may_be_taken_over(environment: &Environment, budget: &StoredBudget) -> bool {
+    let namespace = budget.namespace.as_deref();
+    let mut own_gaps = environment.inventory.gaps.iter();
+
+    own_gaps.any(|gap| gap.may_hide(namespace)) || environment.search.has_gap_of_any_namespace()
+}

@@ -1,0 +1,266 @@
+//! Decides what becomes of each generated file that no decision asks for. This is the only place
+//! that condemns a budget, and it does so only on evidence.
+
+mod absence;
+mod hold;
+
+use std::collections::{BTreeMap, HashSet};
+
+use index_vec::IndexSlice;
+
+use super::damage::Damage;
+use super::leftovers::{self, Fit};
+use super::{Decision, Skip};
+use crate::config::SetBy;
+use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
+use crate::engine::environment::{Environment, StoredBudget, StoredFile};
+use crate::engine::inventory::WorkloadId;
+use crate::engine::options::Options;
+use crate::model::{Exemption, Selector};
+pub use hold::Hold;
+
+/// The prune guard lets this many files go in any case. Deleting more than these, and more than a
+/// fifth of all, looks like a mistake in the source.
+const FEW_FILES: usize = 5;
+
+type Decisions = IndexSlice<WorkloadId, [Decision]>;
+
+/// The files, by path.
+#[derive(Debug, Default)]
+pub struct Pruning<'a> {
+    pub held: BTreeMap<&'a str, Hold>,
+    /// The held files that must stop selecting a new workload's pods, with their new selectors.
+    pub narrowed: BTreeMap<&'a str, Selector>,
+    pub deleted: BTreeMap<&'a str, Cause>,
+}
+
+/// The evidence on which a file is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// This workload has another budget that is valid, and its pods must not be under two.
+    Replaced(WorkloadId),
+    NamespaceGone,
+    WorkloadGone,
+    /// The decision for this workload is that it gets none.
+    NotNeeded(WorkloadId),
+    /// It would be held back, but it blocks pods that can be seen, as happens after a rename.
+    /// Keeping it would do more harm than deleting it.
+    Blocks,
+}
+
+impl Cause {
+    fn counts_toward_guard(self) -> bool {
+        !matches!(self, Self::Replaced(_) | Self::NamespaceGone)
+    }
+}
+
+enum Fate {
+    Hold(Hold),
+    Narrow(Hold, Selector),
+    Delete(Cause),
+}
+
+pub struct Pruner<'a, 'b> {
+    pub environment: &'a Environment,
+    pub options: &'b Options,
+    pub index: &'b PodIndex<'a>,
+    pub coverage: &'b Coverage,
+    pub damage: &'b Damage,
+}
+
+impl<'a> Pruner<'a, '_> {
+    /// The files that are held because their workload was not seen. The decisions depend on these,
+    /// so they are needed first.
+    pub fn unseen(&self) -> BTreeMap<&'a str, Hold> {
+        let mut held = BTreeMap::new();
+        for (path, file) in self.files() {
+            for budget in &file.generated {
+                if self.seen_workload(budget).is_none()
+                    && let Err(hold) = self.evidence(file, budget, Default::default())
+                {
+                    held.insert(path, hold);
+                }
+            }
+        }
+        held
+    }
+
+    pub fn prune(&self, decisions: &Decisions) -> Pruning<'a> {
+        let wanted: HashSet<&str> = decisions
+            .iter()
+            .filter_map(Decision::generated)
+            .filter(|it| !self.damage.freezes(it.budget.meta.namespace()))
+            .map(|generated| generated.path())
+            .collect();
+
+        let mut pruning = Pruning::default();
+        for (path, file) in self.files().filter(|(path, _)| !wanted.contains(path)) {
+            // A person may have joined several files into one. It stays if any of its budgets does.
+            let fates = file
+                .generated
+                .iter()
+                .map(|it| self.fate(file, it, decisions));
+            match fates.min_by_key(|fate| matches!(fate, Fate::Delete(_))) {
+                Some(Fate::Hold(hold)) => pruning.held.extend([(path, hold)]),
+                Some(Fate::Narrow(hold, selector)) => {
+                    pruning.held.insert(path, hold);
+                    pruning.narrowed.insert(path, selector);
+                }
+                Some(Fate::Delete(cause)) => pruning.deleted.extend([(path, cause)]),
+                None => {}
+            }
+        }
+
+        self.apply_guard(&mut pruning);
+        pruning
+    }
+
+    /// This source's files in the run's namespaces.
+    fn files(&self) -> impl Iterator<Item = (&'a str, &'a StoredFile)> {
+        let all = self.environment.own_files();
+        all.filter(|(_, file)| self.options.namespaces.include_file(file))
+    }
+
+    /// A Rollout whose template is missing was not really seen: its pods' labels are not known.
+    fn seen_workload(&self, budget: &StoredBudget) -> Option<WorkloadId> {
+        let workloads = self.index.workloads;
+        let id = workloads.find(budget.workload_key())?;
+        (!matches!(workloads[id].exemption, Some(Exemption::NoTemplate(_)))).then_some(id)
+    }
+
+    fn fate(&self, file: &StoredFile, budget: &StoredBudget, decisions: &Decisions) -> Fate {
+        let matches = leftovers::matches_of(self.index, budget);
+        let selected = matches.iter().map(|matched| matched.workload);
+        let with_own_budget: Vec<WorkloadId> = selected
+            .filter(|id| self.has_another_budget(*id, decisions))
+            .collect();
+
+        let hold = match self.evidence(file, budget, decisions) {
+            Ok(cause) => {
+                let replaced = with_own_budget.first().copied().map(Cause::Replaced);
+                return Fate::Delete(replaced.unwrap_or(cause));
+            }
+            Err(hold) if hold.is_firm() => return Fate::Hold(hold),
+            Err(hold) => hold,
+        };
+
+        // The workload may still exist, and so the file should stay, as far as it does no harm.
+        match leftovers::fit(self.index, file, budget, &with_own_budget) {
+            Fit::ReplacedBy(id) => Fate::Delete(Cause::Replaced(id)),
+            Fit::Narrowed(selector) => Fate::Narrow(hold, selector),
+            Fit::AsItIs | Fit::Overlaps => {
+                let pods = SelectedPods::new(budget.limit, &matches, self.index.workloads);
+                match pods.block() {
+                    Some(_) => Fate::Delete(Cause::Blocks),
+                    None => Fate::Hold(hold),
+                }
+            }
+        }
+    }
+
+    /// Whether a budget is generated for the workload, or someone's valid one certainly selects it.
+    fn has_another_budget(&self, id: WorkloadId, decisions: &Decisions) -> bool {
+        let environment = self.environment;
+        matches!(
+            decisions[id],
+            Decision::Generate(_) | Decision::InGroup { .. }
+        ) || self.coverage.budgets_on(id).any(|(it, _)| {
+            let budget = &environment.inventory.budgets[it];
+            !environment.owns_budget(budget) && budget.takes_effect_on(environment.version)
+        })
+    }
+
+    /// What shows that the budget is no longer needed, or else why that is not shown.
+    fn evidence(
+        &self,
+        file: &StoredFile,
+        budget: &StoredBudget,
+        decisions: &Decisions,
+    ) -> Result<Cause, Hold> {
+        if self.damage.touches(budget.namespace.as_deref()) {
+            return Err(Hold::Incomplete);
+        }
+
+        let (cause, doubt) = match self.seen_workload(budget) {
+            Some(id) if self.has_another_budget(id, decisions) && !is_undecided(&decisions[id]) => {
+                (Cause::Replaced(id), None)
+            }
+            Some(id) => (
+                Cause::NotNeeded(id),
+                self.doubt_about_skip(file, budget, &decisions[id]),
+            ),
+            None if absence::is_namespace_gone(self.environment, budget) => {
+                (Cause::NamespaceGone, None)
+            }
+            None => (
+                Cause::WorkloadGone,
+                absence::doubt(self.environment, budget, file.record.as_ref()),
+            ),
+        };
+        match doubt {
+            Some(hold) if hold.is_firm() || !self.options.allow_prune => Err(hold),
+            _ => Ok(cause),
+        }
+    }
+
+    /// Why the decision that a workload gets no budget should not cost it the one that it has.
+    fn doubt_about_skip(
+        &self,
+        file: &StoredFile,
+        budget: &StoredBudget,
+        decision: &Decision,
+    ) -> Option<Hold> {
+        match decision.skip()? {
+            Skip::BadSettings => Some(Hold::BadSettings),
+            Skip::SeenInPart(area) => Some(Hold::SeenInPart(area.clone())),
+            Skip::WouldBlock(..) => Some(Hold::NoReplacement),
+            // The resource that declares it may be one that the run could not list.
+            Skip::Exempt(Exemption::Controlled(_))
+                if !self.environment.search.unlisted_kinds.is_empty() =>
+            {
+                Some(Hold::NotVisible)
+            }
+            Skip::NameTaken { name, .. } if *name != budget.name => Some(Hold::NoReplacement),
+            Skip::NameTaken { .. } | Skip::OptedOut(SetBy::Annotation) => None,
+            // What the run did not read may patch the workload, or opt its Namespace in.
+            _ => {
+                let area = &file.record.as_ref()?.area;
+                (!self.environment.search.covers(area)).then(|| Hold::OutsideRun(area.clone()))
+            }
+        }
+    }
+
+    fn apply_guard(&self, pruning: &mut Pruning<'a>) {
+        let causes = pruning.deleted.values();
+        let count = causes.filter(|cause| cause.counts_toward_guard()).count();
+        let Some(hold) = self.guard(count) else {
+            return;
+        };
+
+        let guarded = pruning
+            .deleted
+            .extract_if(.., |_, cause| cause.counts_toward_guard());
+        pruning
+            .held
+            .extend(guarded.map(|(path, _)| (path, hold.clone())));
+    }
+
+    fn guard(&self, count: usize) -> Option<Hold> {
+        let of = self.files().count();
+        let mut workloads = self.index.workloads.iter();
+        if self.options.allow_prune {
+            None
+        } else if !workloads.any(|(_, workload)| workload.class.takes_budget()) {
+            Some(Hold::NoWorkloads)
+        } else {
+            (count > FEW_FILES && count * 5 > of).then_some(Hold::TooMany { count, of })
+        }
+    }
+}
+
+fn is_undecided(decision: &Decision) -> bool {
+    matches!(
+        decision.skip(),
+        Some(Skip::BadSettings | Skip::SeenInPart(_))
+    )
+}

@@ -1,0 +1,354 @@
+//! What the rules look at: a set of budgets over an environment's workloads.
+
+use std::borrow::Cow;
+
+use index_vec::IndexVec;
+
+use std::sync::Arc;
+
+use crate::config::{SetBy, Settings};
+use crate::engine::coverage::{Block, Coverage, Matches, SelectedPods};
+use crate::engine::inventory::{BudgetId, WorkloadId};
+use crate::engine::policy::{Analysis, Decision, Hold, strategy};
+use crate::model::{Budget, ENABLED, MANAGE, RuleId, Workload};
+use crate::text::paths;
+
+/// The first thing that is wrong with a budget. Only that is reported, because the later ones
+/// would follow from it. A rule that judges a working budget skips those that have a fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Invalid,
+    RemovedApi,
+    Unscalable,
+    SyncFailed,
+    Blocks(Block),
+}
+
+/// The budgets are either those that exist now, or those that there will be after the plan.
+pub struct RuleContext<'a> {
+    pub analysis: &'a Analysis<'a>,
+    budgets: IndexVec<BudgetId, &'a Budget>,
+    coverage: Cow<'a, Coverage>,
+    faults: IndexVec<BudgetId, Option<Fault>>,
+}
+
+impl<'a> RuleContext<'a> {
+    /// Over the budgets that exist now. Their ids are those of the inventory.
+    pub fn now(analysis: &'a Analysis<'a>) -> Self {
+        let budgets = analysis.inventory().budgets.iter().collect();
+        Self::new(analysis, budgets, Cow::Borrowed(&analysis.coverage))
+    }
+
+    /// Over other budgets. Their ids are their positions in this list.
+    pub fn with_budgets(analysis: &'a Analysis<'a>, budgets: Vec<&'a Budget>) -> Self {
+        let coverage = Coverage::new(&analysis.index, budgets.iter().copied());
+        Self::new(analysis, budgets.into(), Cow::Owned(coverage))
+    }
+
+    fn new(
+        analysis: &'a Analysis<'a>,
+        budgets: IndexVec<BudgetId, &'a Budget>,
+        coverage: Cow<'a, Coverage>,
+    ) -> Self {
+        let mut context = Self {
+            analysis,
+            budgets,
+            coverage,
+            faults: IndexVec::new(),
+        };
+        context.faults = context
+            .budgets
+            .indices()
+            .map(|id| context.first_fault(id))
+            .collect();
+        context
+    }
+
+    fn first_fault(&self, id: BudgetId) -> Option<Fault> {
+        let (budget, pods) = (self.budget(id), self.selected_pods(id));
+        let has_own_api =
+            !budget.is_template && budget.operator.is_none() && !budget.is_other_kind();
+        if budget.defect.is_some() {
+            Some(Fault::Invalid)
+        } else if has_own_api && !self.analysis.environment.version.serves(budget.api) {
+            Some(Fault::RemovedApi)
+        } else if pods.holds_jobs() {
+            None
+        } else if pods.unscalable_workload().is_some() {
+            Some(Fault::Unscalable)
+        } else if budget.sync_failure.is_some() {
+            Some(Fault::SyncFailed)
+        } else {
+            self.unwanted_block(id).map(Fault::Blocks)
+        }
+    }
+
+    // Workloads
+
+    /// The workloads in this run's namespaces that are of a kind that gets a budget.
+    pub fn workloads(&self) -> impl Iterator<Item = (WorkloadId, &'a Workload)> {
+        self.analysis.workloads()
+    }
+
+    pub fn workload(&self, id: WorkloadId) -> &'a Workload {
+        self.analysis.workload(id)
+    }
+
+    /// `None` if the workload's annotations have a mistake.
+    pub fn settings(&self, id: WorkloadId) -> Option<&'a Settings> {
+        self.analysis.settings(id)
+    }
+
+    pub fn decision(&self, id: WorkloadId) -> &'a Decision {
+        &self.analysis.decisions[id]
+    }
+
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+
+    /// The budgets that select any of the workload's pods.
+    pub fn budgets_on(&self, id: WorkloadId) -> impl Iterator<Item = (BudgetId, &'a Budget)> {
+        self.coverage
+            .budgets_on(id)
+            .map(|(it, _)| (it, self.budget(it)))
+    }
+
+    pub fn has_budget(&self, id: WorkloadId) -> bool {
+        self.budgets_on(id).next().is_some()
+    }
+
+    /// The budgets that share one of the workload's pods with another budget.
+    pub fn overlapping_budgets(&self, id: WorkloadId) -> Vec<BudgetId> {
+        let size = self.workload(id).sizes.max;
+        let valid = || {
+            self.coverage
+                .budgets_on(id)
+                .filter(|(it, _)| self.is_accepted(*it))
+        };
+        let mut overlapping = Vec::new();
+        for (budget, share) in valid() {
+            // Two budgets of one name are one object in the cluster.
+            let name = &self.budget(budget).meta.name;
+            if valid().any(|(other, its_share)| {
+                self.budget(other).meta.name != *name && share.overlaps(its_share, size)
+            }) {
+                overlapping.push(budget);
+            }
+        }
+        overlapping.sort();
+        overlapping
+    }
+
+    pub fn workload_ignores(&self, id: WorkloadId, rule: RuleId) -> bool {
+        self.settings(id)
+            .is_some_and(|settings| settings.ignore.contains(&rule))
+    }
+
+    // Budgets
+
+    /// Every PodDisruptionBudget, in all namespaces.
+    pub fn budgets(&self) -> impl Iterator<Item = (BudgetId, &'a Budget)> {
+        self.budgets
+            .iter_enumerated()
+            .map(|(id, budget)| (id, *budget))
+            .filter(|(_, budget)| !budget.is_other_kind())
+    }
+
+    pub fn budgets_with(&self, fault: Fault) -> impl Iterator<Item = (BudgetId, &'a Budget)> {
+        self.budgets()
+            .filter(move |(id, _)| self.fault(*id) == Some(&fault))
+    }
+
+    pub fn budget(&self, id: BudgetId) -> &'a Budget {
+        self.budgets[id]
+    }
+
+    pub fn matches_of_budget(&self, id: BudgetId) -> &Matches {
+        self.coverage.of_budget(id)
+    }
+
+    /// The workloads of which the budget selects any pod.
+    pub fn workloads_under(&self, id: BudgetId) -> impl Iterator<Item = WorkloadId> {
+        self.matches_of_budget(id)
+            .certain
+            .iter()
+            .map(|matched| matched.workload)
+    }
+
+    /// That of its first workload with one, or else its own.
+    pub fn owner_of_budget(&self, id: BudgetId) -> Option<Arc<str>> {
+        let workloads = self.workloads_under(id).map(|it| &self.workload(it).meta);
+        workloads
+            .chain([&self.budget(id).meta])
+            .find_map(|it| self.analysis.inventory().owner_of(it))
+    }
+
+    pub fn selects_any_pod(&self, id: BudgetId) -> bool {
+        !self.matches_of_budget(id).certain.is_empty()
+    }
+
+    pub fn selected_pods(&self, id: BudgetId) -> SelectedPods<'_> {
+        let matches = &self.matches_of_budget(id).certain;
+        SelectedPods::new(
+            self.budget(id).limit,
+            matches,
+            &self.analysis.inventory().workloads,
+        )
+    }
+
+    /// The selected pods, if the budget is accepted and there are pods that can be counted.
+    pub fn countable_pods(&self, id: BudgetId) -> Option<SelectedPods<'_>> {
+        let pods = self.selected_pods(id);
+        (self.is_accepted(id) && pods.are_countable() && !pods.sizes().is_empty()).then_some(pods)
+    }
+
+    pub fn fault(&self, id: BudgetId) -> Option<&Fault> {
+        self.faults[id].as_ref()
+    }
+
+    /// Whether the API server would accept it as a PodDisruptionBudget.
+    pub fn is_accepted(&self, id: BudgetId) -> bool {
+        !matches!(self.fault(id), Some(Fault::Invalid | Fault::RemovedApi))
+            && !self.budget(id).is_other_kind()
+    }
+
+    /// Whether the budget blocks on purpose, so that eviction-autoscaler adds a pod first.
+    pub fn is_for_surge(&self, id: BudgetId) -> bool {
+        let budget = self.budget(id);
+        if let [only] = &self.matches_of_budget(id).certain[..]
+            && let (Some(limit), Some(settings)) = (budget.limit, self.settings(only.workload))
+            && strategy::is_lifted_by_surge(limit, self.workload(only.workload), settings)
+        {
+            return true;
+        }
+        budget.is_from_eviction_autoscaler()
+    }
+
+    /// Whether the budget may block, because something else then clears the way for the drain.
+    pub fn blocks_on_purpose(&self, id: BudgetId) -> bool {
+        let budget = self.budget(id);
+        budget.moves_pods()
+            || budget.is_other_kind()
+            || self.is_for_surge(id)
+            || self.selected_pods(id).holds_jobs()
+    }
+
+    /// The sizes at which the budget blocks, unless it does so on purpose.
+    pub fn unwanted_block(&self, id: BudgetId) -> Option<Block> {
+        self.selected_pods(id)
+            .block()
+            .filter(|_| !self.blocks_on_purpose(id))
+    }
+
+    /// Whether some budget really limits the evictions of the workload.
+    pub fn is_protected(&self, id: WorkloadId) -> bool {
+        self.budgets_on(id).any(|(id, budget)| {
+            budget.is_other_kind() || (self.is_accepted(id) && !self.protects_nothing(id))
+        })
+    }
+
+    /// A budget of the workload that allows no eviction at some size.
+    pub fn blocking_budget(&self, id: WorkloadId) -> Option<&'a Budget> {
+        let (_, budget) = self
+            .budgets_on(id)
+            .find(|(it, _)| self.is_accepted(*it) && self.fault(*it).is_some())?;
+        Some(budget)
+    }
+
+    /// Whether every pod may go at once, at every size of 2 or more.
+    pub fn protects_nothing(&self, id: BudgetId) -> bool {
+        // The number of pods that must stay only grows with the size, so the highest size decides.
+        let selected = self.selected_pods(id);
+        let highest = selected.highest_size();
+        let pods = selected.pods_at(highest).healthy;
+
+        self.fault(id).is_none()
+            && selected.are_countable()
+            && pods >= 2
+            && selected.evictions_at(highest) >= pods
+    }
+
+    /// Whether the rule is off, or is ignored on the budget or on every workload that it selects.
+    pub fn budget_ignores(&self, id: BudgetId, rule: RuleId) -> bool {
+        let settings = self.analysis.settings_of_object(&self.budget(id).meta);
+        let all_workloads_ignore = || {
+            self.selects_any_pod(id)
+                && self
+                    .workloads_under(id)
+                    .all(|workload| self.workload_ignores(workload, rule))
+        };
+        self.analysis.config.is_off(rule)
+            || settings.ignore.contains(&rule)
+            || all_workloads_ignore()
+    }
+
+    /// What tells pdbops to leave a hand-written budget alone, if anything does.
+    pub fn opt_out_of_edits(&self, id: BudgetId) -> Option<String> {
+        let budget = self.budget(id);
+        if [MANAGE, ENABLED]
+            .iter()
+            .any(|key| budget.meta.annotation(key) == Some("false"))
+        {
+            return Some("its own annotation".to_owned());
+        }
+
+        for workload in self.workloads_under(id) {
+            let enabled = &self.settings(workload)?.enabled;
+            // With `enabled: false` as the default, asking for a budget to be managed is opting in.
+            let has_opted_in = budget.is_managed()
+                && matches!(enabled.by, SetBy::Defaults | SetBy::EnvironmentDefaults);
+            if !enabled.value && !has_opted_in {
+                return Some(match enabled.by {
+                    SetBy::Annotation => "its workload's annotation".to_owned(),
+                    by => by.to_string(),
+                });
+            }
+        }
+        None
+    }
+
+    /// Why the budget's file stays although no decision asks for it, if it does.
+    pub fn hold_on(&self, budget: &Budget) -> Option<&'a Hold> {
+        self.analysis.pruning.held.get(budget.meta.place.file()?)
+    }
+
+    /// Whether this source generated the budget, but its file is outside the output directory,
+    /// where pdbops never deletes anything.
+    pub fn is_misplaced(&self, budget: &Budget) -> bool {
+        let environment = self.analysis.environment;
+        let file = budget.meta.place.literal_file();
+        environment.owns_budget(budget)
+            && file.is_some_and(|path| !paths::contains(&environment.out, path))
+    }
+
+    /// How to get a generated budget brought up to date or removed; `None` for a hand-written one.
+    pub fn help_for_generated(&self, budget: &Budget) -> Option<String> {
+        let writer = budget.writer.as_ref()?;
+        let environment = self.analysis.environment;
+        let hold = self.hold_on(budget);
+
+        Some(
+            if let Some(hold) =
+                hold.filter(|hold| matches!(hold, Hold::Incomplete | Hold::BadSettings))
+            {
+                format!("it is left alone, because {hold}; fix that first")
+            } else if let Some(hold) = hold {
+                format!("it is kept, because {hold}; to delete it, pass `--allow-prune`")
+            } else if self.is_misplaced(budget) {
+                format!(
+                    "it is outside {}, so pdbops leaves it; \
+                 delete it, or pass the `--out` that it was written with",
+                    environment.out
+                )
+            } else if environment.owns_budget(budget) {
+                "run `pdbops write` or `push`, and sync the result with pruning".to_owned()
+            } else {
+                format!(
+                    "pdbops generated it from source `{writer}`; \
+                 run that again, and sync the result with pruning"
+                )
+            },
+        )
+    }
+}

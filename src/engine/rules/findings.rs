@@ -1,0 +1,175 @@
+//! How a rule reports what it finds.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::RuleContext;
+use crate::engine::coverage::SelectedPods;
+use crate::engine::inventory::{BudgetId, WorkloadId};
+use crate::model::{Class, Finding, Fix, Meta, Place, RuleId, Severity, Subject};
+
+/// How many other objects a finding names at most.
+pub const MOST_NOTES: usize = 4;
+
+/// What a rule says about one problem.
+pub struct Violation {
+    message: String,
+    place: Place,
+    help: String,
+    label: String,
+    related: Vec<(Place, String)>,
+    fix: Option<Fix>,
+}
+
+impl Violation {
+    /// `message` says what is wrong, `place` is the value to change, and `help` says how.
+    pub fn new(message: impl Into<String>, place: &Place, help: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            place: place.clone(),
+            help: help.into(),
+            label: String::new(),
+            related: Vec::new(),
+            fix: None,
+        }
+    }
+
+    /// Adds the change to the budget that the help describes.
+    pub fn fix(self, fix: Option<Fix>) -> Self {
+        Self { fix, ..self }
+    }
+
+    /// Adds a few words that are shown beside the value.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = label.into();
+        self
+    }
+
+    /// Adds a note about another place.
+    pub fn related(mut self, place: &Place, note: impl Into<String>) -> Self {
+        self.related.push((place.clone(), note.into()));
+        self
+    }
+
+    /// Adds a note for each place that sets the number of these pods.
+    pub fn with_sizes(mut self, pods: &SelectedPods) -> Self {
+        for (workload, _) in pods.workloads.iter().take(MOST_NOTES) {
+            let (title, replicas) = (workload.meta.title(), workload.replicas());
+            let note = match (&workload.scaled_by, workload.class) {
+                (Some(autoscaler), _) => {
+                    format!("{} keeps {title} at {replicas}", autoscaler.title)
+                }
+                (None, Class::Job { .. }) => format!("{title} has pods only while it runs"),
+                (None, _) => format!("{title} has {replicas}"),
+            };
+            self = self.related(workload.size_at(), note);
+        }
+        self
+    }
+}
+
+/// Collects one rule's findings. It leaves out those that the user ignores, and those outside the
+/// run's namespaces, so a rule need not check for either.
+pub struct Findings<'a> {
+    context: &'a RuleContext<'a>,
+    rule: RuleId,
+    severity: Severity,
+    all: &'a mut Vec<Finding>,
+    /// The objects with an error or a warning from an earlier rule, once that is needed.
+    flawed: Option<HashSet<Subject>>,
+}
+
+impl<'a> Findings<'a> {
+    pub(super) fn new(
+        context: &'a RuleContext,
+        rule: RuleId,
+        severity: Severity,
+        all: &'a mut Vec<Finding>,
+    ) -> Self {
+        Self {
+            context,
+            rule,
+            severity,
+            all,
+            flawed: None,
+        }
+    }
+
+    /// The rule that is being checked.
+    pub fn rule(&self) -> RuleId {
+        self.rule
+    }
+
+    pub fn on_budget(&mut self, id: BudgetId, violation: Violation) {
+        if !self.context.budget_ignores(id, self.rule) {
+            let owner = self.context.owner_of_budget(id);
+            self.add(Some(&self.context.budget(id).meta), owner, violation);
+        }
+    }
+
+    /// For a finer point, which is made only if the budget has no other error or warning. A rule that
+    /// uses this must come after all those that do not, in the list of rules.
+    pub fn on_sound_budget(&mut self, id: BudgetId, violation: Violation) {
+        let context = self.context;
+        let flawed = self.flawed.get_or_insert_with(|| {
+            let serious = self.all.iter().filter(|it| it.severity > Severity::Note);
+            serious.filter_map(|it| it.object.clone()).collect()
+        });
+        let overlaps = || {
+            context
+                .workloads_under(id)
+                .any(|it| context.overlapping_budgets(it).contains(&id))
+        };
+        let is_flawed =
+            flawed.contains(&(&context.budget(id).meta).into()) || context.fault(id).is_some();
+        if !is_flawed && !context.protects_nothing(id) && !overlaps() {
+            self.on_budget(id, violation);
+        }
+    }
+
+    pub fn on_workload(&mut self, id: WorkloadId, violation: Violation) {
+        if !self.context.workload_ignores(id, self.rule) {
+            self.add(Some(&self.context.workload(id).meta), None, violation);
+        }
+    }
+
+    /// For an object of any kind.
+    pub fn on_object(&mut self, meta: &Meta, violation: Violation) {
+        let settings = self.context.analysis.settings_of_object(meta);
+        if !settings.ignore.contains(&self.rule) {
+            self.add(Some(meta), None, violation);
+        }
+    }
+
+    /// For a problem with the input itself, which has no object to carry `pdbops.dev/ignore`.
+    pub fn on_input(&mut self, violation: Violation) {
+        self.add(None, None, violation);
+    }
+
+    /// Without an `owner`, it is that of the object.
+    fn add(&mut self, object: Option<&Meta>, owner: Option<Arc<str>>, violation: Violation) {
+        if object.is_some_and(|meta| !self.context.analysis.is_in_scope(meta)) {
+            return;
+        }
+        let Violation {
+            message,
+            place,
+            help,
+            label,
+            related,
+            fix,
+        } = violation;
+        self.all.push(Finding {
+            rule: self.rule,
+            severity: self.severity,
+            object: object.map(Into::into),
+            owner: owner.or_else(|| self.context.analysis.inventory().owner_of(object?)),
+            message,
+            place,
+            label,
+            related,
+            help,
+            fix,
+        });
+    }
+}

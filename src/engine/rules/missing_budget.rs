@@ -1,0 +1,109 @@
+//! An enabled workload that can have two or more pods, and has no budget.
+
+use super::{Findings, Rule, RuleContext, Violation};
+use crate::engine::coverage::{Doubt, Share};
+use crate::engine::inventory::WorkloadId;
+use crate::engine::policy::Skip;
+use crate::engine::policy::strategy::Basis;
+use crate::model::{Exemption, Place, RuleId, Severity, Workload};
+
+pub const RULE: Rule = Rule {
+    id: RuleId::new("missing-budget"),
+    severity: Severity::Warning,
+    check,
+};
+
+fn check(context: &RuleContext, findings: &mut Findings) {
+    for (id, workload) in context.workloads() {
+        let decision = context.decision(id);
+        let generated = context.analysis.budget_for(id);
+        let is_in_group = generated.is_some_and(|it| it.basis == Basis::Group);
+        let may_have_several =
+            workload.sizes.max >= 2 || workload.size_source.is_unknown() || is_in_group;
+        let needs_budget = decision.is_enabled() && may_have_several;
+        if !needs_budget
+            || (context.has_budget(id) && !has_only_passing_pods_covered(context, id))
+            || is_left_to_another_rule(context, id)
+        {
+            continue;
+        }
+
+        let message = format!("{} has no budget", workload.meta.title());
+        let help = match generated {
+            Some(generated) if context.analysis.environment.is_only_checked => {
+                format!("add one with `{}`", generated.limit)
+            }
+            Some(generated) => format!(
+                "`pdbops write` or `push` adds one with `{}`",
+                generated.limit
+            ),
+None if context.has_budget(id) => "its budget selects only the pods that a rollout adds; widen that one's selector, or add another for the rest".to_owned(),
+None => format!("pdbops generates none: {}", context.analysis.reason(id)),
+        };
+        let pods = if workload.has_known_size() {
+            workload.replicas()
+        } else {
+            "pods".to_owned()
+        };
+        let label = if is_in_group {
+            "a drain may take its whole group at once".to_owned()
+        } else {
+            format!("a drain may take all of its {pods} at once")
+        };
+        let mut violation = Violation::new(message, &workload.meta.place, help).label(label);
+        if let Some((place, note)) = about_flagger(context, workload) {
+            violation = violation.related(place, note);
+        }
+        findings.on_workload(id, violation);
+    }
+}
+
+/// Whether its budgets select only a role that has pods during a rollout, such as the canary.
+fn has_only_passing_pods_covered(context: &RuleContext, id: WorkloadId) -> bool {
+    let is_passing = |share: &Share| {
+        matches!(
+            share,
+            Share::Roles {
+                fixed: 0,
+                has_rest: false,
+                ..
+            }
+        )
+    };
+    context.has_budget(id)
+        && context
+            .coverage()
+            .budgets_on(id)
+            .all(|(_, share)| is_passing(share))
+}
+
+/// A primary is in no repo, so the reader must be told where it comes from.
+fn about_flagger<'a>(context: &RuleContext<'a>, primary: &Workload) -> Option<(&'a Place, String)> {
+    let workloads = &context.analysis.inventory().workloads;
+    let id = workloads.find(primary.meta.key_of(primary.made_from.as_ref()?))?;
+    let original =
+        Some(&workloads[id]).filter(|it| matches!(it.exemption, Some(Exemption::CanaryOf(_))))?;
+
+    let relabels = format!(
+        "Flagger runs the pods of {} as `{}`",
+        original.meta.title(),
+        primary.selector
+    );
+    Some(match context.budgets_on(id).next() {
+        Some((_, budget)) => (
+            &budget.selector_at,
+            format!(
+                "{relabels}, so budget {} selects only the canary",
+                budget.meta.name
+            ),
+        ),
+        None => (&original.meta.place, relabels),
+    })
+}
+
+/// `ambiguous-selector`, `unknown-namespace` and `not-visible` each say more about their case.
+fn is_left_to_another_rule(context: &RuleContext, id: WorkloadId) -> bool {
+    let mut possible = context.coverage().budgets_possibly_on(id);
+    matches!(context.decision(id).skip(), Some(Skip::Ambiguous(_)))
+        || possible.any(|(_, doubt)| doubt != Doubt::RuntimeLabels)
+}

@@ -1,0 +1,18 @@
+//! A source that cannot be seen from here.
+
+use super::{Findings, Rule, RuleContext, Violation};
+use crate::model::{RuleId, Severity};
+
+pub const RULE: Rule = Rule {
+    id: RuleId::new("not-visible"),
+    severity: Severity::Note,
+    check,
+};
+
+fn check(context: &RuleContext, findings: &mut Findings) {
+    for gap in &context.analysis.gaps {
+        if !gap.is_unreadable() {
+            findings.on_input(Violation::new(&gap.message, &gap.place, &gap.help));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A pod under two budgets, which the Eviction API never evicts.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::{Findings, MOST_NOTES, Rule, RuleContext, Violation};
+use crate::engine::inventory::BudgetId;
+use crate::model::{Class, RuleId, Severity, Workload};
+use crate::text::words;
+
+pub const RULE: Rule = Rule {
+    id: RuleId::new("overlapping-budgets"),
+    severity: Severity::Error,
+    check,
+};
+
+fn check(context: &RuleContext, findings: &mut Findings) {
+    // The same budgets may overlap on many workloads, and are reported once.
+    let mut seen = HashSet::new();
+
+    for (id, workload) in context.analysis.inventory().workloads.iter() {
+        // A drain does not evict a DaemonSet's pods.
+        if workload.class == Class::DaemonSet || context.workload_ignores(id, RULE.id) {
+            continue;
+        }
+        let mut budgets = context.overlapping_budgets(id);
+        let is_ignored = |budget: &BudgetId| context.budget_ignores(*budget, RULE.id);
+        if budgets.is_empty() || !seen.insert(budgets.clone()) || budgets.iter().any(is_ignored) {
+            continue;
+        }
+
+        budgets.sort_by_key(|budget| Reverse(blame(context, *budget)));
+        findings.on_budget(budgets[0], describe(context, workload, &budgets));
+    }
+}
+
+/// How likely a budget is the one to change: first one of ours that was left outside the output
+/// directory, then any generated one, then any but an operator's, then the one that selects the most
+/// workloads.
+fn blame(context: &RuleContext, id: BudgetId) -> impl Ord {
+    let budget = context.budget(id);
+    let workloads = context.matches_of_budget(id).certain.len();
+    (
+        context.is_misplaced(budget),
+        budget.is_generated(),
+        budget.operator.is_none(),
+        workloads,
+    )
+}
+
+/// The finding is on the first of `budgets`.
+fn describe(context: &RuleContext, workload: &Workload, budgets: &[BudgetId]) -> Violation {
+    let names = words::list(budgets.iter().map(|id| &context.budget(*id).meta.name));
+    let title = workload.meta.title();
+    let message = format!("pods of {title} are under budgets {names}, so none can be evicted");
+
+    let first = context.budget(budgets[0]);
+    let help = context
+        .help_for_generated(first)
+        .unwrap_or_else(|| format!("remove one, or narrow the selector of {}", first.meta.name));
+
+    let mut violation = Violation::new(message, &first.selector_at, help);
+    for id in budgets.iter().skip(1).take(MOST_NOTES) {
+        let other = context.budget(*id);
+        let note = match &other.operator {
+            Some(operator) => format!(
+                "an operator makes budget {} from {}",
+                other.meta.name, operator.resource
+            ),
+            None => format!("budget {} selects them too", other.meta.name),
+        };
+        violation = violation.related(&other.selector_at, note);
+    }
+    violation
+}

@@ -1,0 +1,123 @@
+//! Simulates the upgrade of a node pool, one node at a time.
+//!
+//! 1. `snapshot` sorts what was read, and checks that nothing is missing.
+//! 2. `cluster` indexes all that stays the same during the upgrade, and `state` holds what changes.
+//! 3. `upgrade` replaces the nodes, among models of the `eviction` API, the `controllers`, `operators`
+//!    and the `scheduler`.
+//! 4. `diagnosis` tells why a pod is stuck, and `blockers` puts that in words.
+//! 5. `doubts` runs the upgrade again with other choices, and `risks` adds what else to know.
+
+mod blockers;
+mod choices;
+mod cluster;
+mod controllers;
+mod diagnosis;
+mod doubts;
+mod eviction;
+mod operators;
+mod result;
+mod risks;
+mod scheduler;
+mod snapshot;
+mod state;
+mod upgrade;
+
+use std::sync::Arc;
+
+use crate::config::Config;
+use crate::engine::inventory::Inventory;
+use crate::engine::{self, Environment, Goal};
+use crate::model::live::Live;
+use crate::model::{Gap, Selector};
+use choices::Choices;
+use cluster::Cluster;
+pub use result::*;
+use snapshot::Snapshot;
+
+/// Each field is the flag of that name; `cli::flags` describes them.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub nodes: Selector,
+    pub surge: u32,
+    pub after_plan: bool,
+    pub owners: Vec<String>,
+    /// Whether the input is kubectl's output, from which a kind may have been left out.
+    pub is_from_dump: bool,
+}
+
+/// `environment` holds the same cluster as `objects`.
+pub fn forecast(
+    objects: Vec<Live>,
+    environment: &Environment,
+    config: &Config,
+    options: &Options,
+) -> Answer {
+    let mut snapshot = Snapshot::new(objects);
+    let (name, inventory) = (environment.name.clone(), &environment.inventory);
+    let mut gaps: Vec<Gap> = inventory
+        .gaps
+        .iter()
+        .filter(|it| it.is_unreadable())
+        .cloned()
+        .collect();
+    if gaps.is_empty() {
+        gaps = snapshot.what_is_missing(&options.nodes, options.is_from_dump);
+    }
+    if !gaps.is_empty() {
+        return Err(Incomplete { name, gaps });
+    }
+    snapshot.name_operators(inventory);
+
+    let suggestions = options.after_plan.then(|| {
+        let options = engine::Options {
+            goal: Goal::Suggest,
+            ..engine::Options::default()
+        };
+        engine::plan(environment, config, &options).suggestions
+    });
+    snapshot.apply(suggestions.as_deref().unwrap_or_default());
+
+    let cluster = Cluster::new(snapshot, &options.nodes);
+    let outcome = upgrade::simulate(&cluster, Choices::likeliest(options.surge));
+    let mut risks = doubts::of(&cluster, &outcome, options.surge);
+    risks.extend(risks::of(&cluster, &outcome, options.after_plan));
+    risks.sort_by(|a, b| (a.kind, &a.object).cmp(&(b.kind, &b.object)));
+
+    let mut forecast = Forecast {
+        name,
+        owners: inventory
+            .workloads
+            .iter()
+            .filter_map(|(_, it)| inventory.owner_of(&it.meta))
+            .collect(),
+        options: options.clone(),
+        nodes: blockers::by_node(&cluster, &outcome, options.surge),
+        risks,
+        suggestions,
+    };
+    forecast.name_owners(inventory);
+    Ok(forecast)
+}
+
+impl Forecast {
+    /// `--owner` leaves out the others' blockers and risks. Their nodes still stall.
+    fn name_owners(&mut self, inventory: &Inventory) {
+        let wanted = &self.options.owners;
+        let is_shown = |owner: &Option<Arc<str>>| {
+            wanted.is_empty()
+                || wanted
+                    .iter()
+                    .any(|it| Some(it.as_str()) == owner.as_deref())
+        };
+        for node in &mut self.nodes {
+            node.blockers.retain_mut(|blocker| {
+                blocker.owner = inventory.owner_of_subject(&blocker.workload);
+                is_shown(&blocker.owner)
+            });
+        }
+        self.risks.retain_mut(|risk| {
+            risk.owner = inventory.owner_of_subject(&risk.object);
+            is_shown(&risk.owner) || risk.object.namespace.is_none()
+        });
+    }
+}

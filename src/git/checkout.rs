@@ -1,0 +1,71 @@
+//! Reads the checkout that pdbops runs in, and never writes its work tree, index or HEAD.
+
+use std::path::Path;
+
+use anyhow::Result;
+use git2::Repository;
+
+use super::resolve_commit;
+use super::snapshot::{Export, Snapshot};
+use crate::system::failure::failure;
+
+/// The address of the checkout's remote `origin`.
+pub fn origin_url() -> Result<String> {
+    let help = "pass `--repo URL`";
+    let repo = open("no `--repo` is given", help)?;
+
+    let origin = repo.find_remote("origin").ok();
+    let Some(url) = origin.as_ref().and_then(|origin| origin.url().ok()) else {
+        return Err(failure("this checkout has no remote named origin", help));
+    };
+
+    // A relative path starts at the top of the checkout, not at the current directory.
+    match repo.workdir() {
+        Some(top) if url.starts_with('.') => Ok(top.join(url).to_string_lossy().into_owned()),
+        _ => Ok(url.to_owned()),
+    }
+}
+
+/// The addresses of all remotes of the checkout at `top`.
+pub fn remote_urls(top: &Path) -> Vec<String> {
+    // Opening a repository is refused if another user owns it, as is common in CI.
+    let config = if top.join(".git").is_dir() {
+        git2::Config::open(&top.join(".git/config"))
+    } else {
+        Repository::open(top).and_then(|repo| repo.config())
+    };
+
+    let mut urls = Vec::new();
+    let _ = config.and_then(|config| {
+        let entries = config.entries(Some(r"^remote\..*\.(push)?url$"))?;
+        entries.for_each(|entry| urls.extend(entry.value().map(str::to_owned)))
+    });
+    urls
+}
+
+/// Exports the files at the merge base of HEAD and `reference`. If the history does not show one,
+/// as in a shallow clone, it exports those at `reference` itself.
+pub fn export_fork_point(reference: &str) -> Result<Export> {
+    let repo = open("`--since` needs git history", "run it in a checkout")?;
+    let Some(commit) = resolve_commit(&repo, reference) else {
+        return Err(failure(
+            format!("`{reference}` is not a commit in this checkout"),
+            "fetch it first; a CI checkout is often shallow",
+        ));
+    };
+
+    let fork_point = repo
+        .refname_to_id("HEAD")
+        .and_then(|head| repo.merge_base(head, commit))
+        .unwrap_or(commit);
+    Snapshot::of(&repo, Some(fork_point))?.export(None)
+}
+
+/// `why_needed` and `help` go into the error if there is no checkout.
+fn open(why_needed: &str, help: &str) -> Result<Repository> {
+    Repository::discover(".").map_err(|error| {
+        let reason = error.message();
+        let cause = format!("{why_needed}, but there is no git checkout to read here: {reason}");
+        failure(cause, help)
+    })
+}

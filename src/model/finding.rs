@@ -1,0 +1,89 @@
+//! What a rule reports, in the one form that every output format renders.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Key, Limit, Meta, Place, Requirement, RuleId, Str, names};
+use crate::text::keyword::keyword_enum;
+
+keyword_enum!(Severity, "severity", { Note = "note", Warning = "warning", Error = "error" });
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: RuleId,
+    pub severity: Severity,
+    /// The object that it is about, if it is about one.
+    pub object: Option<Subject>,
+    pub owner: Option<Arc<str>>,
+    pub message: String,
+    pub place: Place,
+    /// What is said about the value at `place`; may be empty.
+    pub label: String,
+    /// Other places that explain it, each with a note.
+    pub related: Vec<(Place, String)>,
+    /// What to do about it.
+    pub help: String,
+    /// The same as a change to its budget, where that takes no decision by a person.
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fix {
+    Limit(Limit),
+    AlwaysAllow,
+    /// Adds this to the selector.
+    Require(Requirement),
+}
+
+impl Finding {
+    /// The message with its label, for formats that show no source excerpt.
+    pub fn sentence(&self) -> String {
+        if self.label.is_empty() {
+            self.message.clone()
+        } else {
+            format!("{}: {}", self.message, self.label)
+        }
+    }
+}
+
+/// The identity of an object, as reports give it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Subject {
+    pub kind: Str,
+    pub namespace: Option<Str>,
+    pub name: Str,
+}
+
+impl Subject {
+    pub fn key(&self) -> Key<'_> {
+        Key {
+            namespace: self.namespace.as_deref(),
+            name: &self.name,
+            kind: &self.kind,
+        }
+    }
+
+    /// "Deployment shop/web".
+    pub fn title(&self) -> String {
+        format!("{} {self}", self.kind)
+    }
+}
+
+impl From<&Meta> for Subject {
+    fn from(meta: &Meta) -> Self {
+        Self {
+            kind: meta.kind.clone(),
+            namespace: meta.namespace.clone(),
+            name: meta.name.clone(),
+        }
+    }
+}
+
+/// "shop/web".
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&names::qualified(self.namespace.as_deref(), &self.name))
+    }
+}

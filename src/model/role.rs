@@ -1,0 +1,44 @@
+//! How sure it is that an environment is really deployed.
+
+/// A command that needs one environment counts only those of the first role that the repo has. The
+/// others are checked, but get no files unless `--env` or the config names them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// What is deployed, and what the first release wrote budgets for.
+    #[default]
+    Deployed,
+    /// It is deployed too, but the first release did not see it, as with a helmfile. It must not keep
+    /// `write` from working where that worked then.
+    NewlySeen,
+    /// Tests and examples.
+    Example,
+    /// An overlay that another one extends.
+    Extended,
+    /// Only what is not visible, and belongs to none of the others.
+    Remainder,
+    /// A chart with its defaults, which never gets files.
+    Preview,
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Deployed | Self::NewlySeen => "deployed",
+            Self::Remainder => "remainder",
+            Self::Example => "example",
+            Self::Extended => "extended",
+            Self::Preview => "preview",
+        }
+    }
+
+    /// What follows the environment's name in a heading.
+    pub fn remark(self) -> &'static str {
+        match self {
+            Self::Deployed | Self::NewlySeen => "",
+            Self::Remainder => " (what is in no cluster)",
+            Self::Example => " (tests and examples)",
+            Self::Extended => " (extended by another overlay)",
+            Self::Preview => " (preview with the chart's defaults)",
+        }
+    }
+}

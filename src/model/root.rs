@@ -1,0 +1,216 @@
+//! Where a workload was found. A generated file records that, because a missing workload shows that
+//! it is gone only if the run looked in the same place.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+
+use super::Subject;
+use crate::text::paths;
+
+const ROOT_LINE: &str = "# Root: ";
+const NAMESPACE_LINE: &str = "# Some settings come from its Namespace.";
+const AREA_LINE: &str = "# Found in: ";
+
+/// What could end a comment, or be trimmed from it.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
+
+/// What a run is told to read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Area {
+    /// A PATH, from the top of the repository.
+    Path(String),
+    /// A PATH that has no name which would be the same on another machine.
+    OutsideRepository,
+    /// An environment that the config names. It is always read whole.
+    Environment(String),
+    Stdin,
+    Cluster,
+}
+
+/// Something in an area that is read as a unit, and can fail or be hidden as a unit. Its paths
+/// start at the top of the repository.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    Kustomization(String),
+    Chart(String),
+    Helmfile(String),
+    /// A Flux or Argo CD object.
+    Deployer(Subject),
+}
+
+/// How a run came to an object that is not in a plain file.
+#[derive(Debug)]
+pub struct Lineage {
+    /// The innermost root: for a HelmRelease that a Flux Kustomization deploys, the HelmRelease.
+    pub root: Root,
+    /// The file or directory that the search came upon, as a path of the run.
+    pub start: String,
+}
+
+/// What a generated file says about where its workload was found.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Record {
+    pub area: Area,
+    /// `None` for a plain manifest, whose root is the area itself.
+    pub root: Option<Root>,
+    /// Whether some of its settings are annotations of its Namespace.
+    pub uses_namespace: bool,
+}
+
+impl Area {
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Path(outer), Self::Path(inner)) => paths::contains(outer, inner),
+            _ => self == other,
+        }
+    }
+
+    /// The narrowest area that holds both, if they are paths.
+    pub fn widened_to(self, other: &Self) -> Self {
+        match (&self, other) {
+            (Self::Path(a), Self::Path(b)) => Self::Path(paths::common([a.as_str(), b])),
+            _ => self,
+        }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        if let Some(name) = text.strip_prefix("environment ") {
+            return Some(Self::Environment(name.to_owned()));
+        }
+        let mut fixed = [Self::OutsideRepository, Self::Stdin, Self::Cluster].into_iter();
+        fixed
+            .find(|area| area.to_string() == text)
+            .or_else(|| parse_path(text).map(Self::Path))
+    }
+}
+
+impl Root {
+    fn parse(text: &str) -> Option<Self> {
+        let (kind, name) = text.split_once(' ')?;
+        Some(match kind {
+            "kustomization" => Self::Kustomization(parse_path(name)?),
+            "chart" => Self::Chart(parse_path(name)?),
+            "helmfile" => Self::Helmfile(parse_path(name)?),
+            _ => Self::Deployer(Subject {
+                kind: kind.into(),
+                namespace: name.split_once('/').map(|(namespace, _)| namespace.into()),
+                name: paths::file_name(name).into(),
+            }),
+        })
+    }
+}
+
+impl Record {
+    /// The comment lines that hold it.
+    pub fn to_comments(&self) -> String {
+        let mut text = match &self.root {
+            Some(root) => format!("{ROOT_LINE}{root}\n{AREA_LINE}{}\n", self.area),
+            None => format!("{ROOT_LINE}{}\n", self.area),
+        };
+        if self.uses_namespace {
+            text.extend([NAMESPACE_LINE, "\n"]);
+        }
+        text
+    }
+
+    /// `None` for a file of a release that kept no record, or whose record is damaged.
+    pub fn in_file(text: &str) -> Option<Self> {
+        let value_of = |prefix| text.lines().find_map(|line| line.strip_prefix(prefix));
+        let root = value_of(ROOT_LINE)?.trim_end();
+        let (area, root) = match value_of(AREA_LINE) {
+            Some(area) => (area.trim_end(), Some(Root::parse(root)?)),
+            None => (root, None),
+        };
+        Some(Self {
+            area: Area::parse(area)?,
+            root,
+            uses_namespace: value_of(NAMESPACE_LINE).is_some(),
+        })
+    }
+}
+
+fn show_path(path: &str) -> String {
+    let inside = if path == "." { "" } else { path };
+    format!("./{}", utf8_percent_encode(inside, ESCAPED))
+}
+
+fn parse_path(text: &str) -> Option<String> {
+    let path = percent_decode_str(text.strip_prefix("./")?).decode_utf8();
+    Some(paths::clean(&path.ok()?)).filter(|path| !paths::escapes(path))
+}
+
+impl fmt::Display for Area {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Path(path) => f.write_str(&show_path(path)),
+            Self::OutsideRepository => f.write_str("a path outside the repository"),
+            Self::Environment(name) => write!(f, "environment {name}"),
+            Self::Stdin => f.write_str("standard input"),
+            Self::Cluster => f.write_str("the cluster"),
+        }
+    }
+}
+
+impl fmt::Display for Root {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Kustomization(path) => write!(f, "kustomization {}", show_path(path)),
+            Self::Chart(path) => write!(f, "chart {}", show_path(path)),
+            Self::Helmfile(path) => write!(f, "helmfile {}", show_path(path)),
+            Self::Deployer(deployer) => f.write_str(&deployer.title()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_record_reads_back_and_stays_inside_its_comments() {
+        let odd = "my apps/caf\u{e9}\n%41\u{2028}kind: Secret ";
+        let deployer = |namespace: Option<&str>| Subject {
+            kind: "Application".into(),
+            namespace: namespace.map(Into::into),
+            name: "web".into(),
+        };
+        let areas = [
+            Area::Path(".".into()),
+            Area::Path(odd.into()),
+            Area::Path("the cluster".into()),
+            Area::OutsideRepository,
+            Area::Environment("prod".into()),
+            Area::Stdin,
+            Area::Cluster,
+        ];
+        let roots = [
+            None,
+            Some(Root::Kustomization(odd.into())),
+            Some(Root::Chart(".".into())),
+            Some(Root::Deployer(deployer(Some("argocd")))),
+            Some(Root::Deployer(deployer(None))),
+        ];
+
+        for area in areas {
+            for root in roots.clone() {
+                let area = area.clone();
+                let record = Record {
+                    area,
+                    uses_namespace: root.is_some(),
+                    root,
+                };
+                let text = record.to_comments();
+                assert!(text.is_ascii() && text.lines().all(|line| line.starts_with('#')));
+                assert_eq!(Record::in_file(&text.replace('\n', "\r\n")), Some(record));
+            }
+        }
+    }
+
+    #[test]
+    fn a_damaged_record_counts_as_none() {
+        for text in ["", "# Root: apps", "# Root: ./../x", "# Root: chart ./x"] {
+            assert_eq!(Record::in_file(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! How many pods a workload can have, and what says so.
+
+use std::fmt;
+
+use super::Place;
+
+/// Every size from `min` to `max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Sizes {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl Sizes {
+    /// The `max` of a range that has none. It is the most that Kubernetes can count.
+    pub const UNBOUNDED: u32 = i32::MAX.unsigned_abs();
+
+    pub fn fixed(size: u32) -> Self {
+        Self {
+            min: size,
+            max: size,
+        }
+    }
+
+    /// The lowest size that has a pod to evict.
+    pub fn lowest(self) -> u32 {
+        self.min.max(1)
+    }
+
+    /// Whether there is only one size with pods, as in 3..3 or 0..1.
+    pub fn is_fixed(self) -> bool {
+        self.lowest() >= self.max
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+}
+
+impl fmt::Display for Sizes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.min == self.max {
+            write!(f, "{}", self.max)
+        } else if self.max == Self::UNBOUNDED {
+            write!(f, "{} or more", self.min)
+        } else {
+            write!(f, "{}..{}", self.min, self.max)
+        }
+    }
+}
+
+/// How far a size can be trusted. Some controllers change a size for a while, and a budget must
+/// follow the usual size, or it would change with every surge and every night.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SizeSource {
+    /// It is what the object says.
+    #[default]
+    Declared,
+    /// It is the size from before this controller changed it.
+    Restored(&'static str),
+    /// The usual size cannot be told, for this reason.
+    Unknown(&'static str),
+}
+
+impl SizeSource {
+    pub fn is_unknown(self) -> bool {
+        matches!(self, Self::Unknown(_))
+    }
+}
+
+/// The autoscaler that gives a workload its sizes.
+#[derive(Clone, Debug)]
+pub struct ScaledBy {
+    /// `Kind name`.
+    pub title: String,
+    pub min_at: Place,
+    pub max_at: Place,
+}

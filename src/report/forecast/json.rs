@@ -1,0 +1,225 @@
+//! The versioned JSON of a forecast. Fields may be added; none is ever removed or changed.
+
+use serde::Serialize;
+
+use crate::engine::plan::Suggestion;
+use crate::forecast::{self, Answer, Forecast, NodeForecast};
+use crate::model::{Str, Subject};
+use crate::report::pretty_json;
+
+pub fn render(answers: &[Answer]) -> String {
+    if let [Ok(only)] = answers {
+        return pretty_json(&Document {
+            version: 1,
+            body: Upgrade::of(only),
+        });
+    }
+    let verdict = match answers
+        .iter()
+        .flatten()
+        .find(|it| it.first_stall().is_some())
+    {
+        Some(stalling) => stalling.verdict(),
+        None if answers.iter().any(Result::is_err) => UNKNOWN,
+        None => "completes",
+    };
+    let environments = answers.iter().map(Environment::of).collect();
+    pretty_json(&Document {
+        version: 1,
+        body: Fleet {
+            verdict,
+            environments,
+        },
+    })
+}
+
+/// The verdict on a cluster that could not be read.
+const UNKNOWN: &str = "unknown";
+
+#[derive(Serialize)]
+struct Document<T> {
+    version: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+#[derive(Serialize)]
+struct Fleet<'a> {
+    verdict: &'static str,
+    environments: Vec<Environment<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Environment<'a> {
+    Read(Upgrade<'a>),
+    Unread {
+        verdict: &'static str,
+        environment: &'a str,
+        errors: Vec<&'a str>,
+    },
+}
+
+impl<'a> Environment<'a> {
+    fn of(answer: &'a Answer) -> Self {
+        match answer {
+            Ok(forecast) => Self::Read(Upgrade::of(forecast)),
+            Err(incomplete) => Self::Unread {
+                verdict: UNKNOWN,
+                environment: &incomplete.name,
+                errors: incomplete
+                    .gaps
+                    .iter()
+                    .map(|it| it.message.as_str())
+                    .collect(),
+            },
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Upgrade<'a> {
+    verdict: &'static str,
+    environment: &'a str,
+    selector: String,
+    surge: u32,
+    after_plan: Option<Vec<Change<'a>>>,
+    nodes: Vec<Node<'a>>,
+    risks: Vec<Risk<'a>>,
+}
+
+impl<'a> Upgrade<'a> {
+    fn of(forecast: &'a Forecast) -> Self {
+        let suggestions = forecast.suggestions.as_ref();
+        Self {
+            verdict: forecast.verdict(),
+            environment: &forecast.name,
+            selector: forecast.options.nodes.to_string(),
+            surge: forecast.options.surge,
+            after_plan: suggestions.map(|all| all.iter().map(Change::of).collect()),
+            nodes: forecast.nodes.iter().map(Node::of).collect(),
+            risks: forecast.risks.iter().map(Risk::of).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Node<'a> {
+    name: &'a str,
+    verdict: &'static str,
+    assumes_forced: bool,
+    evictions: usize,
+    rounds: u32,
+    slow: Vec<Slow<'a>>,
+    blockers: Vec<Blocker<'a>>,
+}
+
+#[derive(Serialize)]
+struct Slow<'a> {
+    namespace: &'a Option<Str>,
+    workload: String,
+    rounds: u32,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Blocker<'a> {
+    cause: &'static str,
+    namespace: &'a Option<Str>,
+    pod: Option<&'a Str>,
+    pods: &'a [Str],
+    workload: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caused_by: Option<String>,
+    owner: Option<&'a str>,
+    budgets: &'a [Str],
+    reason: &'a str,
+    remedy: &'a str,
+}
+
+#[derive(Serialize)]
+struct Risk<'a> {
+    kind: &'static str,
+    doubt: bool,
+    namespace: &'a Option<Str>,
+    object: String,
+    owner: Option<&'a str>,
+    node: &'a Option<Str>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    action: &'static str,
+    namespace: &'a Option<Str>,
+    name: &'a str,
+    description: String,
+}
+
+fn kind_and_name(subject: &Subject) -> String {
+    format!("{}/{}", subject.kind, subject.name)
+}
+
+impl<'a> Node<'a> {
+    fn of(node: &'a NodeForecast) -> Self {
+        let slow = node.slow.iter().map(|(workload, rounds)| Slow {
+            namespace: &workload.namespace,
+            workload: kind_and_name(workload),
+            rounds: *rounds,
+        });
+        Self {
+            name: &node.name,
+            verdict: node.verdict(),
+            assumes_forced: node.assumes_forced,
+            evictions: node.evictions,
+            rounds: node.rounds,
+            slow: slow.collect(),
+            blockers: node.blockers.iter().map(Blocker::of).collect(),
+        }
+    }
+}
+
+impl<'a> Blocker<'a> {
+    fn of(blocker: &'a forecast::Blocker) -> Self {
+        Self {
+            cause: blocker.cause.as_str(),
+            namespace: &blocker.workload.namespace,
+            pod: blocker.pods.first(),
+            pods: &blocker.pods,
+            workload: kind_and_name(&blocker.workload),
+            caused_by: blocker.caused_by.as_ref().map(kind_and_name),
+            owner: blocker.owner.as_deref(),
+            budgets: &blocker.budgets,
+            reason: &blocker.reason,
+            remedy: &blocker.remedy,
+        }
+    }
+}
+
+impl<'a> Risk<'a> {
+    fn of(risk: &'a forecast::Risk) -> Self {
+        Self {
+            kind: risk.kind.as_str(),
+            doubt: risk.kind.is_doubt(),
+            namespace: &risk.object.namespace,
+            object: kind_and_name(&risk.object),
+            owner: risk.owner.as_deref(),
+            node: &risk.node,
+            message: &risk.message,
+        }
+    }
+}
+
+impl<'a> Change<'a> {
+    fn of(suggestion: &'a Suggestion) -> Self {
+        let meta = &suggestion.budget().meta;
+        Self {
+            action: super::action(suggestion),
+            namespace: &meta.namespace,
+            name: &meta.name,
+            description: super::change(suggestion),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A forecast for a ticket: the verdict, what blocks, the risks, and the nodes in a fold.
+
+use crate::forecast::{Answer, Forecast, RiskKind};
+use crate::report::Style;
+use crate::text::escape::markdown;
+use crate::text::words::{self, put};
+
+pub fn render(answers: &[Answer], style: Style) -> String {
+    if let [Ok(only)] = answers {
+        return one_cluster(only, style);
+    }
+    let overview = super::overview(answers);
+    let mut text = format!("## {}\n\n", super::verdict_on_all(answers));
+    text += &table(overview.head, overview.rows.into_iter());
+    for forecast in answers.iter().flatten() {
+        text += &format!(
+            "## {}\n\n{}",
+            markdown(&forecast.name),
+            one_cluster(forecast, style)
+        );
+    }
+    text
+}
+
+fn one_cluster(forecast: &Forecast, style: Style) -> String {
+    let icon = match forecast.first_stall() {
+        Some(_) => "❌",
+        None if forecast
+            .risks
+            .iter()
+            .any(|it| it.kind <= RiskKind::NeverReturns) =>
+        {
+            "⚠️"
+        }
+        None => "✅",
+    };
+    let mut text = format!(
+        "### {icon} {}\n\n{}\n\n",
+        markdown(&super::verdict(forecast)),
+        markdown(&super::setting(forecast))
+    );
+
+    for (heading, obstacles) in super::grouped_obstacles(forecast, style) {
+        text.extend((!heading.is_empty()).then(|| format!("#### {}\n\n", markdown(&heading))));
+        let rows = obstacles.iter().map(|it| {
+            let blocker = it.blocker;
+            [
+                super::title(blocker),
+                words::list(&it.nodes),
+                format!("`{}`", blocker.cause.as_str()),
+                blocker.reason.clone(),
+                blocker.remedy.clone(),
+            ]
+        });
+        text += &table(&["Workload", "Blocks", "Cause", "Why", "What to do"], rows);
+    }
+
+    for (heading, risks) in super::risk_sections(forecast) {
+        put!(text, "#### {heading}\n");
+        for risk in risks {
+            put!(
+                text,
+                "- `{}`: {}",
+                risk.kind.as_str(),
+                markdown(&risk.message)
+            );
+        }
+        text.push('\n');
+    }
+
+    let changes = forecast
+        .suggestions
+        .iter()
+        .flatten()
+        .map(|it| [super::change(it)]);
+    text += &folded("The changes to budgets", &table(&["Change"], changes));
+    let nodes = forecast
+        .nodes
+        .iter()
+        .map(|it| [it.name.to_string(), super::outcome_with_assumption(it)]);
+    text + &folded("Each node", &table(&["Node", "Outcome"], nodes))
+}
+
+/// Empty if there are no rows.
+fn table(head: &[&str], rows: impl Iterator<Item = impl IntoIterator<Item = String>>) -> String {
+    let body: String = rows
+        .map(|row| {
+            format!(
+                "| {} |\n",
+                Vec::from_iter(row.into_iter().map(|it| markdown(&it))).join(" | ")
+            )
+        })
+        .collect();
+    if body.is_empty() {
+        return body;
+    }
+    format!(
+        "| {} |\n|{}\n{body}\n",
+        head.join(" | "),
+        "-|".repeat(head.len())
+    )
+}
+
+fn folded(summary: &str, content: &str) -> String {
+    if content.is_empty() {
+        return String::new();
+    }
+    format!("<details><summary>{summary}</summary>\n\n{content}</details>\n\n")
+}

@@ -1,0 +1,97 @@
+//! The files that `pdbops init` prints or writes, from `templates/init`.
+
+mod config;
+mod integration;
+mod names;
+mod variables;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::Request;
+use super::project::Project;
+use crate::engine::change::Change;
+use crate::sink::worktree;
+use crate::system::failure::failure;
+use crate::text::{paths, template};
+pub use integration::Integration;
+
+pub const DEFAULT_IMAGE: &str = concat!("pdbops:", env!("CARGO_PKG_VERSION"));
+
+/// `init` has no `--timeout`, and may render the repo to find its environments.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Each field is the flag of that name; `cli::flags` describes them.
+pub struct InitRequest {
+    pub integration: Option<Integration>,
+    pub env: Option<String>,
+    pub repo: Option<String>,
+    pub branch: String,
+    pub out: Option<String>,
+    pub config: Option<String>,
+    pub image: String,
+    pub schedule: String,
+    pub namespaces: Vec<String>,
+    pub dir: Option<String>,
+    pub base: Option<String>,
+    pub pull_request: bool,
+    pub status: Option<String>,
+    pub metrics_push: Option<String>,
+    pub github_app: bool,
+}
+
+struct NewFile {
+    path: String,
+    text: String,
+}
+
+/// Writes what is to be written, and gives the text to print.
+pub fn init(init: &InitRequest) -> Result<String> {
+    let request = Request {
+        config: init.config.clone(),
+        out: init.out.clone(),
+        timeout: TIMEOUT,
+        ..Request::default()
+    };
+    let project = Project::in_current_directory(&request)?;
+    let Some(integration) = init.integration else {
+        return config::write(&project);
+    };
+
+    let variables = template::context(&variables::of(integration, init, &project)?);
+    let mut files = Vec::new();
+    for (name, template) in integration.files() {
+        let text =
+            template::render(template, &variables).map_err(|error| anyhow!("{name}: {error}"))?;
+        let path = paths::join(init.dir.as_deref().unwrap_or("."), name);
+        files.push(NewFile { path, text });
+    }
+
+    if init.dir.is_some() {
+        create(&project, files)?;
+        return Ok(String::new());
+    }
+    let texts: Vec<String> = files.into_iter().map(|file| file.text).collect();
+    Ok(texts.join("---\n"))
+}
+
+/// Writes new files, and never over one that exists.
+fn create(project: &Project, files: Vec<NewFile>) -> Result<()> {
+    let mut changes = Vec::new();
+    for NewFile { path, text } in files {
+        if project.tree.absolute(&path).exists() {
+            return Err(failure(
+                format!("{path} exists already"),
+                "edit it, or move it away first",
+            ));
+        }
+        changes.extend(Change::to(&path, None, text));
+    }
+
+    worktree::apply(project.tree.root(), &[], &changes)?;
+    for change in changes {
+        tracing::info!("Wrote {}.", change.path);
+    }
+    Ok(())
+}

@@ -1,0 +1,253 @@
+//! A run's files and config, and the settings that follow from them and the flags together.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{Request, Source};
+use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
+use crate::decode::Decoder;
+use crate::model::KubeVersion;
+use crate::report::Directories;
+use crate::source::repo::{Anchor, Purpose, Renders, Repo, RepoOptions, Tree};
+use crate::text::paths;
+
+const DEFAULT_OUT: &str = "pdbs";
+
+#[derive(Clone)]
+pub struct Project<'a> {
+    pub request: &'a Request,
+    /// The files: those on disk, or those of a commit.
+    pub tree: Tree,
+    pub config: Arc<Config>,
+    /// The directory that the config's paths start from.
+    pub config_dir: String,
+    /// The directories and files to read. Empty for a cluster or standard input.
+    pub paths: Vec<String>,
+    pub purpose: Purpose,
+    pub anchor: Anchor,
+    /// Whether the run may delete or edit files. That takes evidence from every environment.
+    pub changes_files: bool,
+    pub renders: Arc<Renders>,
+}
+
+impl<'a> Project<'a> {
+    pub fn in_current_directory(request: &'a Request) -> Result<Self> {
+        Self::open(request, Tree::current()?)
+    }
+
+    pub fn open(request: &'a Request, tree: Tree) -> Result<Self> {
+        let paths = match &request.source {
+            Source::Paths(paths) if paths.is_empty() => vec![".".to_owned()],
+            Source::Paths(paths) => paths.iter().map(|path| tree.given(path)).collect(),
+            Source::Stdin | Source::Cluster { .. } => Vec::new(),
+        };
+
+        let source_dir = tree.common_directory(paths.iter());
+        let (mut config, config_dir) = match &request.config {
+            Some(file) => given_config(file, &tree, &source_dir)?,
+            None => find_config(&tree, &source_dir)?,
+        };
+        for rule in &request.deny {
+            config.deny(*rule);
+        }
+
+        let mut project = Self {
+            request,
+            tree,
+            config: Arc::new(config),
+            config_dir,
+            paths,
+            purpose: Purpose::Analyse,
+            anchor: Anchor::default(),
+            changes_files: true,
+            renders: Arc::new(if request.no_cache {
+                Renders::default()
+            } else {
+                Renders::with_user_cache()
+            }),
+        };
+        project.anchor = Anchor::new(&project.tree, &source_dir, &project.out());
+        Ok(project)
+    }
+
+    /// The same project for another request, which keeps the config and what has been rendered.
+    pub fn for_request<'r>(&self, request: &'r Request, paths: Vec<String>) -> Project<'r> {
+        Project {
+            request,
+            paths,
+            tree: self.tree.clone(),
+            config: self.config.clone(),
+            config_dir: self.config_dir.clone(),
+            purpose: self.purpose,
+            anchor: self.anchor.clone(),
+            changes_files: self.changes_files,
+            renders: self.renders.clone(),
+        }
+    }
+
+    /// The same project, which renders everything anew.
+    pub fn with_nothing_rendered(&self) -> Self {
+        Self {
+            renders: Arc::new(self.renders.only_fetched()),
+            ..self.clone()
+        }
+    }
+
+    /// The same project, whose environments are discovered.
+    pub fn without_named_environments(&self) -> Self {
+        let config = Config {
+            environments: Vec::new(),
+            ..Config::clone(&self.config)
+        };
+        Self {
+            config: Arc::new(config),
+            ..self.clone()
+        }
+    }
+
+    /// A path that is written in the config, as a path of the run.
+    pub fn path_in_config(&self, path: &str) -> String {
+        self.tree.given(&paths::join(&self.config_dir, path))
+    }
+
+    pub fn environment_entry(&self, name: &str) -> Option<&EnvironmentEntry> {
+        self.config.for_environment(name).entry
+    }
+
+    /// The output directory of an environment that has no name. Those of the others are inside it.
+    pub fn out(&self) -> String {
+        match (&self.request.out, &self.config.out) {
+            (Some(flag), _) => self.tree.given(flag),
+            (None, Some(configured)) => self.path_in_config(configured),
+            (None, None) => DEFAULT_OUT.to_owned(),
+        }
+    }
+
+    /// The output directory of the environment of this name.
+    pub fn out_of(&self, name: &str) -> String {
+        let configured = self
+            .environment_entry(name)
+            .and_then(|entry| entry.out.as_ref());
+        if let (Some(configured), None) = (configured, &self.request.out) {
+            return self.path_in_config(configured);
+        }
+        // A discovered environment is named after its path, which must not lead out of `out`.
+        let parts: Vec<&str> = name
+            .split('/')
+            .filter(|part| !matches!(*part, "" | ".."))
+            .collect();
+        paths::join(&self.out(), &parts.join("/"))
+    }
+
+    /// The output directories of the environments that the config names.
+    pub fn configured_outs(&self) -> Vec<String> {
+        let entries = self.config.environments.iter();
+        entries.map(|entry| self.out_of(&entry.name.0)).collect()
+    }
+
+    /// Whether one of the paths to read is in this directory.
+    pub fn has_path_in(&self, directory: &str) -> bool {
+        self.paths
+            .iter()
+            .any(|path| paths::contains(directory, path))
+    }
+
+    /// Whether one of the paths to read holds this file or directory.
+    pub fn reads(&self, path: &str) -> bool {
+        self.paths
+            .iter()
+            .any(|directory| paths::contains(directory, path))
+    }
+
+    pub fn version(&self) -> KubeVersion {
+        let given = self.request.kube_version.or(self.config.kube_version);
+        given.unwrap_or(KubeVersion::CURRENT)
+    }
+
+    pub fn decoder(&self) -> Decoder<'_> {
+        Decoder {
+            owner_keys: &self.config.owner_keys.0,
+            ..Decoder::new(&self.config.kinds)
+        }
+    }
+
+    pub fn repo(&self) -> Repo<'_> {
+        Repo::new(&self.tree, self.repo_options())
+    }
+
+    pub fn repo_options(&self) -> RepoOptions<'_> {
+        // The walk skips output directories, unless it is asked to read inside one.
+        let mut outs = self.configured_outs();
+        outs.push(self.out());
+        outs.retain(|out| !self.has_path_in(out));
+
+        let checkout = |entry: &RepoEntry| RepoEntry {
+            url: entry.url.clone(),
+            path: self.path_in_config(&entry.path),
+        };
+        RepoOptions {
+            decoder: self.decoder(),
+            exclude: &self.config.exclude,
+            config_dir: &self.config_dir,
+            outs,
+            version: self.version(),
+            api_versions: Vec::new(),
+            remote: self.request.remote,
+            timeout: self.request.timeout,
+            purpose: self.purpose,
+            anchor: &self.anchor,
+            renders: &self.renders,
+            clusters: &self.config.clusters,
+            checkouts: self.config.repos.iter().map(checkout).collect(),
+        }
+    }
+
+    pub fn directories(&self) -> Directories {
+        let run = self.tree.root();
+        let repository = self.tree.git_root(".").unwrap_or_else(|| run.to_owned());
+        Directories {
+            run: run.to_string_lossy().into_owned(),
+            repository: repository.to_string_lossy().into_owned(),
+        }
+    }
+}
+
+/// The config of `--config`, and the directory that its paths start from. It is always a file on
+/// disk, even when the manifests are read from a commit.
+fn given_config(given: &str, tree: &Tree, source_dir: &str) -> Result<(Config, String)> {
+    let disk = Tree::current()?;
+    let file = disk.given(given);
+    let config = read_config(&disk, &file)?;
+
+    // A config that is kept elsewhere, such as one mounted into a pod, cannot mean paths from its
+    // own directory.
+    let is_outside_commit = tree.is_commit() && paths::escapes(&file);
+    let is_above_source = paths::contains(paths::parent(&file), source_dir) && !is_outside_commit;
+    let directory = if is_above_source {
+        paths::parent(&file)
+    } else {
+        "."
+    };
+    Ok((config, directory.to_owned()))
+}
+
+/// `pdbops.yaml` in the directory of the run, else in the source's, else the defaults.
+fn find_config(tree: &Tree, source_dir: &str) -> Result<(Config, String)> {
+    for directory in [".", source_dir] {
+        let file = paths::join(directory, config::FILE_NAME);
+        // A link that leads nowhere must be an error, not a silent return to the defaults.
+        if tree.is_file(&file) || tree.absolute(&file).is_symlink() {
+            return Ok((read_config(tree, &file)?, paths::parent(&file).to_owned()));
+        }
+    }
+    let defaults = Config::parse("", config::FILE_NAME).map_err(|error| anyhow!(error))?;
+    Ok((defaults, ".".to_owned()))
+}
+
+fn read_config(tree: &Tree, file: &str) -> Result<Config> {
+    let text = tree
+        .read(file)
+        .with_context(|| format!("cannot read the config {file}"))?;
+    Config::parse(&text, file).map_err(|error| anyhow!(error))
+}

@@ -1,0 +1,187 @@
+//! Plans from the manifests in one commit and the output directory in another.
+
+use anyhow::Result;
+
+use super::overdue;
+use crate::config;
+use crate::engine::{Goal, Plan};
+use crate::model::header::has_header;
+use crate::model::{EditLock, Gap, Object, Origin, Place};
+use crate::report::Directories;
+use crate::run::environments::{self, Chosen};
+use crate::run::load::{self, Loaded, SourceFiles};
+use crate::run::project::Project;
+use crate::run::{Request, Run, writing};
+use crate::sink::branch::Snapshots;
+use crate::source::repo::Tree;
+use crate::system::failure::failure;
+use crate::text::paths;
+
+/// `urls` are the addresses of the repository.
+pub fn plan(
+    request: &Request,
+    urls: &[String],
+    status: Option<&str>,
+    snapshots: &Snapshots,
+) -> Result<Run> {
+    // With a cluster or standard input as the source, only the config is needed from the commit.
+    let only_file = (!request.source.is_paths()).then_some(config::FILE_NAME);
+    let export = snapshots.source.export(only_file)?;
+    let project = Project::open(request, Tree::exported(export.top, ".", urls.to_vec()))?;
+    warn_of_unpushed_config(&project, urls);
+
+    let mut loaded = Vec::new();
+    for mut chosen in environments::read(&project, writing::accepted_environments(status))? {
+        let paths = project.paths.iter().map(String::as_str);
+        for path in paths.chain([chosen.out.as_str()]).chain(status) {
+            check_is_in_repository(path)?;
+        }
+        add_submodule_gaps(&project, &export.submodules, &mut chosen);
+        loaded.push(join_with_parent(&project, chosen, snapshots)?);
+    }
+    load::check_outputs_are_ours(&loaded)?;
+
+    let mut options = request.engine_options(Goal::Apply);
+    // A branch that holds no manifests exists only to be synced.
+    options.is_synced_branch = !snapshots.source_is_parent;
+    if let Some(status) = status {
+        let path = writing::status_path(&project, &loaded, status)?;
+        let text = snapshots.parent.read(&path)?;
+        let proposed = snapshots.branch.read(&path).ok().flatten();
+        options.status = Some(writing::status_file(path, text, proposed)?);
+    }
+
+    let run = Run {
+        directories: Directories::at_repository_top(),
+        ..Run::with_proved_edits(&project, &loaded, options)?
+    };
+    check_budgets_have_namespaces(&run.plans)?;
+    Ok(run)
+}
+
+/// Someone who runs `push` in a checkout may expect the config that they have just written to count.
+fn warn_of_unpushed_config(project: &Project, urls: &[String]) {
+    let Ok(checkout) = Tree::current() else {
+        return;
+    };
+    let is_same_repository = checkout.git_root(".").as_deref() == Some(checkout.root())
+        && checkout.remotes(".").iter().any(|it| urls.contains(it));
+    if project.request.config.is_some() || !is_same_repository {
+        return;
+    }
+
+    let lines = |tree: &Tree| {
+        let text = tree.read(config::FILE_NAME).ok()?;
+        Some(Vec::from_iter(text.lines().map(str::to_owned)))
+    };
+    let local = lines(&checkout);
+    if local.is_some() && local != lines(&project.tree) {
+        tracing::warn!(
+            help = "commit and push it, or pass `--config pdbops.yaml`",
+            "the pdbops.yaml here is not used: `push` reads the repository's branch, where it differs"
+        );
+    }
+}
+
+fn check_is_in_repository(path: &str) -> Result<()> {
+    let path = paths::clean(path);
+    if paths::escapes(&path)
+        || path
+            .split('/')
+            .any(|part| part.eq_ignore_ascii_case(".git"))
+    {
+        return Err(failure(
+            format!("{path} is not a path in the repository"),
+            "for `push`, give paths from the repository's top",
+        ));
+    }
+    Ok(())
+}
+
+fn add_submodule_gaps(project: &Project, submodules: &[String], chosen: &mut Chosen) {
+    let repo = project.repo();
+    for submodule in submodules {
+        if project.reads(submodule) && !repo.is_excluded(submodule) {
+            let gap = Gap::not_visible(
+                format!("the submodule {submodule} was not fetched"),
+                "run pdbops in its repository, or add it to `exclude`",
+                Place::in_file(submodule),
+            );
+            chosen.found.objects.push(gap.into());
+        }
+    }
+}
+
+/// Joins the environment to its output directory in the commit that the new one is made on.
+fn join_with_parent(
+    project: &Project,
+    mut chosen: Chosen,
+    snapshots: &Snapshots,
+) -> Result<Loaded> {
+    let out_holds_source = project.has_path_in(&chosen.out);
+    if snapshots.source_is_parent && out_holds_source {
+        return Err(failure(
+            format!(
+                "the output directory {} holds the manifests too",
+                chosen.out
+            ),
+            "choose another `--out`",
+        ));
+    }
+    // If the source is itself at the output path, those files have been read already.
+    if !snapshots.source_is_parent && !out_holds_source {
+        add_hand_written(project, &mut chosen)?;
+    }
+
+    let stored = snapshots.parent.stored(&chosen.out)?;
+    let source_files = if snapshots.source_is_parent {
+        SourceFiles::Editable
+    } else {
+        SourceFiles::ReadOnly
+    };
+    let history = snapshots
+        .history
+        .as_ref()
+        .filter(|_| project.request.source.is_cluster());
+    let overdue = history.map(|it| overdue::find(project, &chosen, &stored, it));
+
+    let mut loaded = load::join(project, chosen, stored, source_files);
+    loaded.environment.overdue = overdue.unwrap_or_default();
+    Ok(loaded)
+}
+
+/// The source's own branch may have a directory at the output path too, which the walk skipped. A
+/// budget that a person put there still covers its pods.
+fn add_hand_written(project: &Project, chosen: &mut Chosen) -> Result<()> {
+    for (path, text) in project.tree.stored(&chosen.out)? {
+        if has_header(&text) {
+            continue;
+        }
+        for mut object in project.decoder().stream(&text, Origin::File(path)) {
+            if let Object::Budget(budget) = &mut object {
+                budget.edit_lock.get_or_insert(EditLock::OtherBranch);
+            }
+            chosen.found.objects.push(object);
+        }
+    }
+    Ok(())
+}
+
+fn check_budgets_have_namespaces(plans: &[Plan]) -> Result<()> {
+    let generated = plans
+        .iter()
+        .filter(|plan| !plan.is_halted)
+        .flat_map(|plan| &plan.generated);
+    let mut workloads = generated.filter_map(|generated| generated.budget.workload());
+    match workloads.find(|workload| workload.namespace.is_none()) {
+        Some(workload) => Err(failure(
+            format!(
+                "{} {} names no namespace, \
+                 so its budget would land wherever the branch is synced to",
+                workload.kind, workload.name
+            ),
+            "pass `--default-namespace NAME`, or set the namespace in the manifests",
+        )),
+        None => Ok(()),
+    }
+}

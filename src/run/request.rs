@@ -1,0 +1,81 @@
+//! What the command line asks a run to read, and what it allows the run to change.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::engine::{Goal, Namespaces, Options};
+use crate::model::{KubeVersion, RuleId};
+
+/// Each field is the flag of that name; `cli::flags` describes them.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub source: Source,
+    pub config: Option<String>,
+    pub env: Option<String>,
+    pub namespaces: Vec<String>,
+    pub default_namespace: Option<String>,
+    pub kube_version: Option<KubeVersion>,
+    pub out: Option<String>,
+    pub remote: bool,
+    pub no_cache: bool,
+    pub release: Option<String>,
+    pub values: Vec<String>,
+    pub timeout: Duration,
+    pub owner_references: bool,
+    pub fix: bool,
+    pub allow_prune: bool,
+    pub deny: Vec<RuleId>,
+    /// Whether the report has a chart for each budget.
+    pub lists_sizes: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// Directories and files, as they were typed. None at all means the current directory.
+    Paths(Vec<String>),
+    Stdin,
+    Cluster {
+        kubeconfig: Option<PathBuf>,
+        contexts: Contexts,
+    },
+}
+
+/// Which of the kubeconfig's contexts to read.
+#[derive(Clone, Debug)]
+pub enum Contexts {
+    /// The current one, unless this names another.
+    One(Option<String>),
+    /// Each is an environment.
+    Several(Vec<String>),
+    All,
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Paths(Vec::new())
+    }
+}
+
+impl Source {
+    pub fn is_cluster(&self) -> bool {
+        matches!(self, Self::Cluster { .. })
+    }
+
+    pub fn is_paths(&self) -> bool {
+        matches!(self, Self::Paths(_))
+    }
+}
+
+impl Request {
+    pub(super) fn engine_options(&self, goal: Goal) -> Options {
+        Options {
+            goal,
+            namespaces: Namespaces(self.namespaces.clone()),
+            fix: self.fix,
+            allow_prune: self.allow_prune,
+            owner_references: self.owner_references,
+            lists_sizes: self.lists_sizes,
+            ..Options::default()
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Describes to the engine where a run looked, and what has become of the places that stored files
+//! name. The engine cannot look at the disk itself.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::Source;
+use super::environments::Chosen;
+use super::project::Project;
+use crate::engine::environment::{Search, SearchedArea, StoredFile};
+use crate::engine::inventory::Inventory;
+use crate::model::{Area, Record, Root};
+use crate::source::{Found, Input};
+use crate::text::paths;
+
+pub fn of(
+    project: &Project,
+    chosen: &Chosen,
+    stored: &BTreeMap<String, StoredFile>,
+    inventory: &Inventory,
+) -> Search {
+    let areas = areas(project, chosen);
+    let is_whole = |searched: &SearchedArea| match &searched.area {
+        Area::Path(path) => path == ".",
+        Area::Environment(_) | Area::Cluster => true,
+        Area::OutsideRepository | Area::Stdin => false,
+    };
+    let mut search = Search {
+        is_whole: areas.iter().any(is_whole),
+        areas,
+        deployers: chosen.found.deployers.clone(),
+        skipped_roots: chosen.found.skipped_roots.clone(),
+        hub_gaps: chosen.found.hub_gaps.clone(),
+        unlisted_kinds: chosen.found.unlisted_kinds.clone(),
+        ..Search::default()
+    };
+
+    let records: HashSet<&Record> = stored
+        .values()
+        .filter_map(|file| file.record.as_ref())
+        .collect();
+    for Record { area, root, .. } in records {
+        if is_removed(project, area) {
+            search.removed_areas.insert(area.clone());
+        }
+        search.skipped_roots.extend(
+            root.clone()
+                .filter(|root| is_skipped(project, chosen, root)),
+        );
+    }
+
+    // Excluded files are opened only if a deletion hangs on them.
+    let mut budgets = stored.values().flat_map(|file| &file.generated);
+    if project.request.source.is_paths()
+        && budgets.any(|it| inventory.workloads.find(it.workload_key()).is_none())
+    {
+        let paths = if chosen.is_configured {
+            &chosen.found.paths
+        } else {
+            &project.paths
+        };
+        search.excluded_workloads = project.repo().excluded_workloads(paths);
+        search
+            .excluded_workloads
+            .extend(chosen.found.set_aside.iter().cloned());
+    }
+    search
+}
+
+fn areas(project: &Project, chosen: &Chosen) -> Vec<SearchedArea> {
+    let only = |area| vec![SearchedArea { area, path: None }];
+    let of_path = |path: &String| SearchedArea {
+        area: project
+            .anchor
+            .record(&project.tree, path)
+            .map_or(Area::OutsideRepository, Area::Path),
+        path: Some(path.clone()),
+    };
+    match project.request.source {
+        Source::Cluster { .. } => only(Area::Cluster),
+        Source::Stdin => only(Area::Stdin),
+        Source::Paths(_) if chosen.is_configured => {
+            only(Area::Environment(chosen.found.name.clone()))
+        }
+        Source::Paths(_) => project.paths.iter().map(of_path).collect(),
+    }
+}
+
+/// A recorded path as a path of the run. Only a run on a repo can tell what is there.
+fn resolve(project: &Project, recorded: &str) -> Option<String> {
+    let path = project.anchor.resolve(&project.tree, recorded);
+    path.filter(|_| project.request.source.is_paths())
+}
+
+fn is_removed(project: &Project, area: &Area) -> bool {
+    let Area::Path(recorded) = area else {
+        return false;
+    };
+    resolve(project, recorded).is_some_and(|path| !project.tree.absolute(&path).exists())
+}
+
+/// Whether a kustomization, chart or helmfile still exists, and the run neither read it nor knows it to be no
+/// part of this environment.
+fn is_skipped(project: &Project, chosen: &Chosen, root: &Root) -> bool {
+    let (recorded, files, input): (_, &[&str], fn(String) -> Input) = match root {
+        Root::Kustomization(path) => (path, &paths::KUSTOMIZATIONS, Input::Kustomization),
+        Root::Chart(path) => (path, &["Chart.yaml"], Input::Chart),
+        Root::Helmfile(path) => (path, &[""], Input::File),
+        Root::Deployer(_) => return false,
+    };
+    let Some(directory) = resolve(project, recorded) else {
+        return false;
+    };
+
+    let Found { read, reached, .. } = &chosen.found;
+    if reached.contains(&directory) || read.contains(&input(directory.clone())) {
+        return false;
+    }
+    let exists = files
+        .iter()
+        .any(|file| project.tree.is_file(&paths::join(&directory, file)));
+    exists && (!chosen.is_configured || project.repo().is_excluded(&directory))
+}

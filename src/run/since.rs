@@ -1,0 +1,69 @@
+//! `--since`: makes the same plans for an earlier commit, and keeps only what is new.
+
+use anyhow::Result;
+
+use super::project::Project;
+use super::{Accept, Request, Run, Source, load};
+use crate::engine::plan::since;
+use crate::engine::{Goal, Plan};
+use crate::git::checkout;
+use crate::source::repo::Tree;
+use crate::system::progress;
+use crate::text::paths;
+
+pub fn keep_only_new(run: &mut Run, request: &Request, goal: Goal, revision: &str) -> Result<()> {
+    let _step = progress::step(format!("reading {revision}"));
+    let earlier = earlier_plans(request, goal, revision, run)?;
+    if since::sources_not_read(&earlier) > since::sources_not_read(&run.plans) {
+        tracing::warn!(
+            "parts of the repo cannot be read at {revision}, so their findings count as new"
+        );
+    }
+    since::keep_only_new(&mut run.plans, &earlier);
+    Ok(())
+}
+
+/// Whatever is missing or unreadable in the earlier commit has no plan, and so counts as new.
+fn earlier_plans(request: &Request, goal: Goal, revision: &str, run: &Run) -> Result<Vec<Plan>> {
+    let directories = &run.directories;
+    let export = checkout::export_fork_point(revision)?;
+    let run_directory = paths::below(&directories.repository, &directories.run).unwrap_or_default();
+    let tree = Tree::exported(export.top, run_directory, Tree::current()?.remotes("."));
+    let Some(source) = source_in(&tree, &request.source)? else {
+        return Ok(Vec::new());
+    };
+
+    let request = Request {
+        source,
+        ..request.clone()
+    };
+    Ok(
+        plan_commit(&request, tree, goal, run).unwrap_or_else(|error| {
+            tracing::warn!(
+                "cannot read the repo at {revision}, so everything counts as new: {error:#}"
+            );
+            Vec::new()
+        }),
+    )
+}
+
+/// The source without the paths that the commit lacks; `None` if it lacks them all.
+fn source_in(commit: &Tree, source: &Source) -> Result<Option<Source>> {
+    let Source::Paths(given) = source else {
+        return Ok(None);
+    };
+    let disk = Tree::current()?;
+    let mut existing: Vec<String> = given.iter().map(|path| disk.given(path)).collect();
+    existing.retain(|path| commit.is_dir(path) || commit.is_file(path));
+
+    let has_any = commit.is_dir(".") && (given.is_empty() || !existing.is_empty());
+    Ok(has_any.then_some(Source::Paths(existing)))
+}
+
+fn plan_commit(request: &Request, commit: Tree, goal: Goal, run: &Run) -> Result<Vec<Plan>> {
+    let mut project = Project::open(request, commit)?;
+    project.changes_files = goal.changes_files();
+    project.renders = run.renders.clone();
+    let loaded = load::from_work_tree(&project, Accept::Any)?;
+    Ok(Run::with_proved_edits(&project, &loaded, request.engine_options(goal))?.plans)
+}

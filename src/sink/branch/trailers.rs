@@ -1,0 +1,134 @@
+//! Writes and reads the `Pdbops-` trailers, by which pdbops recognises its own commits.
+//!
+//! The trailers are a stored format: a later release reads what an earlier one pushed. They name
+//! the commit's tree, and for a proposal also its branches, parent and output directories. A commit
+//! that was amended, rebased or merged elsewhere therefore no longer passes for the proposal.
+
+use std::fmt;
+
+use git2::{Commit, Oid};
+
+use super::Draft;
+use crate::text::escape::printable;
+use crate::text::words::{list, put};
+
+const SOURCE: &str = "Pdbops-Source: ";
+const TREE: &str = "Pdbops-Tree: ";
+const PROPOSAL: &str = "Pdbops-Proposal: ";
+const BASE: &str = "Pdbops-Base: ";
+const OUTPUT: &str = "Pdbops-Output: ";
+
+/// What the trailers of a proposal record, besides its source and tree.
+pub struct ProposalTrailers {
+    /// Reads `BRANCH onto BASE`.
+    branches: String,
+    /// The commit of the base branch that the proposal was made on.
+    base_commit: Oid,
+    /// The output directories, with control characters escaped.
+    outs: Vec<String>,
+}
+
+impl ProposalTrailers {
+    pub fn new(branch: &str, base: &str, base_commit: Oid, draft: &Draft) -> Self {
+        Self {
+            branches: format!("{branch} onto {base}"),
+            base_commit,
+            outs: draft.outs.iter().map(|out| printable(out)).collect(),
+        }
+    }
+
+    /// `None` unless the commit is a proposal that is still exactly as pdbops made it.
+    pub fn read(commit: &Commit) -> Option<Self> {
+        let trailers = commit.message().ok()?.rsplit("\n\n").next()?;
+        let tree = values(trailers, TREE).next()?;
+        let base_commit = values(trailers, BASE).next()?;
+
+        // In a shallow repository, only the raw header still lists the parents.
+        let parents: Vec<&str> = values(commit.raw_header().ok()?, "parent ").collect();
+
+        // Amending a commit changes its committer or the time of committing, even if nothing else.
+        let is_untouched = tree == commit.tree_id().to_string()
+            && parents == [base_commit]
+            && commit.author() == commit.committer();
+        if !is_untouched {
+            return None;
+        }
+
+        Some(Self {
+            branches: values(trailers, PROPOSAL).next()?.to_owned(),
+            base_commit: base_commit.parse().ok()?,
+            outs: values(trailers, OUTPUT).map(str::to_owned).collect(),
+        })
+    }
+
+    /// Whether both are versions of one proposal, so that the newer may replace the older. One
+    /// shared output directory is enough, since environments are added and removed over time.
+    pub fn is_same_proposal(&self, other: &Self) -> bool {
+        self.branches == other.branches && self.outs.iter().any(|out| other.outs.contains(out))
+    }
+
+    pub fn base_commit(&self) -> Oid {
+        self.base_commit
+    }
+}
+
+/// As an error names it, such as "update onto main, for budgets".
+impl fmt::Display for ProposalTrailers {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}, for {}", self.branches, list(&self.outs))
+    }
+}
+
+/// The draft's message, followed by the trailers.
+pub fn commit_message(draft: &Draft, tree: Oid, proposal: Option<&ProposalTrailers>) -> String {
+    let mut message = format!("{}\n\n", draft.message.trim());
+    put!(message, "{SOURCE}{}", draft.writers.join(","));
+    put!(message, "{TREE}{tree}");
+
+    if let Some(proposal) = proposal {
+        put!(message, "{PROPOSAL}{}", proposal.branches);
+        put!(message, "{BASE}{}", proposal.base_commit);
+        for out in &proposal.outs {
+            put!(message, "{OUTPUT}{out}");
+        }
+    }
+    message
+}
+
+/// The rest of each line that starts with `prefix`.
+fn values<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines()
+        .filter_map(move |line| line.strip_prefix(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_format_is_fixed() {
+        let draft = Draft {
+            changes: Vec::new(),
+            message: "Update budgets\n".to_owned(),
+            writers: vec!["a".to_owned(), "b".to_owned()],
+            outs: vec!["out/a".to_owned(), "out/b".to_owned()],
+        };
+        let tree: Oid = "1".repeat(40).parse().unwrap();
+        let base: Oid = "2".repeat(40).parse().unwrap();
+
+        let plain = format!("Update budgets\n\nPdbops-Source: a,b\nPdbops-Tree: {tree}\n");
+        assert_eq!(commit_message(&draft, tree, None), plain);
+
+        let proposal = ProposalTrailers::new("update", "main", base, &draft);
+        assert_eq!(
+            commit_message(&draft, tree, Some(&proposal)),
+            format!(
+                "{plain}\
+                 Pdbops-Proposal: update onto main\n\
+                 Pdbops-Base: {base}\n\
+                 Pdbops-Output: out/a\n\
+                 Pdbops-Output: out/b\n"
+            )
+        );
+    }
+}

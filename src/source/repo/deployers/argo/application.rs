@@ -1,0 +1,196 @@
+//! Turns an Argo CD Application into roots.
+
+use serde_json::{Map, Value, json};
+
+use super::clusters::is_in_cluster;
+use super::helm_source;
+use super::source::Source;
+use crate::model::GitOpsObject;
+use crate::source::repo::Tree;
+use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::target::{Target, TargetNamespace, cannot_render};
+use crate::source::repo::directory::Directory;
+use crate::source::repo::json::{items, scalar, text};
+use crate::source::repo::kustomization::Kustomization;
+use crate::source::repo::render::{Build, Chart, OrGap};
+use crate::source::repo::root::Root;
+use crate::text::paths;
+
+/// The options of a Kustomize source that are also fields of a kustomization.
+const KUSTOMIZE_OPTIONS: [&str; 8] = [
+    "namePrefix",
+    "nameSuffix",
+    "namespace",
+    "commonLabels",
+    "commonAnnotations",
+    "replicas",
+    "patches",
+    "components",
+];
+
+/// The revisions that are taken to be what is checked out.
+const USUAL_REVISIONS: [&str; 4] = ["", "HEAD", "main", "master"];
+
+/// One target for each of its sources.
+pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
+    let destination = &application.body["destination"];
+    let namespace = text(&destination["namespace"]);
+    let cluster = text(&destination["name"]).or(text(&destination["server"]));
+
+    let mut targets = Vec::new();
+    for source in Source::all_of(application, context) {
+        targets.push(Target {
+            cluster: cluster.filter(|it| !is_in_cluster(it)).map(str::to_owned),
+            namespace: namespace.map(|name| TargetNamespace::Default(name.to_owned())),
+            ..source_target(source).unwrap_or_else(Target::from)
+        });
+    }
+    targets
+}
+
+fn source_target(source: Source) -> OrGap<Target> {
+    let (application, spec) = (source.application, source.spec.clone());
+    if let Some(name) = text(&spec["chart"]) {
+        return helm_source::target(&source, helm_source::remote_chart(&spec, name));
+    }
+    // A source with only a `ref` deploys nothing. It lends its files to the other sources.
+    let path = text(&spec["path"]);
+    if path.is_none() && !spec["ref"].is_null() {
+        return Ok(Target::default());
+    }
+    if scalar(&spec["repoURL"]).starts_with("oci://") {
+        return Err(cannot_render(application, "takes its manifests from an image").into());
+    }
+
+    let path = path.unwrap_or(".");
+    let repository = source.repository(path)?;
+    let mut target = repository.directory_target(application, path, |directory| {
+        directory_target(source, repository.tree(), directory).unwrap_or_else(|gap| Target {
+            unbuilt: vec![directory.to_owned()],
+            ..gap.into()
+        })
+    });
+
+    let revision = scalar(&spec["targetRevision"]);
+    if repository.is_here()
+        && !target.roots.is_empty()
+        && !USUAL_REVISIONS.contains(&revision.as_str())
+    {
+        let notice = format!(
+            "Applications deploy the revision {revision}; their paths were read as they are here"
+        );
+        target.notices.push(notice);
+    }
+    Ok(target)
+}
+
+/// Picks the tool by the source's options, and else by the files in the directory.
+fn directory_target(mut source: Source, tree: &Tree, directory: &str) -> OrGap<Target> {
+    source.apply_overrides(tree, directory);
+    let mut tool = source.tool()?;
+    if tool == Some("plugin") {
+        source.spec["helm"] = options_of_own_plugin(&source)?;
+        tool = None;
+    }
+
+    let is_chart = tree.is_file(&paths::join(directory, "Chart.yaml"));
+    match tool {
+        Some("kustomize") | None if Kustomization::load(tree, directory).is_some() => {
+            Ok(Target::of_root(kustomize_root(&source, tree, directory)))
+        }
+        Some("helm") | None if is_chart => {
+            helm_source::target(&source, Chart::Local(directory.to_owned()))
+        }
+        _ => Ok(Target::of_root(directory_root(
+            tree,
+            directory,
+            &source.spec["directory"],
+        ))),
+    }
+}
+
+/// The parameters of pdbops's own plugin, as the options of a Helm source. Any other plugin is a gap.
+fn options_of_own_plugin(source: &Source) -> OrGap<Value> {
+    let plugin = &source.spec["plugin"];
+    let name = scalar(&plugin["name"]);
+    if !name.starts_with("pdbops") {
+        let problem = format!("is rendered by the plugin {name}");
+        let problem = if name.is_empty() {
+            "is rendered by a plugin"
+        } else {
+            &problem
+        };
+        return Err(cannot_render(source.application, problem).into());
+    }
+
+    let (mut release, mut files) = (&Value::Null, Vec::new());
+    for parameter in items(&plugin["parameters"]) {
+        if parameter["name"] == "release" {
+            release = &parameter["string"];
+        } else if parameter["name"] == "values" {
+            files.extend(
+                items(&parameter["array"])
+                    .iter()
+                    .chain([&parameter["string"]]),
+            );
+        }
+    }
+    Ok(json!({"releaseName": release, "valueFiles": files}))
+}
+
+fn directory_root(tree: &Tree, directory: &str, options: &Value) -> Root {
+    // A kustomization that pdbops generated is not built, but it lists files in subdirectories.
+    let has_kustomization = Kustomization::file_in(tree, directory).is_some();
+    Root::Directory(Directory {
+        path: directory.to_owned(),
+        recurse: options["recurse"] == true || has_kustomization,
+        is_for_flux: false,
+        include: text(&options["include"]).map(str::to_owned),
+        exclude: text(&options["exclude"]).map(str::to_owned),
+        skip_marker: Some("+argocd:skip-file-rendering"),
+    })
+}
+
+fn kustomize_root(source: &Source, tree: &Tree, directory: &str) -> Root {
+    let options = &source.spec["kustomize"];
+    let mut edits = Map::new();
+    for key in KUSTOMIZE_OPTIONS {
+        if !options[key].is_null() {
+            edits.insert(key.to_owned(), options[key].clone());
+        }
+    }
+
+    if let Some(Value::Object(labels)) = edits.get_mut("commonLabels") {
+        for value in labels.values_mut() {
+            *value = source.expand(&scalar(value)).into();
+        }
+    }
+    if options["labelWithoutSelector"] == true
+        && let Some(pairs) = edits.remove("commonLabels")
+    {
+        let in_templates = options["labelIncludeTemplates"] == true;
+        let labels = json!([{"pairs": pairs, "includeTemplates": in_templates}]);
+        edits.insert("labels".to_owned(), labels);
+    }
+
+    // Argo CD also takes a count of replicas as text, and kustomize does not.
+    if let Some(Value::Array(replicas)) = edits.get_mut("replicas") {
+        for count in replicas.iter_mut().filter_map(|item| item.get_mut("count")) {
+            if let Ok(number) = scalar(count).parse::<u32>() {
+                *count = number.into();
+            }
+        }
+    }
+
+    let mut build = Build {
+        directory: directory.to_owned(),
+        edits,
+    };
+    if options["ignoreMissingComponents"] == true {
+        build.drop_missing_components(tree);
+    }
+    Root::Kustomization {
+        build,
+        variables: None,
+    }
+}

@@ -1,0 +1,184 @@
+//! The git generator, for directories and for files.
+
+use serde_json::{Value, json};
+
+use super::parameters::{self, normalize};
+use super::{Generated, Set};
+use crate::source::repo::deployers::repositories::Wanted;
+use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::glob::Glob;
+use crate::source::repo::json::{items, merge, nested, scalar, text, text_or_empty};
+use crate::source::repo::render::OrGap;
+use crate::text::paths;
+use crate::yaml;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Directories,
+    Files,
+}
+
+pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
+    let (kind, entries) = match items(&spec["directories"]) {
+        [] => (Kind::Files, items(&spec["files"])),
+        entries => (Kind::Directories, entries),
+    };
+    let patterns = |is_excluded: bool| -> Vec<&str> {
+        let chosen = entries
+            .iter()
+            .filter(|entry| (entry["exclude"] == true) == is_excluded);
+        chosen.filter_map(|entry| text(&entry["path"])).collect()
+    };
+    let (included, excluded) = (patterns(false), patterns(true));
+
+    let repository = open(set, spec, &included, kind)?;
+    let excluded: Vec<Glob> = excluded.iter().filter_map(|it| kind.glob(it)).collect();
+    let (base, mut matches) = find(&repository, &included, kind).unwrap_or_default();
+    matches.retain(|path| !excluded.iter().any(|glob| glob.matches(path)));
+
+    let mut sets = Vec::new();
+    for path in &matches {
+        let contents = match kind {
+            Kind::Directories => vec![json!({})],
+            Kind::Files => read(set, &repository, &paths::join(base, path))?,
+        };
+        for content in contents {
+            let mut all = parameters::for_templates(set, content);
+            add_path(set, text(&spec["pathParamPrefix"]), path, kind, &mut all);
+            sets.push(all);
+        }
+    }
+
+    let revision = scalar(&spec["revision"]);
+    let is_on_other_branch =
+        repository.is_here() && !["", "HEAD", "main", "master"].contains(&revision.as_str());
+    let doubt = (is_on_other_branch && sets.is_empty()).then(|| {
+        *set.gap(&format!(
+            "lists paths of the revision {revision}, and none of them is here"
+        ))
+    });
+    Ok(Generated {
+        parameters: parameters::add_values(set, spec, sets)?,
+        doubt,
+    })
+}
+
+fn open<'a>(set: Set<'a>, spec: &Value, patterns: &[&str], kind: Kind) -> OrGap<PathResolver<'a>> {
+    let repositories = set.context.repositories;
+    let found_here = find(&repositories.here, patterns, kind);
+    let wanted = Wanted {
+        object: set.object,
+        url: text_or_empty(&spec["repoURL"]),
+        revision: &scalar(&spec["revision"]),
+        path: match &found_here {
+            Some((_, matches)) => &matches[0],
+            None => patterns.first().unwrap_or(&"."),
+        },
+        may_be_here: found_here.is_some(),
+    };
+    repositories.open(&wanted, set.context)
+}
+
+/// The first base with any match, and the matches from there, sorted.
+fn find<'r>(
+    repository: &'r PathResolver,
+    patterns: &[&str],
+    kind: Kind,
+) -> Option<(&'r str, Vec<String>)> {
+    repository.bases.iter().find_map(|base| {
+        let mut all: Vec<String> = patterns
+            .iter()
+            .flat_map(|it| matches(repository, base, it, kind))
+            .collect();
+        all.sort_unstable();
+        all.dedup();
+        (!all.is_empty()).then_some((base.as_str(), all))
+    })
+}
+
+fn matches(repository: &PathResolver, base: &str, pattern: &str, kind: Kind) -> Vec<String> {
+    let (prefix, rest) = paths::split_glob(pattern);
+    let Some(glob) = kind
+        .glob(pattern)
+        .filter(|_| !paths::escapes(&paths::clean(prefix)))
+    else {
+        return Vec::new();
+    };
+
+    let (prefix, depth) = match (rest, kind) {
+        ("", _) => (paths::parent(prefix), Some(1)),
+        (_, Kind::Directories) => (prefix, Some(rest.split('/').count())),
+        (_, Kind::Files) => (prefix, None),
+    };
+    let start = repository.tree().given(&paths::join(base, prefix));
+    let mut found = Vec::new();
+    for entry in repository.walker.everything_in(&start, depth) {
+        let path = paths::join(
+            prefix,
+            paths::below(&start, &entry.path).unwrap_or_default(),
+        );
+        let is_of_kind = match kind {
+            Kind::Directories => {
+                entry.kind.is_dir() && !path.split('/').any(|name| name.starts_with('.'))
+            }
+            Kind::Files => !entry.kind.is_dir(),
+        };
+        if is_of_kind && glob.matches(&path) {
+            found.push(path);
+        }
+    }
+    found
+}
+
+impl Kind {
+    fn glob(self, pattern: &str) -> Option<Glob> {
+        match self {
+            Self::Directories => Glob::go_path(pattern),
+            Self::Files => Glob::git_pathspec(pattern.trim_start_matches("./")),
+        }
+    }
+}
+
+/// A file holds one map, a list of maps, or nothing.
+fn read(set: Set, repository: &PathResolver, file: &str) -> OrGap<Vec<Value>> {
+    let text = repository.tree().read_if_file(file);
+    let documents = text.and_then(|text| yaml::to_json(&text).ok());
+    match documents.map(|all| all.into_iter().next()) {
+        Some(None) => Ok(vec![json!({})]),
+        Some(Some(map @ Value::Object(_))) => Ok(vec![map]),
+        Some(Some(Value::Array(list))) if list.iter().all(Value::is_object) => Ok(list),
+        _ => Err(set.gap(&format!(
+            "takes parameters from {file}, which is not a YAML or JSON map"
+        ))),
+    }
+}
+
+/// The parameters for a directory, or for a file and its directory. They replace the file's own.
+fn add_path(set: Set, prefix: Option<&str>, path: &str, kind: Kind, parameters: &mut Value) {
+    let directory = if kind == Kind::Files {
+        paths::parent(path)
+    } else {
+        path
+    };
+    let name = paths::file_name(directory);
+    let mut names = json!({"basename": name, "basenameNormalized": normalize(name)});
+    if kind == Kind::Files {
+        names["filename"] = paths::file_name(path).into();
+        names["filenameNormalized"] = normalize(paths::file_name(path)).into();
+    }
+
+    let keys: Vec<&str> = prefix.into_iter().chain(["path"]).collect();
+    if set.is_go() {
+        names["path"] = directory.into();
+        names["segments"] = directory.split('/').collect();
+        parameters[keys[0]] = nested(&keys[1..], names);
+        return;
+    }
+
+    let key = keys.join(".");
+    merge(parameters, &parameters::flatten(&nested(&keys, names)));
+    parameters[&key] = directory.into();
+    for (index, segment) in directory.split('/').enumerate() {
+        parameters[format!("{key}[{index}]")] = segment.into();
+    }
+}

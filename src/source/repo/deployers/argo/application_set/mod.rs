@@ -1,0 +1,232 @@
+//! Turns an Argo CD ApplicationSet into Applications.
+//!
+//! Each generator gives sets of parameters, and each set one Application. To add a generator, write
+//! it in a file of its own and list it in [`generate`].
+
+mod clusters;
+mod combine;
+mod git;
+mod list;
+mod parameters;
+mod selector;
+mod template;
+
+use serde_json::{Value, json};
+
+use super::application;
+use crate::model::{Gap, GitOpsObject, Meta, Reach};
+use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::target::{Leniency, Target, cannot_render};
+use crate::source::repo::json::{fields, first_document, is_zero, items, merge, scalar, text};
+use crate::source::repo::render::OrGap;
+
+/// The ApplicationSet that is being expanded.
+#[derive(Clone, Copy)]
+struct Set<'a> {
+    object: &'a GitOpsObject,
+    context: Context<'a>,
+}
+
+#[derive(Default)]
+struct Generated {
+    /// Each is a map: of any values with `goTemplate`, and else of text under dotted keys.
+    parameters: Vec<Value>,
+    /// Why there may be more.
+    doubt: Option<Gap>,
+}
+
+pub fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
+    let set = Set { object, context };
+    let mut targets = Vec::new();
+    for generator in items(&object.body["generators"]) {
+        if let Err(gap) = add_targets(set, generator, &mut targets) {
+            targets.push(unknown_applications(set, *gap));
+        }
+    }
+    targets
+}
+
+fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<()> {
+    let Generated { parameters, doubt } = generate(set, generator)?;
+    let applications = applications(set, generator, &parameters)?;
+
+    for application in &applications {
+        match application {
+            Ok(application) => {
+                let of_application = application::targets(application, set.context);
+                targets.extend(
+                    of_application
+                        .into_iter()
+                        .map(|target| target.lenient(leniency(set, generator))),
+                );
+            }
+            Err(gap) => targets.push(unknown_applications(set, (**gap).clone())),
+        }
+    }
+    targets.extend(doubt.map(|gap| unknown_applications(set, gap)));
+    Ok(())
+}
+
+/// The first release followed only plain lists and directories, into templates that do no more than
+/// insert parameters.
+fn leniency(set: Set, generator: &Value) -> Leniency {
+    let body = &set.object.body;
+    let is_plain = |(kind, spec): (&String, &Value)| {
+        matches!(kind.as_str(), "list" | "git")
+            && ["template", "elementsYaml", "files"]
+                .iter()
+                .all(|it| spec[it].is_null())
+    };
+    let spec = &body["template"]["spec"];
+    let deciding = json!([
+        body["template"]["metadata"]["name"],
+        spec["source"],
+        spec["sources"],
+        spec["destination"]
+    ])
+    .to_string();
+    let mut actions = deciding
+        .split("{{")
+        .skip(1)
+        .filter_map(|rest| rest.split("}}").next());
+    let only_inserts = actions.all(|action| {
+        !action
+            .trim()
+            .trim_start_matches("index .path.segments ")
+            .contains(' ')
+    });
+
+    if only_inserts && body["templatePatch"].is_null() && fields(generator).all(is_plain) {
+        Leniency::None
+    } else {
+        Leniency::MissingPrograms
+    }
+}
+
+/// The sets of parameters that one generator gives, and that its `selector` keeps.
+fn generate(set: Set, generator: &Value) -> OrGap<Generated> {
+    let Some((kind, spec)) = fields(generator).find(|(key, _)| *key != "selector") else {
+        return Err(set.gap("has an empty generator"));
+    };
+    let mut generated = match kind.as_str() {
+        "list" => list::generate(set, spec)?,
+        "git" => git::generate(set, spec)?,
+        "clusters" => clusters::generate(set, spec)?,
+        "matrix" => combine::matrix(set, spec)?,
+        "merge" => combine::merge(set, spec)?,
+        _ => {
+            return Err(set.gap(&format!(
+                "uses the generator `{kind}`, which the repo alone cannot answer"
+            )));
+        }
+    };
+    generated
+        .parameters
+        .retain(|it| selector::matches(&generator["selector"], &parameters::flatten(it)));
+    Ok(generated)
+}
+
+fn applications(
+    set: Set,
+    generator: &Value,
+    parameters: &[Value],
+) -> OrGap<Vec<OrGap<GitOpsObject>>> {
+    let body = &set.object.body;
+    let mut template = body["template"].clone();
+    for (_, spec) in fields(generator) {
+        merge(
+            &mut template,
+            &without_empty(&spec["template"]).unwrap_or(json!({})),
+        );
+    }
+
+    let both = json!({"application": template, "patch": body["templatePatch"]});
+    let mut applications = Vec::new();
+    for mut filled in template::fill(set, &both, parameters)? {
+        let patch = first_document(&scalar(&filled["patch"]));
+        if patch.is_object() {
+            merge(&mut filled["application"], &patch);
+        } else if !crate::yaml::to_json(&scalar(&filled["patch"])).is_ok_and(|all| all.is_empty()) {
+            return Err(set.gap("has a `templatePatch` that does not give a YAML map"));
+        }
+        applications.push(application(set, filled["application"].take()));
+    }
+    Ok(applications)
+}
+
+/// A generator's own template overrides only where it is not empty.
+fn without_empty(value: &Value) -> Option<Value> {
+    match value {
+        _ if is_zero(value) => None,
+        Value::Object(_) => Some(
+            fields(value)
+                .filter_map(|(key, it)| Some((key, without_empty(it)?)))
+                .collect(),
+        ),
+        _ => Some(value.clone()),
+    }
+}
+
+fn application(set: Set, mut filled: Value) -> OrGap<GitOpsObject> {
+    let name = scalar(&filled["metadata"]["name"]);
+    let mut spec = filled.get_mut("spec").map(Value::take).unwrap_or_default();
+    if let Some(tag) = template::unfilled_tag(set, &name, &spec) {
+        return Err(set.gap(&format!(
+            "leaves `{tag}` in an Application, for lack of a parameter"
+        )));
+    }
+
+    // A cluster that a generator has picked goes by its name, whichever field the template fills.
+    if super::reads_clusters(set.object)
+        && let Some(server) = text(&spec["destination"]["server"])
+        && let Some(cluster) = set.context.clusters().find(server)
+    {
+        spec["destination"]["name"] = cluster.name.clone().into();
+    }
+    Ok(GitOpsObject {
+        meta: Meta {
+            kind: "Application".into(),
+            name: name.into(),
+            ..set.object.meta.clone()
+        },
+        body: spec,
+    })
+}
+
+/// The target for Applications that cannot be listed. The template may still say where they go.
+fn unknown_applications(set: Set, mut gap: Gap) -> Target {
+    let spec = &set.object.body["template"]["spec"];
+    let literal = |value| text(value).filter(|text| !text.contains("{{"));
+    if let Some(namespace) = literal(&spec["destination"]["namespace"]) {
+        gap.reach = Reach::MostlyIn(namespace.into());
+    }
+
+    let mut target = Target::of_gap(gap);
+    let here = &set.context.repositories.here;
+    for source in items(&spec["sources"]).iter().chain([&spec["source"]]) {
+        target
+            .unbuilt
+            .extend(literal(&source["path"]).and_then(|path| here.resolve(path)));
+    }
+    target
+}
+
+impl Set<'_> {
+    fn is_go(&self) -> bool {
+        self.object.body["goTemplate"] == true
+    }
+
+    /// `problem` completes a sentence that starts with its name.
+    fn gap(&self, problem: &str) -> Box<Gap> {
+        cannot_render(self.object, problem).into()
+    }
+}
+
+impl From<Vec<Value>> for Generated {
+    fn from(parameters: Vec<Value>) -> Self {
+        Self {
+            parameters,
+            doubt: None,
+        }
+    }
+}

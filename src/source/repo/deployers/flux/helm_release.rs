@@ -1,0 +1,187 @@
+//! Turns a Flux HelmRelease into a root.
+
+use serde_json::Value;
+
+use super::values::ReleaseValues;
+use super::{artifact, other_cluster, patches, source, title_of};
+use crate::model::{Gap, GitOpsObject};
+use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::deployers::target::{Target, cannot_render};
+use crate::source::repo::json::{items, scalar, text};
+use crate::source::repo::render::{Chart, OrGap, Release, RemoteChart, Values};
+use crate::source::repo::root::Root;
+use crate::text::digest::digest;
+
+/// The longest release name that Helm allows.
+const MAX_NAME: usize = 53;
+
+pub fn target(object: &GitOpsObject, context: Context) -> Target {
+    let target = release_target(object, context)
+        .unwrap_or_else(|gap| Target::of_gap(gap.within(namespace(object))));
+    Target {
+        cluster: other_cluster(&object.body),
+        ..target
+    }
+}
+
+/// The namespace that the release is installed in.
+pub fn namespace(object: &GitOpsObject) -> Option<&str> {
+    text(&object.body["targetNamespace"]).or(object.meta.namespace())
+}
+
+/// A chart, and the source that holds it if it is a directory.
+struct ChartSource<'a> {
+    chart: Chart,
+    files: Option<PathResolver<'a>>,
+}
+
+fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
+    let spec = &object.body;
+    // `chartRef` may name a HelmChart, whose spec has the form of `chart.spec`.
+    let helm_chart = Some(&spec["chartRef"]).filter(|it| it["kind"] == "HelmChart");
+    let chart_spec = match helm_chart {
+        Some(reference) => source_spec(reference, object, context)?,
+        None => &spec["chart"]["spec"],
+    };
+    let ChartSource { chart, files } = chart(object, chart_spec, context)?;
+
+    let mut values = values_files(chart_spec, files.as_ref());
+    let drops_defaults = !values.is_empty();
+    let ReleaseValues { layers, unknown } = ReleaseValues::of(object, context.in_environment);
+    values.extend(layers);
+
+    let release = Release {
+        name: Some(release_name(object)),
+        namespace: namespace(object).map(str::to_owned),
+        values,
+        patches: items(&spec["postRenderers"])
+            .iter()
+            .flat_map(|it| patches(&it["kustomize"]))
+            .collect(),
+        drops_defaults,
+        ..Release::of(chart, &object.meta.place)
+    };
+    Ok(Target {
+        unknown_values: unknown.map(|gap| gap.within(namespace(object))),
+        leniency: files.map(|it| it.leniency).unwrap_or_default(),
+        ..Target::of_root(Root::Release(release))
+    })
+}
+
+fn release_name(object: &GitOpsObject) -> String {
+    if let Some(name) = text(&object.body["releaseName"]) {
+        return name.to_owned();
+    }
+
+    let name = match text(&object.body["targetNamespace"]) {
+        Some(namespace) => format!("{namespace}-{}", object.meta.name),
+        None => object.meta.name.to_string(),
+    };
+    if name.len() <= MAX_NAME || !name.is_ascii() {
+        return name;
+    }
+    // Flux cuts a longer name to 40 characters, and adds 12 of its hash.
+    format!("{}-{}", &name[..40], digest(&name, 12))
+}
+
+fn chart<'a>(
+    object: &GitOpsObject,
+    chart_spec: &Value,
+    context: Context<'a>,
+) -> OrGap<ChartSource<'a>> {
+    let remote = |chart| ChartSource {
+        chart: Chart::Remote(chart),
+        files: None,
+    };
+    let (reference, name) = match &object.body["chartRef"] {
+        direct if direct["kind"] == artifact::KIND => (direct, ".".to_owned()),
+        direct if direct["kind"] == "OCIRepository" => {
+            let chart = oci_chart(source_spec(direct, object, context)?);
+            return chart.map(remote).ok_or_else(|| not_in_repo(direct, object));
+        }
+        _ => (&chart_spec["sourceRef"], scalar(&chart_spec["chart"])),
+    };
+
+    if reference["kind"] == "HelmRepository" {
+        let repository = source_spec(reference, object, context)?;
+        return Ok(remote(RemoteChart {
+            repository: scalar(&repository["url"]),
+            name,
+            version: scalar(&chart_spec["version"]),
+            plain_http: repository["insecure"] == true,
+        }));
+    }
+    if !reference.is_object() {
+        return Err(cannot_render(object, "names no source for its chart").into());
+    }
+
+    // In any other kind of source, the chart's name is a path.
+    let files = source::open(reference, object, &name, context)?;
+    match files.resolve(&name) {
+        Some(path) if files.tree().is_chart(&path) => Ok(ChartSource {
+            chart: Chart::Local(path),
+            files: Some(files),
+        }),
+        _ => Err(not_in_repo(reference, object)),
+    }
+}
+
+fn source_spec<'a>(
+    reference: &Value,
+    object: &GitOpsObject,
+    context: Context<'a>,
+) -> OrGap<&'a Value> {
+    let source = source::find(reference, object, context);
+    source
+        .map(|it| &it.body)
+        .ok_or_else(|| not_in_repo(reference, object))
+}
+
+fn not_in_repo(reference: &Value, object: &GitOpsObject) -> Box<Gap> {
+    let problem = format!(
+        "takes its chart from {}, which is not in this repo",
+        title_of(reference)
+    );
+    cannot_render(object, &problem).into()
+}
+
+/// The chart that the spec of an OCIRepository names.
+fn oci_chart(spec: &Value) -> Option<RemoteChart> {
+    let (repository, name) = text(&spec["url"])?.rsplit_once('/')?;
+    let reference = &spec["ref"];
+    Some(RemoteChart {
+        repository: repository.to_owned(),
+        name: match text(&reference["digest"]) {
+            Some(digest) => format!("{name}@{digest}"),
+            None => name.to_owned(),
+        },
+        version: match text(&reference["semver"]) {
+            Some(range) => range.to_owned(),
+            None => scalar(&reference["tag"]),
+        },
+        plain_http: spec["insecure"] == true,
+    })
+}
+
+/// The files of `valuesFiles`, and of the older `valuesFile`. They start at the top of `files`, or
+/// for a packaged chart in the chart.
+fn values_files(chart_spec: &Value, files: Option<&PathResolver>) -> Vec<Values> {
+    let is_optional = chart_spec["ignoreMissingValuesFiles"] == true;
+    let listed = items(&chart_spec["valuesFiles"]).iter();
+
+    let mut values = Vec::new();
+    for path in listed
+        .chain([&chart_spec["valuesFile"]])
+        .filter_map(text)
+        .map(str::to_owned)
+    {
+        match files.map(|files| files.resolve(&path)) {
+            None => values.push(Values::InChart { path, is_optional }),
+            Some(Some(file)) => values.push(Values::File(file)),
+            Some(None) if is_optional => {}
+            Some(None) => values.push(Values::Missing(path)),
+        }
+    }
+    values
+}

@@ -1,0 +1,101 @@
+//! Flux's deployers, and the fields that they have in common.
+
+mod artifact;
+pub mod helm_release;
+pub mod kustomization;
+mod post_build;
+pub mod resource_set;
+mod source;
+mod values;
+
+use serde_json::{Value, json};
+
+use crate::model::GitOpsObject;
+use crate::source::repo::json::{items, scalar, text};
+
+const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
+
+/// Whether all that a Kustomization takes its files and variables from is among `objects`.
+pub fn has_its_inputs(kustomization: &GitOpsObject, objects: &[GitOpsObject]) -> bool {
+    let mut references = post_build::references(kustomization).iter();
+    has_all_but_secrets(kustomization, objects)
+        && references.all(|it| look_up(objects, it, kustomization).is_some())
+}
+
+pub fn has_all_but_secrets(kustomization: &GitOpsObject, objects: &[GitOpsObject]) -> bool {
+    let source = &kustomization.body["sourceRef"];
+    let has_source = source["kind"] != artifact::KIND || artifact::find(objects, source).is_some();
+    let mut config_maps = post_build::references(kustomization)
+        .iter()
+        .filter(|it| it["kind"] == "ConfigMap");
+    has_source && config_maps.all(|it| look_up(objects, it, kustomization).is_some())
+}
+
+/// The Secrets that a Kustomization takes variables from, or a HelmRelease values.
+pub fn secrets_read_by<'a>(
+    deployer: &GitOpsObject,
+    objects: &'a [GitOpsObject],
+) -> Vec<&'a GitOpsObject> {
+    let references = post_build::references(deployer)
+        .iter()
+        .chain(items(&deployer.body["valuesFrom"]));
+    references
+        .filter(|it| it["kind"] == "Secret")
+        .filter_map(|it| look_up(objects, it, deployer))
+        .collect()
+}
+
+/// "Secret web-values".
+fn title_of(reference: &Value) -> String {
+    format!(
+        "{} {}",
+        scalar(&reference["kind"]),
+        scalar(&reference["name"])
+    )
+}
+
+/// The last of `objects` that a `{kind, name, namespace}` reference in `from` names. Namespaces are
+/// compared only if both are known.
+fn look_up<'a>(
+    objects: &'a [GitOpsObject],
+    reference: &Value,
+    from: &GitOpsObject,
+) -> Option<&'a GitOpsObject> {
+    let namespace = text(&reference["namespace"]).or(from.meta.namespace());
+    let find = |namespace: Option<&str>, name: &str| {
+        objects.iter().rfind(|object| {
+            let meta = &object.meta;
+            reference["kind"] == meta.kind.as_str()
+                && name == meta.name
+                && (namespace.is_none()
+                    || meta.namespace.is_none()
+                    || meta.namespace() == namespace)
+        })
+    };
+
+    // The Flux Operator fills a copy with the data of its original.
+    let found = find(namespace, text(&reference["name"])?)?;
+    match text(&found.body["annotations"][COPY_FROM]).and_then(|it| it.split_once('/')) {
+        Some((namespace, name)) => find(Some(namespace), name),
+        None => Some(found),
+    }
+}
+
+/// The patches of a Kustomization or a post-renderer, with the older forms turned into `patches`.
+fn patches(spec: &Value) -> Vec<Value> {
+    let mut patches = items(&spec["patches"]).to_vec();
+    for patch in items(&spec["patchesStrategicMerge"]) {
+        patches.push(json!({"patch": patch.to_string()}));
+    }
+    for patch in items(&spec["patchesJson6902"]) {
+        patches.push(json!({"patch": patch["patch"].to_string(), "target": patch["target"]}));
+    }
+    patches
+}
+
+/// The cluster that `kubeConfig` deploys to, known by the name of its Secret or ConfigMap.
+fn other_cluster(spec: &Value) -> Option<String> {
+    let config = &spec["kubeConfig"];
+    let name = text(&config["secretRef"]["name"]).or(text(&config["configMapRef"]["name"]));
+    name.map(str::to_owned)
+}

@@ -1,0 +1,146 @@
+//! Finds the files of the git repository that an Application or a Flux source names.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::context::Context;
+use super::resolve::PathResolver;
+use super::target::{Leniency, not_visible};
+use crate::config::RepoEntry;
+use crate::git::address;
+use crate::model::{Gap, GitOpsObject};
+use crate::source::repo::mounts::Mount;
+use crate::source::repo::render::OrGap;
+use crate::source::repo::walk::Walker;
+use crate::text::paths;
+
+const HELP: &str = "pass `--remote` to fetch it, or list its checkout under `repos` in pdbops.yaml";
+
+const HELP_IF_HERE_TOO: &str = "if that is another address of this repo, list it under `repos` in pdbops.yaml with `path: .`; otherwise pass `--remote`";
+
+pub struct Repositories<'a> {
+    pub here: PathResolver<'a>,
+    /// The identities of this checkout's remotes.
+    remotes: Vec<String>,
+    checkouts: &'a [RepoEntry],
+}
+
+/// A path in a repository, which `object` needs.
+pub struct Wanted<'a> {
+    pub object: &'a GitOpsObject,
+    pub url: &'a str,
+    /// A branch, tag or commit, or empty for the default branch.
+    pub revision: &'a str,
+    pub path: &'a str,
+    /// False if the path's being here would say nothing, as for the top, which every repo has.
+    pub may_be_here: bool,
+}
+
+impl<'a> Repositories<'a> {
+    /// `directory` is where the search started.
+    pub fn new(walker: &'a Walker<'a>, directory: &str, checkouts: &'a [RepoEntry]) -> Self {
+        let remotes = walker.tree.remotes(directory);
+        Self {
+            here: PathResolver::here(walker, directory),
+            remotes: remotes.iter().map(|url| address::identity(url)).collect(),
+            checkouts,
+        }
+    }
+
+    pub fn open(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
+        let identity = address::identity(wanted.url);
+        if let Some(checkout) = self
+            .checkouts
+            .iter()
+            .find(|it| address::identity(&it.url) == identity)
+        {
+            return self.open_checkout(checkout, &identity, wanted);
+        }
+        if self.remotes.contains(&identity) || self.is_taken_for_here(wanted, context) {
+            return Ok(self.here.clone());
+        }
+
+        let fetcher = &context.renderer.fetcher;
+        if !fetcher.is_enabled() {
+            let is_here_too = wanted.may_be_here && self.here.resolve(wanted.path).is_some();
+            let help = if is_here_too { HELP_IF_HERE_TOO } else { HELP };
+            return Err(not_read(wanted, "was not fetched", help));
+        }
+        let revision = if wanted.revision.is_empty() {
+            "HEAD"
+        } else {
+            wanted.revision
+        };
+        let help = "check the address and git's credentials, or list its checkout under `repos` in pdbops.yaml";
+        let top = fetcher
+            .repository(wanted.url, revision, &wanted.object.meta.place)
+            .map_err(|gap| not_read(wanted, gap.message.trim_start_matches("it "), help))?;
+        Ok(match revision {
+            "HEAD" => self.mount(&identity, top),
+            _ => self.mount(&format!("{identity}@{revision}"), top),
+        })
+    }
+
+    /// In a fork or a mirror, the objects name the original and none of this checkout's remotes. Then
+    /// only a path can tell which of their repositories this is.
+    fn is_taken_for_here(&self, wanted: &Wanted, context: Context) -> bool {
+        let Some(path) = self
+            .here
+            .resolve(wanted.path)
+            .filter(|_| wanted.may_be_here)
+        else {
+            return false;
+        };
+        let is_unknown = wanted.url.is_empty() || wanted.url.contains(['$', '{']);
+        let is_fork = || {
+            !self
+                .remotes
+                .iter()
+                .any(|it| context.in_repo.repositories().contains(it))
+        };
+        is_unknown || self.here.walker.is_output(&path) || is_fork()
+    }
+
+    fn open_checkout(
+        &self,
+        checkout: &RepoEntry,
+        identity: &str,
+        wanted: &Wanted,
+    ) -> OrGap<PathResolver<'a>> {
+        let tree = self.here.tree();
+        if self.here.bases.contains(&checkout.path) {
+            return Ok(self.here.clone());
+        }
+        match tree.real(&checkout.path) {
+            Ok(top) if tree.is_dir(&checkout.path) => Ok(self.mount(identity, top)),
+            _ => {
+                let problem = format!("has no checkout at {}", checkout.path);
+                Err(not_read(
+                    wanted,
+                    &problem,
+                    "check it out there, or fix `repos` in pdbops.yaml",
+                ))
+            }
+        }
+    }
+
+    fn mount(&self, name: &str, top: PathBuf) -> PathResolver<'a> {
+        let name = paths::clean(&format!("@{}", name.replace("..", "_")));
+        let resolver = PathResolver::elsewhere(self.here.walker, &name, Leniency::All);
+        self.here.tree().mount(Mount {
+            name,
+            top,
+            originals: HashMap::new(),
+        });
+        resolver
+    }
+}
+
+/// `problem` completes a sentence about the repository.
+fn not_read(wanted: &Wanted, problem: &str, help: &str) -> Box<Gap> {
+    let problem = match wanted.url {
+        "" => format!("points at {}, which is not in this repo", wanted.path),
+        url => format!("points at {} in {url}, which {problem}", wanted.path),
+    };
+    Box::new(not_visible(wanted.object, &problem, help))
+}

@@ -1,0 +1,102 @@
+//! Finds where in a repository the paths are that Flux and Argo CD objects name.
+
+use super::target::{Leniency, Target, not_visible};
+use crate::model::{Gap, GitOpsObject};
+use crate::source::repo::Tree;
+use crate::source::repo::walk::Walker;
+use crate::text::paths;
+
+/// An object's paths start from the top of some repository, which need not be the top of this one.
+/// So each is tried from several directories.
+#[derive(Clone)]
+pub struct PathResolver<'a> {
+    pub walker: &'a Walker<'a>,
+    /// The directories to try, nearest first.
+    pub bases: Vec<String>,
+    pub leniency: Leniency,
+}
+
+impl<'a> PathResolver<'a> {
+    /// Tries `directory`, and then each of its parents up to the git root.
+    pub fn here(walker: &'a Walker<'a>, directory: &str) -> Self {
+        Self {
+            walker,
+            bases: walker.tree.ancestors(directory),
+            leniency: Leniency::None,
+        }
+    }
+
+    /// For a repository or an artifact that is mounted at `top`.
+    pub fn elsewhere(walker: &'a Walker<'a>, top: &str, leniency: Leniency) -> Self {
+        Self {
+            walker,
+            bases: vec![top.to_owned()],
+            leniency,
+        }
+    }
+
+    pub fn is_here(&self) -> bool {
+        !self.bases.iter().any(|base| self.tree().is_mounted(base))
+    }
+
+    pub fn tree(&self) -> &'a Tree {
+        self.walker.tree
+    }
+
+    pub fn resolve(&self, path: &str) -> Option<String> {
+        let path = paths::clean(path.trim_start_matches('/'));
+        if paths::escapes(&path) {
+            return None;
+        }
+
+        let tree = self.tree();
+        let candidates: Vec<String> = self
+            .bases
+            .iter()
+            .map(|base| tree.given(&paths::join(base, &path)))
+            .collect();
+        let existing = candidates
+            .iter()
+            .find(|path| tree.is_dir(path) || tree.is_file(path));
+
+        // An output directory may be yet to be written, or on another branch.
+        let output = || candidates.iter().find(|path| self.walker.is_output(path));
+        existing.or_else(output).cloned()
+    }
+
+    /// The target for the directory that `object` names as `path`. If there is such a directory to
+    /// read, `deploy` is called with it to say how.
+    pub fn directory_target(
+        &self,
+        object: &GitOpsObject,
+        path: &str,
+        deploy: impl FnOnce(&str) -> Target,
+    ) -> Target {
+        let tree = self.tree();
+        let Some(directory) = self.resolve(path).filter(|path| !tree.is_file(path)) else {
+            return Target::of_gap(self.not_found(object, path));
+        };
+
+        // An output directory that does not exist has nothing to read, and neither it nor an
+        // excluded directory is a gap.
+        if !tree.is_dir(&directory) || self.walker.is_excluded(&directory) {
+            return Target {
+                reached: vec![directory],
+                ..Target::default()
+            };
+        }
+        deploy(&directory).lenient(self.leniency)
+    }
+
+    pub fn not_found(&self, object: &GitOpsObject, path: &str) -> Gap {
+        let (source, help) = match &self.bases[..] {
+            [top] if !self.is_here() => (top.as_str(), "fix the path"),
+            _ => ("this repo", "run pdbops in the repo that holds it"),
+        };
+        not_visible(
+            object,
+            &format!("points at {path}, which is not in {source}"),
+            help,
+        )
+    }
+}

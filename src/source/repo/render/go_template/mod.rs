@@ -1,0 +1,180 @@
+//! Evaluates the Go templates of ApplicationSets and ResourceSets.
+//!
+//! Helm has the same engine and the same sprig functions, so a batch of templates is rendered as a
+//! throwaway chart. A template that only inserts parameters needs no engine.
+
+mod lookup;
+mod rewrite;
+mod syntax;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::{fs, io};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::cache::{OnceMap, Renders};
+use super::programs::{OnFailure, Programs};
+use super::{OrGap, scratch_failed, sensitive};
+use crate::model::{Gap, Place};
+use crate::source::repo::json::{first_document, items};
+use crate::system::scratch;
+
+const DRIVER: &str = include_str!("../../../../../templates/go/out.yaml");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// That of an ApplicationSet, in which a missing key gives `<no value>`.
+    Argo,
+    /// The same under `missingkey=error`.
+    StrictArgo,
+    /// It has `<< >>` around its actions, `missingkey=error`, and `inputs` as a function.
+    ResourceSet,
+}
+
+impl Dialect {
+    fn delimiters(self) -> (&'static str, &'static str) {
+        match self {
+            Self::ResourceSet => ("<<", ">>"),
+            _ => ("{{", "}}"),
+        }
+    }
+}
+
+pub struct GoTemplates<'a> {
+    programs: Arc<Programs>,
+    rendered: &'a OnceMap<Arc<Vec<String>>>,
+}
+
+/// The templates that need the engine, each as Helm must be given it.
+#[derive(Debug, Default)]
+struct Batch<'a> {
+    templates: Vec<String>,
+    parameters: &'a [Value],
+    /// Positions in those two lists.
+    jobs: Vec<(usize, usize)>,
+}
+
+impl<'a> GoTemplates<'a> {
+    pub fn new(programs: Arc<Programs>, renders: &'a Renders) -> Self {
+        Self {
+            programs,
+            rendered: &renders.go_templates,
+        }
+    }
+
+    /// For each set of parameters, the result of each text. One failure fails them all.
+    pub fn render(
+        &self,
+        dialect: Dialect,
+        texts: &[&str],
+        parameters: &[Value],
+        place: &Place,
+    ) -> OrGap<Vec<Vec<String>>> {
+        let mut batch = Batch {
+            parameters,
+            ..Batch::default()
+        };
+        let mut template_of_text = HashMap::new();
+        let mut looked_up = Vec::new();
+        for (set, values) in parameters.iter().enumerate() {
+            let results: Vec<_> = texts
+                .iter()
+                .map(|text| lookup::fill(text, dialect, values))
+                .collect();
+            for (text, _) in texts
+                .iter()
+                .zip(&results)
+                .filter(|(_, result)| result.is_none())
+            {
+                let template = *template_of_text.entry(text).or_insert_with(|| {
+                    batch.templates.push(rewrite::for_helm(text, dialect));
+                    batch.templates.len() - 1
+                });
+                batch.jobs.push((template, set));
+            }
+            looked_up.push(results);
+        }
+
+        let rendered = self.run(&batch, place)?;
+        let mut rendered = rendered.iter().cloned();
+        let mut complete =
+            |result: Option<String>| result.or_else(|| rendered.next()).unwrap_or_default();
+        Ok(looked_up
+            .into_iter()
+            .map(|results| results.into_iter().map(&mut complete).collect())
+            .collect())
+    }
+
+    fn run(&self, batch: &Batch, place: &Place) -> OrGap<Arc<Vec<String>>> {
+        if batch.jobs.is_empty() {
+            return Ok(Arc::default());
+        }
+
+        self.rendered.get_or_make(format!("{batch:?}"), || {
+            let mut helm = Command::new("helm");
+            helm.args(["template", "t"])
+                .arg(batch.write_chart().map_err(scratch_failed(place))?);
+
+            let summary = "has a template that fails";
+            let secrets = || {
+                batch
+                    .parameters
+                    .iter()
+                    .flat_map(sensitive::in_json)
+                    .collect()
+            };
+            let on_failure = OnFailure::new(summary.to_owned(), place).hiding(&secrets);
+            let output = self
+                .programs
+                .helm(helm, &on_failure)
+                .map_err(without_chart)?;
+
+            let results: Vec<String> = items(&first_document(&output)["results"])
+                .iter()
+                .filter_map(from_base64)
+                .collect();
+            if results.len() != batch.jobs.len() {
+                return Err(Gap::unreadable(summary, "", place.clone()).into());
+            }
+            Ok(Arc::new(results))
+        })
+    }
+}
+
+impl Batch<'_> {
+    fn write_chart(&self) -> io::Result<PathBuf> {
+        let chart = scratch::directory()?;
+        fs::create_dir(chart.join("templates"))?;
+        fs::write(
+            chart.join("Chart.yaml"),
+            "{apiVersion: v2, name: t, version: 0.0.0}",
+        )?;
+        fs::write(chart.join("templates/out.yaml"), DRIVER)?;
+        for (index, template) in self.templates.iter().enumerate() {
+            fs::write(chart.join(format!("templates/_{index}")), template)?;
+        }
+
+        let job = |(template, set): &(usize, usize)| json!({"file": format!("t/templates/_{template}"), "parameters": set});
+        let jobs: Vec<Value> = self.jobs.iter().map(job).collect();
+        let input = json!({"jobs": jobs, "parameters": self.parameters});
+        fs::write(chart.join("jobs.json"), input.to_string())?;
+        Ok(chart)
+    }
+}
+
+fn from_base64(value: &Value) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(value.as_str()?).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Keeps only the cause of a failure, since the user has never seen the chart that it names.
+fn without_chart(mut gap: Box<Gap>) -> Box<Gap> {
+    if let Some((summary, error)) = gap.message.split_once(": ") {
+        gap.message = format!("{summary}: {}", rewrite::cause_of(error));
+    }
+    gap
+}

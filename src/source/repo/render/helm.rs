@@ -1,0 +1,389 @@
+//! Renders a release of a chart with `helm template`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde_json::json;
+
+use super::cache::{Document, Job, Keep, Key, Output, Renders};
+use super::chart::ChartLoader;
+use super::fetch::Fetcher;
+use super::mirror::{Mirror, Replacement, Replacements};
+use super::programs::{OnFailure, Programs};
+use super::release::{Release, Values};
+use super::versions::Versions;
+use super::{OrGap, scratch_failed, sensitive};
+use crate::model::{GUESSED_RELEASE, Gap, KubeVersion, Place};
+use crate::source::repo::{Purpose, RepoOptions, Tree};
+use crate::system::{progress, scratch};
+use crate::text::paths;
+use crate::yaml;
+
+/// A flag of `helm template`.
+#[derive(Debug)]
+enum Flag {
+    Plain(String),
+    /// The flag up to its value, which is the path of a file with this text.
+    WithFile(String, String),
+}
+
+struct ReleaseJob<'a> {
+    helm: &'a Helm<'a>,
+    release: &'a Release,
+    /// The chart's, with its dependencies.
+    directory: PathBuf,
+    flags: Vec<Flag>,
+    /// The first dependency that is only a stub.
+    stubbed: Option<Gap>,
+}
+
+impl Job for ReleaseJob<'_> {
+    fn key(&self) -> Key {
+        let Release {
+            chart,
+            patches,
+            drops_defaults,
+            ..
+        } = self.release;
+        let mut key = Key::new();
+        key.add(&("helm", chart.title(), chart.local_path()));
+        key.add(&(&self.flags, patches, drops_defaults));
+        key.add(&(self.helm.programs.allows_remote, self.stubbed.is_some()));
+        key.add_contents(&self.directory);
+        if let Some(path) = chart.local_path() {
+            // Only the objects of a vendored dependency are traced to its templates.
+            let vendored = self.helm.tree.names_in(&paths::join(path, "charts"));
+            key.add(&BTreeSet::from_iter(vendored));
+        }
+        key
+    }
+
+    fn programs(&self) -> Option<String> {
+        let versions = Versions {
+            programs: &self.helm.programs,
+            renders: self.helm.renders,
+        };
+        let mut programs = match self.release.namespace {
+            Some(_) => versions.helm()?,
+            None => versions.helm_and_its_namespace()?,
+        };
+        if !self.release.patches.is_empty() {
+            programs += &versions.kustomize()?;
+        }
+        Some(programs)
+    }
+
+    fn run(&self) -> OrGap<Output> {
+        let traced = |document: &yaml::Document| Document {
+            text: document.text.to_owned(),
+            file: self.release.chart.source_file(document, self.helm.tree),
+        };
+        Ok(yaml::documents(&self.text()?).iter().map(traced).collect())
+    }
+}
+
+impl ReleaseJob<'_> {
+    fn text(&self) -> OrGap<String> {
+        let _step = progress::step(format!("rendering {}", self.release.chart.title()));
+        let text = self.helm.template(self);
+        // A chart may need the named templates or the values of a dependency, which a stub lacks.
+        let text = text.map_err(|failure| self.stubbed.clone().map_or(failure, Box::new))?;
+        self.helm.post_render(self.release, text)
+    }
+}
+
+pub struct Helm<'a> {
+    tree: &'a Tree,
+    programs: Arc<Programs>,
+    fetcher: Arc<Fetcher>,
+    /// The flags of `helm template` that are the same for every release.
+    common_flags: Vec<String>,
+    version: KubeVersion,
+    purpose: Purpose,
+    renders: &'a Renders,
+}
+
+impl<'a> Helm<'a> {
+    pub fn new(
+        tree: &'a Tree,
+        programs: Arc<Programs>,
+        fetcher: Arc<Fetcher>,
+        options: &RepoOptions<'a>,
+    ) -> Self {
+        Self {
+            tree,
+            programs,
+            fetcher,
+            common_flags: common_flags(options),
+            version: options.version,
+            purpose: options.purpose,
+            renders: options.renders,
+        }
+    }
+
+    /// The release's manifests, with its patches applied.
+    pub fn render(&self, release: &Release, keep: Keep) -> OrGap<Output> {
+        let job = self.job(release)?;
+        // The failure may be that of the same release, which another object asked for first.
+        self.renders.render(&job, keep).map_err(|mut gap| {
+            gap.place = release.place.clone();
+            gap
+        })
+    }
+
+    /// The same as helm prints it.
+    pub fn whole_text(&self, release: &Release) -> OrGap<String> {
+        self.job(release)?.text()
+    }
+
+    /// A text that is the same only for the same release of the same files.
+    pub fn input_of(&self, release: &Release) -> String {
+        let files = release.values.iter().filter_map(|values| match values {
+            Values::File(path) => self.tree.edited(path),
+            _ => None,
+        });
+        format!(
+            "{release:?} {:?} {:?}",
+            Vec::from_iter(files),
+            release.chart.edited_files(self.tree)
+        )
+    }
+
+    /// The chart's directory with its dependencies, and the gap of the first that is only a stub.
+    pub fn load(&self, release: &Release) -> OrGap<(PathBuf, Option<Gap>)> {
+        let mut loader = ChartLoader {
+            tree: self.tree,
+            fetcher: &self.fetcher,
+            place: &release.place,
+            purpose: self.purpose,
+            stubbed: Vec::new(),
+        };
+        Ok((
+            loader.directory_of(&release.chart)?,
+            loader.stubbed.into_iter().next(),
+        ))
+    }
+
+    fn job<'j>(&'j self, release: &'j Release) -> OrGap<ReleaseJob<'j>> {
+        let (directory, stubbed) = self.load(release)?;
+        let flags = self.flags(release, &directory);
+        Ok(ReleaseJob {
+            helm: self,
+            release,
+            flags: flags.map_err(|failure| stubbed.clone().map_or(failure, Box::new))?,
+            directory,
+            stubbed,
+        })
+    }
+
+    /// All the arguments before the chart's path.
+    fn flags(&self, release: &Release, chart: &Path) -> OrGap<Vec<Flag>> {
+        let version = release
+            .kube_version
+            .clone()
+            .unwrap_or(self.version.with_patch());
+        let mut plain = self.common_flags.clone();
+        plain.push(format!("--kube-version={version}"));
+        plain.extend(
+            release
+                .api_versions
+                .iter()
+                .map(|it| format!("--api-versions={it}")),
+        );
+        plain.extend(
+            release
+                .namespace
+                .iter()
+                .map(|it| format!("--namespace={it}")),
+        );
+
+        let mut flags: Vec<Flag> = plain.into_iter().map(Flag::Plain).collect();
+        for values in &release.values {
+            flags.extend(self.values_flag(values, chart, &release.place)?);
+        }
+        let name = release.name.as_deref().unwrap_or(GUESSED_RELEASE);
+        flags.extend(["--", name].map(|it| Flag::Plain(it.to_owned())));
+        Ok(flags)
+    }
+
+    fn template(&self, job: &ReleaseJob) -> OrGap<String> {
+        let ReleaseJob {
+            release, directory, ..
+        } = job;
+        let place = &release.place;
+
+        let mut helm = Command::new("helm");
+        helm.arg("template");
+        for flag in &job.flags {
+            match flag {
+                Flag::Plain(flag) => helm.arg(flag),
+                Flag::WithFile(flag, text) => {
+                    let file = write_values(text).map_err(scratch_failed(place))?;
+                    helm.arg(format!("{flag}={}", file.display()))
+                }
+            };
+        }
+        helm.arg(
+            self.as_installed(release, directory)
+                .map_err(scratch_failed(place))?,
+        );
+
+        let summary = format!("helm cannot render {}", release.chart.title());
+        let secrets = || self.secrets_of(release, directory);
+        self.programs
+            .helm(helm, &OnFailure::new(summary, place).hiding(&secrets))
+    }
+
+    /// The chart, or a mirror of it without the files that must not count.
+    fn as_installed(&self, release: &Release, chart: &Path) -> io::Result<PathBuf> {
+        const SCHEMA: &str = "values.schema.json";
+        let mut emptied = Vec::new();
+        if release.drops_defaults {
+            emptied.push("values.yaml");
+        }
+        // Helm would fetch what the schema refers to.
+        if !self.programs.allows_remote
+            && read_in_chart(chart, SCHEMA).is_some_and(|it| has_remote_reference(&it))
+        {
+            emptied.push(SCHEMA);
+        }
+        if emptied.is_empty() {
+            return Ok(chart.to_owned());
+        }
+
+        let empty = |file| (chart.join(file), Replacement::Text("{}".to_owned()));
+        let replacements: Replacements = emptied.into_iter().map(empty).collect();
+        Ok(Mirror::new(chart, &replacements)?.path_of(chart))
+    }
+
+    fn post_render(&self, release: &Release, text: String) -> OrGap<String> {
+        if release.patches.is_empty() {
+            return Ok(text);
+        }
+
+        let body = json!({"resources": ["chart.yaml"], "patches": release.patches});
+        let summary = format!("the post-renderer of {} fails", release.chart.title());
+        let secrets = || [sensitive::in_yaml(&text), sensitive::in_json(&body)].concat();
+        let on_failure = OnFailure::new(summary, &release.place).hiding(&secrets);
+        self.programs
+            .kustomize_in_scratch(&body, &[("chart.yaml", &text)], &on_failure)
+    }
+
+    /// The values of the release that its chart must not repeat in an error.
+    fn secrets_of(&self, release: &Release, chart: &Path) -> Vec<String> {
+        let mut secrets =
+            sensitive::in_yaml(&read_in_chart(chart, "values.yaml").unwrap_or_default());
+        for values in &release.values {
+            let text = match values {
+                Values::File(path) => self.read_in_repo(path),
+                Values::InChart { path, .. } => read_in_chart(chart, path),
+                Values::Missing(_) => None,
+                Values::Text(text) => Some(text.clone()),
+                Values::Set { path, value }
+                | Values::SetString { path, value }
+                | Values::SetFile { path, value } => Some(json!({path: value}).to_string()),
+            };
+            secrets.extend(sensitive::in_yaml(&text.unwrap_or_default()));
+        }
+        secrets
+    }
+
+    /// `None` for an optional file that the chart lacks.
+    fn values_flag(&self, values: &Values, chart: &Path, place: &Place) -> OrGap<Option<Flag>> {
+        let set = |flag, path, value| {
+            Ok(Some(Flag::Plain(format!(
+                "{flag}={path}={}",
+                escape_commas(value)
+            ))))
+        };
+        let text = match values {
+            Values::Set { path, value } => return set("--set", path, value),
+            Values::SetString { path, value } => return set("--set-string", path, value),
+            Values::SetFile { path, value } => {
+                return Ok(Some(Flag::WithFile(
+                    format!("--set-file={path}"),
+                    value.clone(),
+                )));
+            }
+            Values::Missing(path) => return Err(no_file(path, place)),
+            Values::Text(text) => text.clone(),
+            Values::File(path) => self.read_in_repo(path).ok_or_else(|| {
+                let mut gap = no_file(path, place);
+                if read_in_chart(chart, path).is_some() {
+                    gap.help = "the chart has a file of that name; \
+                                    put the chart's directory before it"
+                        .to_owned();
+                }
+                gap
+            })?,
+            Values::InChart { path, is_optional } => match read_in_chart(chart, path) {
+                Some(text) => text,
+                None if *is_optional => return Ok(None),
+                None => return Err(no_file(path, place)),
+            },
+        };
+
+        Ok(Some(Flag::WithFile("--values".to_owned(), text)))
+    }
+
+    fn read_in_repo(&self, path: &str) -> Option<String> {
+        if !self.tree.allows(path) {
+            return None;
+        }
+        self.tree.read(path).ok()
+    }
+}
+
+fn common_flags(options: &RepoOptions) -> Vec<String> {
+    let mut flags = vec!["--skip-tests".to_owned()];
+
+    // With no cluster to ask, helm would tell a chart that these kinds are not served, and the
+    // chart would fall back to a removed API.
+    let policy_api = options.version.policy_api().as_str();
+    flags.push(format!("--api-versions={policy_api}/PodDisruptionBudget"));
+    flags.push("--api-versions=autoscaling/v2/HorizontalPodAutoscaler".to_owned());
+
+    if options.purpose == Purpose::Inject {
+        flags.push("--include-crds".to_owned());
+    }
+    for version in &options.api_versions {
+        flags.push(format!("--api-versions={version}"));
+    }
+    flags
+}
+
+fn has_remote_reference(schema: &str) -> bool {
+    let mut references = schema.split("\"$ref\"").skip(1);
+    references.any(|rest| rest.trim_start_matches([':', ' ', '"']).starts_with("http"))
+}
+
+fn read_in_chart(chart: &Path, path: &str) -> Option<String> {
+    if paths::escapes(&paths::clean(path)) {
+        return None;
+    }
+    fs::read_to_string(chart.join(path)).ok()
+}
+
+/// Values always go through a private file, because helm would split the path of the user's file at
+/// its commas, and because anyone on the machine can see a program's arguments.
+fn write_values(text: &str) -> io::Result<PathBuf> {
+    let file = scratch::directory()?.join("values.yaml");
+    fs::write(&file, text)?;
+    Ok(file)
+}
+
+/// `--set` takes a comma for the start of another value, except in a list such as `{a,b}`.
+fn escape_commas(value: &str) -> String {
+    if value.starts_with('{') && value.ends_with('}') {
+        return value.to_owned();
+    }
+    value.replace("\\,", ",").replace(',', "\\,")
+}
+
+fn no_file(path: &str, place: &Place) -> Box<Gap> {
+    let message = format!("the values file {path} does not exist");
+    Gap::unreadable(message, "fix its path", place.clone()).into()
+}

@@ -1,0 +1,268 @@
+//! Has the real helmfile work out a helmfile's releases and their values, and run nothing else.
+
+mod copy;
+mod variables;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use super::cache::Renders;
+use super::programs::{OnFailure, Programs, not_installed};
+use super::{OrGap, error_text, scratch_failed, sensitive};
+use crate::model::Place;
+use crate::source::repo::walk::Walker;
+use crate::system::sandbox::{self, Access};
+use crate::system::scratch;
+use crate::text::paths;
+pub use copy::{FilteredCopy, is_state_file};
+
+/// Where a program's loader and libraries are.
+const SYSTEM_LIBRARIES: [&str; 5] = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/etc/ld.so.cache",
+];
+
+/// What templates get for the environment variables that they read. It is never the run's own.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EnvironmentVariables<'a> {
+    /// One that is required is `${NAME}`, and the others are not set.
+    Placeholders,
+    /// Each has this value.
+    Probe(&'a str),
+}
+
+/// Which releases get their values files rendered and read.
+#[derive(Clone, Copy, Debug)]
+pub enum ValuesOf<'a> {
+    All,
+    None,
+    Release(&'a str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Query<'a> {
+    pub file: &'a str,
+    pub environment: &'a str,
+    pub variables: EnvironmentVariables<'a>,
+    pub values: ValuesOf<'a>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(file: &'a str, environment: &'a str) -> Self {
+        Self {
+            file,
+            environment,
+            variables: EnvironmentVariables::Placeholders,
+            values: ValuesOf::All,
+        }
+    }
+}
+
+pub struct Helmfile<'a> {
+    walker: Walker<'a>,
+    programs: Arc<Programs>,
+    renders: &'a Renders,
+}
+
+impl<'a> Helmfile<'a> {
+    pub fn new(walker: Walker<'a>, programs: Arc<Programs>, renders: &'a Renders) -> Self {
+        Self {
+            walker,
+            programs,
+            renders,
+        }
+    }
+
+    /// The values to try for the environment variables. There are none if no template reads any.
+    pub fn probes(&self, file: &str) -> Vec<String> {
+        self.copy(file)
+            .map(|copy| copy.variables.probes())
+            .unwrap_or_default()
+    }
+
+    /// The output of `helmfile build`: a document for the file and for each that it includes, after
+    /// a comment with its absolute path.
+    pub fn build(&self, query: &Query) -> OrGap<Arc<str>> {
+        let Query {
+            file, environment, ..
+        } = *query;
+        let (tree, place) = (self.walker.tree, Place::in_file(file));
+        self.renders
+            .helmfiles
+            .get_or_make(format!("{query:?} {}", tree.identity()), || {
+                let find =
+                    |name| which::which(name).map_err(|_| Box::new(not_installed(name, &place)));
+                let directory = tree
+                    .real(paths::parent(file))
+                    .map_err(scratch_failed(&place))?;
+                let call = Call {
+                    helmfile: find("helmfile")?,
+                    helm: find("helm")?,
+                    home: scratch::directory().map_err(scratch_failed(&place))?,
+                    copy: self.copy(file)?,
+                    query,
+                    programs: &self.programs,
+                    place: &place,
+                    secrets: &|| sensitive::in_yaml(&tree.read(file).unwrap_or_default()),
+                };
+
+                let result = call.build(&directory.join(paths::file_name(file)));
+                result
+                    .map(|text| call.copy.restore_paths(&text).into())
+                    .map_err(|mut gap| {
+                        let error = error_text::summarize(
+                            &call.copy.restore_paths(&gap.message),
+                            tree.root(),
+                            Vec::new(),
+                        );
+                        gap.message = format!(
+                            "helmfile cannot read {file} for the environment {environment}: {}",
+                            cause_of(&error)
+                        );
+                        gap
+                    })
+            })
+    }
+
+    fn copy(&self, file: &str) -> OrGap<Arc<FilteredCopy>> {
+        let tree = self.walker.tree;
+        let top = tree
+            .ancestors(paths::parent(file))
+            .pop()
+            .unwrap_or_default();
+        self.renders
+            .helmfile_copies
+            .get_or_make(format!("{top} {}", tree.identity()), || {
+                let copy = FilteredCopy::new(&self.walker, &top);
+                copy.map(Arc::new)
+                    .map_err(scratch_failed(&Place::in_file(file)))
+            })
+    }
+}
+
+/// An error without the steps that lead through the filter, and without the rendered text that may
+/// follow its first line.
+fn cause_of(error: &str) -> String {
+    let first_line = match error.split_once(" … ") {
+        Some((first, _)) if !first.ends_with("unmarshal errors:") => first,
+        _ => error,
+    };
+    let mut steps: Vec<&str> = first_line.split(": ").skip(2).collect();
+    let noise = [
+        "stringTemplate",
+        "error calling tpl",
+        "failed to render [",
+        "failed to read ",
+    ];
+    steps.retain(|step| *step != "template" && !noise.iter().any(|it| step.contains(it)));
+    steps.join(": ")
+}
+
+struct Call<'a> {
+    helmfile: PathBuf,
+    /// Only an absolute path overrides a helmfile's own `helmBinary`.
+    helm: PathBuf,
+    home: PathBuf,
+    copy: Arc<FilteredCopy>,
+    query: &'a Query<'a>,
+    programs: &'a Programs,
+    place: &'a Place,
+    secrets: &'a (dyn Fn() -> Vec<String> + Sync),
+}
+
+impl Call<'_> {
+    fn build(&self, real: &Path) -> OrGap<String> {
+        let build = || {
+            let mut command = self.command(&self.helmfile);
+            command.args(["build", "--quiet", "--allow-no-matching-release"]);
+            command
+                .arg("--file")
+                .arg(self.copy.path_of(real))
+                .arg("--helm-binary")
+                .arg(&self.helm);
+            command.arg(format!("--environment={}", self.query.environment));
+            match self.query.values {
+                ValuesOf::All => command.arg("--embed-values"),
+                ValuesOf::None => &mut command,
+                ValuesOf::Release(name) => command
+                    .arg("--embed-values")
+                    .arg(format!("--selector=name={name}")),
+            };
+            self.run(command)
+        };
+        let starts = |program: &PathBuf| {
+            let mut command = self.command(program);
+            command.arg("version");
+            self.run(command).is_ok()
+        };
+
+        // A version manager puts a script in each program's place, which cannot start when confined.
+        let confined = sandbox::confined(&self.access(), || {
+            let result = build();
+            (result.is_ok() || [&self.helmfile, &self.helm].into_iter().all(starts))
+                .then_some(result)
+        });
+        confined
+            .map_err(scratch_failed(self.place))?
+            .unwrap_or_else(build)
+    }
+
+    fn run(&self, command: Command) -> OrGap<String> {
+        let on_failure = OnFailure::new("helmfile".to_owned(), self.place).hiding(self.secrets);
+        self.programs.run("helmfile", [command], &on_failure)
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear();
+        for (name, is_required) in &self.copy.variables.names {
+            match self.query.variables {
+                EnvironmentVariables::Placeholders if *is_required => {
+                    command.env(name, format!("${{{name}}}"))
+                }
+                EnvironmentVariables::Placeholders => &mut command,
+                EnvironmentVariables::Probe(value) => command.env(name, value),
+            };
+        }
+
+        for name in ["PATH", "HOME"] {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
+        for name in [
+            "TMPDIR",
+            "HELMFILE_CACHE_HOME",
+            "HELM_CACHE_HOME",
+            "HELM_CONFIG_HOME",
+            "HELM_DATA_HOME",
+        ] {
+            command.env(name, &self.home);
+        }
+        for name in [
+            "DISABLE_INSECURE_FEATURES",
+            "DISABLE_HOOKS",
+            "UPGRADE_NOTICE_DISABLED",
+        ] {
+            command.env(format!("HELMFILE_{name}"), "true");
+        }
+        command.env("KUBECONFIG", "/dev/null");
+        command
+    }
+
+    fn access(&self) -> Access {
+        let mut run = Vec::from(SYSTEM_LIBRARIES.map(PathBuf::from));
+        run.extend([self.helmfile.clone(), self.helm.clone()]);
+        Access {
+            run,
+            read: self.copy.directories().into(),
+            write: vec![
+                self.home.clone(),
+                self.copy.chart.clone(),
+                "/dev/null".into(),
+            ],
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Moves the places of a rendered object to the lines of the files that it was rendered from.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::lines::{Identity, Line, SourceFile, bare};
+use super::prepare::Prepared;
+use super::stub;
+use crate::decode::Decoder;
+use crate::model::{EditLock, Object, Origin, Place};
+use crate::source::repo::Tree;
+use crate::text::paths;
+use crate::text::position::position_of;
+use crate::yaml;
+
+pub struct Locator<'a> {
+    tree: &'a Tree,
+    decoder: Decoder<'a>,
+    /// The kustomization that was built, or `None` for a chart.
+    build: Option<&'a Prepared>,
+    /// The place for an object whose file is not known, or not in the repo.
+    fallback: &'a Place,
+    files: HashMap<String, Rc<SourceFile>>,
+}
+
+/// The field that a place quotes.
+struct Field<'t> {
+    key: &'t str,
+    /// `None` if the place is at the key.
+    value: Option<&'t str>,
+}
+
+struct Location {
+    file: String,
+    /// The line and column.
+    position: (u32, u32),
+    /// Whether the value is surely written here and changed nowhere else, so that an edit here would
+    /// change the rendered object.
+    is_literal: bool,
+}
+
+impl<'a> Locator<'a> {
+    pub fn for_build(tree: &'a Tree, decoder: Decoder<'a>, build: &'a Prepared) -> Self {
+        Self {
+            tree,
+            decoder,
+            build: Some(build),
+            fallback: &build.place,
+            files: HashMap::new(),
+        }
+    }
+
+    /// For the output of a chart or another template, which the object at `place` asks for.
+    pub fn for_templates(tree: &'a Tree, decoder: Decoder<'a>, place: &'a Place) -> Self {
+        Self {
+            tree,
+            decoder,
+            build: None,
+            fallback: place,
+            files: HashMap::new(),
+        }
+    }
+
+    /// Decodes one rendered document, which came from `file` if that is known.
+    pub fn decode(&mut self, rendered: &str, file: Option<&str>) -> Vec<Object> {
+        if let Some(gap) = stub::gap_of(rendered, self.fallback) {
+            return vec![gap.into()];
+        }
+
+        let origin = Origin::Rendered(file.unwrap_or(self.fallback.source()).to_owned());
+        let mut objects = self.decoder.stream(rendered, origin);
+        let Some(identity) = yaml::documents(rendered).first().map(Identity::of) else {
+            return objects;
+        };
+
+        for object in &mut objects {
+            // No finding points at one of these, so its lines are not worth looking for.
+            if matches!(object, Object::GitOps(object) if matches!(object.meta.kind.as_str(), "ConfigMap" | "Secret"))
+            {
+                continue;
+            }
+            object.for_each_place(&mut |place| match file {
+                Some(file) => self.move_to_source(place, file, &identity),
+                None => self.move_to_fallback(place),
+            });
+            self.lock_if_shared(object);
+        }
+        objects
+    }
+
+    /// A file outside the directory that was built may serve other overlays too, so a budget in it
+    /// is not edited.
+    fn lock_if_shared(&self, object: &mut Object) {
+        if let Object::Budget(budget) = object
+            && let Some(build) = self.build
+            && let Some(file) = budget.limit_at.literal_file()
+            && !paths::contains(&build.directory, file)
+        {
+            budget.edit_lock.get_or_insert(EditLock::SharedFile);
+        }
+    }
+
+    fn move_to_fallback(&self, place: &mut Place) {
+        *place = Place {
+            origin: place.origin.clone(),
+            ..self.fallback.clone()
+        };
+    }
+
+    fn move_to_source(&mut self, place: &mut Place, file: &str, identity: &Identity) {
+        let location = self.locate(&Field::of(&place.excerpt), file, identity);
+
+        // A chart's file is a template, so it never counts as literal.
+        place.origin = Arc::new(if location.is_literal && self.build.is_some() {
+            Origin::File(location.file)
+        } else {
+            Origin::Rendered(location.file)
+        });
+        (place.line, place.column) = location.position;
+    }
+
+    /// Looks for a field in the object's own file, then in the patches, and then settles for the
+    /// nearest line of its own file.
+    fn locate(&mut self, field: &Field, file: &str, identity: &Identity) -> Location {
+        let source = self.file(file);
+        let document = source.document_for(identity).unwrap_or_default();
+        let mut location = field.find_in(&document.lines).map(|position| Location {
+            file: file.to_owned(),
+            position,
+            is_literal: document.name_matches,
+        });
+
+        if let Some(build) = self.build
+            && field.key != "name"
+            && field.value.is_some()
+        {
+            for patch_file in build.patch_files.iter().filter(|other| *other != file) {
+                self.check_patch(patch_file, field, identity, &mut location);
+            }
+        }
+
+        location.unwrap_or_else(|| Location {
+            file: file.to_owned(),
+            position: field.nearest_in(&document.lines),
+            is_literal: false,
+        })
+    }
+
+    /// If this file may set the field, it becomes the location where there is none yet. A location
+    /// that was found before stays, but is no longer certain.
+    fn check_patch(
+        &mut self,
+        file: &str,
+        field: &Field,
+        identity: &Identity,
+        location: &mut Option<Location>,
+    ) {
+        let source = self.file(file);
+        let here = |position| Location {
+            file: file.to_owned(),
+            position,
+            is_literal: false,
+        };
+
+        // A JSON patch, or a patch inside a kustomization, does not say plainly which object it is
+        // for, so any mention of the field counts.
+        let mention = if paths::is_kustomization(file) && field.key != "replicas" {
+            field.key.to_owned()
+        } else {
+            format!("/spec/{}", field.key)
+        };
+        let count = field
+            .value
+            .filter(|_| field.key == "replicas" && paths::is_kustomization(file));
+        let by_count = || position_of(&format!("count: {}", count?), &source.text);
+        if let Some(position) = position_of(&mention, &source.text).or_else(by_count) {
+            location.get_or_insert_with(|| here(position)).is_literal = false;
+        }
+
+        if let Some(patch) = source.document_for(identity)
+            && patch.name_matches
+            && let Some(position) = field.find_in(&patch.lines)
+        {
+            // A document without a selector may be a patch that sets the same value, which an edit
+            // of the base would not get past.
+            let location = location.get_or_insert_with(|| here(position));
+            if patch.lines.iter().all(|line| line.key != "selector") {
+                location.is_literal = false;
+            }
+        }
+    }
+
+    fn file(&mut self, path: &str) -> Rc<SourceFile> {
+        let source = self.files.entry(path.to_owned()).or_insert_with(|| {
+            let text = self.tree.read_if_file(path).unwrap_or_default();
+            Rc::new(SourceFile::new(text))
+        });
+        source.clone()
+    }
+}
+
+impl<'t> Field<'t> {
+    fn of(excerpt: &'t str) -> Self {
+        let (key, value) = excerpt.split_once(':').unwrap_or((excerpt, ""));
+        let value = bare(value);
+        Self {
+            key: bare(key),
+            value: (!value.is_empty()).then_some(value),
+        }
+    }
+
+    /// The position of the first line with this key and value.
+    fn find_in(&self, lines: &[Line]) -> Option<(u32, u32)> {
+        let line = lines.iter().find(|line| {
+            line.key == self.key && self.value.is_none_or(|value| value == line.value)
+        })?;
+        Some(self.position_in(line))
+    }
+
+    /// The position of the first line with this key, or else of the first line of all.
+    fn nearest_in(&self, lines: &[Line]) -> (u32, u32) {
+        if let Some(line) = lines.iter().find(|line| line.key == self.key) {
+            return self.position_in(line);
+        }
+        let first = lines.first();
+        first.map_or((1, 1), |line| (line.number, line.key_column))
+    }
+
+    fn position_in(&self, line: &Line) -> (u32, u32) {
+        match self.value {
+            Some(_) => (line.number, line.value_column),
+            None => (line.number, line.key_column),
+        }
+    }
+}

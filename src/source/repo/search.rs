@@ -1,0 +1,173 @@
+//! Sorts what is under some paths into files to read as they are, kustomizations and charts.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::includes::Includes;
+use super::walk::{Mode, Walker};
+use super::{Purpose, Tree};
+use crate::config::ChartEntry;
+use crate::model::{Gap, Place};
+use crate::source::Input;
+use crate::system::failure::failure;
+use crate::text::paths;
+
+/// What there is to read under some paths.
+#[derive(Clone, Default)]
+pub struct Contents {
+    /// The files, kustomizations and charts that no kustomization and no chart entry names.
+    pub inputs: Vec<Input>,
+    /// The charts to render.
+    pub charts: Vec<ChartEntry>,
+    pub includes: Includes,
+    /// The paths that were searched.
+    pub paths: Vec<String>,
+    /// Every YAML and JSON file below them, whatever it is a part of.
+    pub all_files: Vec<String>,
+    /// The Jsonnet files and helmfile templates.
+    pub programs: Vec<String>,
+    /// What could not be listed.
+    pub gaps: Vec<Gap>,
+}
+
+/// Where to look.
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub paths: &'a [String],
+    pub charts: &'a [ChartEntry],
+    /// Those of the paths that a wildcard matched, and that nobody named.
+    pub matched: &'a [String],
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(paths: &'a [String], charts: &'a [ChartEntry]) -> Self {
+        Self {
+            paths,
+            charts,
+            matched: &[],
+        }
+    }
+}
+
+/// A chart that is itself named as a path is rendered with its defaults, unless `charts` has it.
+pub fn search(walker: &Walker, selection: Selection, purpose: Purpose) -> Result<Contents> {
+    let Selection {
+        paths,
+        charts,
+        matched,
+    } = selection;
+    let tree = walker.tree;
+    let mode = match purpose {
+        Purpose::Analyse | Purpose::Compare => Mode::Search,
+        Purpose::Inject => Mode::Whole { max_depth: None },
+    };
+    let mut contents = Contents {
+        charts: charts.to_vec(),
+        paths: paths.to_vec(),
+        ..Contents::default()
+    };
+
+    let mut files = Vec::new();
+    for path in paths {
+        if tree.is_chart(path) && !matched.contains(path) {
+            if !charts.iter().any(|chart| chart.path == *path) {
+                contents.charts.push(ChartEntry {
+                    path: path.clone(),
+                    ..ChartEntry::default()
+                });
+            }
+        } else if tree.is_dir(path) {
+            let listing = walker.list(path, mode);
+            files.extend(listing.files);
+            contents.gaps.extend(listing.gaps);
+            contents.programs.extend(listing.programs);
+        } else if path.ends_with(".gotmpl") && tree.is_file(path) && purpose != Purpose::Inject {
+            contents.programs.push(path.clone());
+        } else if tree.allows(path) && tree.absolute(path).exists() {
+            files.push(path.clone());
+        } else {
+            return Err(no_such_path(tree, path));
+        }
+    }
+
+    if paths.len() > 1 {
+        let mut seen = HashSet::new();
+        files.retain(|file| seen.insert(file.clone()));
+    }
+    contents.add_files(tree, files);
+    Ok(contents)
+}
+
+impl Contents {
+    /// Only what there is to read in one of its directories.
+    pub fn below(&self, directory: &str) -> Self {
+        let is_inside = |path: &str| paths::contains(directory, path);
+        let mut inside = self.clone();
+        inside.inputs.retain(|it| is_inside(it.path()));
+        inside.charts.retain(|it| is_inside(&it.path));
+        inside.programs.retain(|it| is_inside(it));
+        inside.gaps.retain(|it| is_inside(it.place.source()));
+        inside
+    }
+
+    fn add_files(&mut self, tree: &Tree, mut files: Vec<String>) {
+        self.all_files.clone_from(&files);
+        let charts = take_charts(&mut files);
+        self.includes = Includes::take_from(tree, &mut files);
+
+        // What a kustomization or chart entry names is read through it, and not by itself.
+        let mut named = self.includes.named();
+        for chart in &self.charts {
+            named.insert(&chart.path);
+            named.extend(chart.values.iter().map(String::as_str));
+        }
+
+        let kustomizations = self.includes.buildable().map(str::to_owned);
+        self.inputs.extend(files.into_iter().map(Input::File));
+        self.inputs.extend(kustomizations.map(Input::Kustomization));
+        self.inputs.extend(charts.into_iter().map(Input::Chart));
+        self.inputs.retain(|input| !named.contains(input.path()));
+    }
+}
+
+/// Removes every file that belongs to a chart, and returns the outermost charts' directories.
+fn take_charts(files: &mut Vec<String>) -> Vec<String> {
+    let charts: BTreeSet<String> = files
+        .iter()
+        .filter(|file| paths::file_name(file) == "Chart.yaml")
+        .map(|file| paths::parent(file).to_owned())
+        .collect();
+    if charts.is_empty() {
+        return Vec::new();
+    }
+
+    let is_in_chart = |path: &str| {
+        let mut parents = paths::ancestors(path).skip(1);
+        parents.any(|parent| charts.contains(parent))
+    };
+    files.retain(|file| !is_in_chart(file));
+    let outermost = charts.iter().filter(|chart| !is_in_chart(chart));
+    outermost.cloned().collect()
+}
+
+fn no_such_path(tree: &Tree, path: &str) -> anyhow::Error {
+    let cause = if tree.is_commit() {
+        format!("{path} does not exist in the repository, from its top")
+    } else {
+        format!("{path} does not exist")
+    };
+    failure(
+        cause,
+        "give a directory or file of manifests, `-` or `--cluster`",
+    )
+}
+
+/// The gap for a chart that nothing says how to install.
+pub fn unnamed_chart(path: &str) -> Gap {
+    Gap::not_visible(
+        format!("the chart {path} is named by no HelmRelease or Application"),
+        "list it under `charts` in pdbops.yaml, give it as the PATH, or add it to `exclude`",
+        Place::in_file(&paths::join(path, "Chart.yaml")),
+    )
+}

@@ -1,0 +1,11 @@
+//! Text that every layer needs: wording, escaping, colour, repo paths and templates.
+
+pub mod digest;
+pub mod escape;
+pub mod invisible;
+pub mod keyword;
+pub mod paint;
+pub mod paths;
+pub mod position;
+pub mod template;
+pub mod words;

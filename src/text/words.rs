@@ -1,0 +1,73 @@
+//! The wording that messages share: counts, lists and suggestions.
+
+/// "1 budget", "2 budgets".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "a, b and c". A long list ends in "and 3 more".
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    const MAX_SHOWN: usize = 8;
+
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items
+        .by_ref()
+        .take(MAX_SHOWN)
+        .map(|item| item.to_string())
+        .collect();
+    let left_out = items.count();
+    if left_out > 0 {
+        shown.push(format!("{left_out} more"));
+    }
+
+    let last = shown.pop().unwrap_or_default();
+    if shown.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", shown.join(", "))
+    }
+}
+
+/// The valid word that is most like `word`, and how similar the two are, from 0 to 1.
+pub fn nearest<'a>(word: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, f64)> {
+    // The word comes from the input and may be of any length, so only its start is compared.
+    let word = truncate(word, 200).to_lowercase();
+    valid
+        .into_iter()
+        .map(|other| (other, strsim::jaro_winkler(&word, &other.to_lowercase())))
+        .max_by(|(_, a), (_, b)| a.total_cmp(b))
+}
+
+/// Whether `word` is `right` with a slip or two of the keyboard, or in another case.
+pub fn is_typo_of(word: &str, right: &str) -> bool {
+    let most_slips = if right.len() > 6 { 2 } else { 1 };
+    word != right
+        && word.chars().count().abs_diff(right.len()) <= most_slips
+        && strsim::osa_distance(&word.to_lowercase(), &right.to_lowercase()) <= most_slips
+}
+
+/// Says that `word` is not a known `what`, and names the nearest that is.
+pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+    match nearest(word, valid) {
+        Some((other, _)) => format!("unknown {what} `{word}`; did you mean `{other}`?"),
+        None => format!("unknown {what} `{word}`"),
+    }
+}
+
+/// The start of `text`, up to `max_chars` characters.
+pub fn truncate(text: &str, max_chars: usize) -> &str {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => &text[..end],
+        None => text,
+    }
+}
+
+/// Appends a formatted line to a string.
+macro_rules! put {
+    ($text:expr, $($format:tt)+) => {{
+        use std::fmt::Write;
+        let _ = writeln!($text, $($format)+);
+    }};
+}
+
+pub(crate) use put;

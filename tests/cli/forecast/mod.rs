@@ -1,0 +1,10 @@
+//! `pdbops forecast` on what kubectl prints. `tests/e2e/forecast.rs` holds it to the real scheduler.
+
+mod evictions;
+mod placement;
+mod reports;
+mod risks;
+
+const HOST: &str = "kubernetes.io/hostname";
+const ZONE: &str = "topology.kubernetes.io/zone";
+const ONE_AT_A_TIME: &str = "maxUnavailable: 1";
