@@ -29,6 +29,11 @@ pub fn in_text(document: &Document, origin: &Arc<Origin>) -> Option<Gap> {
             "the file looks like UTF-16 with no byte order mark",
             "save it as UTF-8",
         )
+    } else if is_manifest_with_cr_line_ends(document) {
+        (
+            "the lines end with CR alone",
+            "save the file with LF or CRLF line ends",
+        )
     } else if is_json_manifest_below_comment(text) {
         (
             "JSON has no comments, so this manifest does not parse",
@@ -57,6 +62,11 @@ fn encrypted_with(text: &str, origin: &Origin) -> Option<&'static str> {
     } else {
         (text.starts_with("$ANSIBLE_VAULT;") && !holds_variables()).then_some("Ansible Vault")
     }
+}
+
+fn is_manifest_with_cr_line_ends(document: &Document) -> bool {
+    let starts_line = |key| document.text.contains(key);
+    (starts_line("\rapiVersion:") || starts_line("\rkind:")) && document.looks_like_manifest()
 }
 
 fn is_json_manifest_below_comment(text: &str) -> bool {

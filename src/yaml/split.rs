@@ -33,7 +33,8 @@ pub fn documents(text: &str) -> Vec<Document<'_>> {
         let line = &text[line_start..line_end];
         if let Some(rest) = after_marker(line) {
             push_section(&mut found, &text[..line_start], section_start, lines_before);
-            if is_blank_or_comment(rest) {
+            // A lone CR ends a comment too, and what follows it must not be lost.
+            if rest.split('\r').all(is_blank_or_comment) {
                 section_start = line_end;
                 lines_before = line_index + 1;
             } else {

@@ -94,6 +94,16 @@ fn a_near_miss_is_an_error_with_its_place_and_deletes_nothing() {
             "Git LFS pointer",
         ),
         (utf16, "UTF-16"),
+        (web.replace('\n', "\r"), "CR alone"),
+        (format!("--- # shop\n{web}").replace('\n', "\r"), "CR alone"),
+        (
+            format!("owner: shop\n---\n{web}").replace('\n', "\r"),
+            "CR alone",
+        ),
+        (
+            format!("# licence\n{}", web.replace('\n', "\r")),
+            "CR alone",
+        ),
         (
             web.replace("replicas", "replicaCount"),
             "`replicaCount` is misspelt",
