@@ -512,6 +512,23 @@ fn one_environment_is_the_same_as_in_a_full_run() {
     ];
     assert_same_as_full_run(&deployed_by_another, "flux/tenant");
 
+    let json_patch = "patches: [{target: {kind: Kustomization}, \
+                      patch: '[{op: replace, path: /spec/path, value: flux/tenant}]'}]";
+    let replacement = "commonAnnotations: {to: flux/tenant}\n\
+                       replacements: [{\
+                       source: {kind: Kustomization, fieldPath: metadata.annotations.to}, \
+                       targets: [{select: {kind: Kustomization}, fieldPaths: [spec.path]}]}]";
+    for redirect in [json_patch, replacement] {
+        let hub = format!("resources: [tenant.yaml]\n{redirect}");
+        let redirected_by_another = [
+            ("flux/hub/kustomization.yaml", &*hub),
+            ("flux/hub/tenant.yaml", &flux("tenant", "placeholder")),
+            ("flux/tenant/apps.yaml", &apps),
+            ("apps/web.yaml", &web),
+        ];
+        assert_same_as_full_run(&redirected_by_another, "flux/tenant");
+    }
+
     let app = "resources: [app.yaml]\ncomponents: [../../common]";
     let shared_component = [
         ("apps/web/kustomization.yaml", app),

@@ -34,7 +34,9 @@ pub fn read_alone(reader: RootReader, top: &str, contents: &Contents, name: &str
         .collect();
     take_in_flux_system(&mut environments, &mut parts);
 
-    let others = other_deployers(tree, contents, directory, &environments);
+    let mut others = other_deployers_and_patches(tree, contents, directory, &environments);
+    let is_redirected = others.iter().any(|(_, text)| may_patch_a_path(text));
+    others.retain(|(_, text)| may_deploy_directories(text));
     let is_whole = if environments.is_empty() {
         let is_overlay = inside.inputs == [Input::Kustomization(name.to_owned())];
         let needs_following = parts.read.iter().any(|it| it.holds(is_deployer));
@@ -46,6 +48,7 @@ pub fn read_alone(reader: RootReader, top: &str, contents: &Contents, name: &str
         // A repo's only entry takes in the gaps of all that it does not deploy.
         let has_peer = others.iter().any(|(file, _)| !is_example(file));
         has_peer
+            && !is_redirected
             && !others.iter().any(|(_, text)| may_lead_to(text, directory))
             && parts.charts.is_empty()
             && !parts.read.iter().any(|it| it.found.is_worth_reporting())
@@ -65,8 +68,9 @@ fn may_have_namesake(contents: &Contents, directory: &str) -> bool {
     !directory.contains('/') || paths.any(|it| it != directory && names::stage(it) == directory)
 }
 
-/// The path and text of each file with Flux or Argo CD objects that these environments do not hold.
-fn other_deployers<'c>(
+/// The path and text of each file that these environments do not hold, and that has Flux or Argo CD
+/// objects or may change where one leads.
+fn other_deployers_and_patches<'c>(
     tree: &Tree,
     contents: &'c Contents,
     directory: &str,
@@ -80,8 +84,17 @@ fn other_deployers<'c>(
     let others = contents.all_files.iter().filter(|file| !is_held(file));
     others
         .filter_map(|file| Some((file.as_str(), tree.read_if_file(file)?)))
-        .filter(|(_, text)| may_deploy_directories(text))
+        .filter(|(_, text)| may_deploy_directories(text) || may_patch_a_path(text))
         .collect()
+}
+
+/// Whether a JSON patch or a kustomize replacement may set the directory that a deployer leads to.
+fn may_patch_a_path(text: &str) -> bool {
+    let has_replacements = text.contains("fieldPaths");
+    ["path", "source", "generators"].iter().any(|field| {
+        text.contains(&format!("/spec/{field}"))
+            || (has_replacements && text.contains(&format!("spec.{field}")))
+    })
 }
 
 /// Whether some `path` in a deployer's text may be this directory, or one above or below it. Only the
