@@ -1,6 +1,7 @@
 //! Signals, timeouts and limits leave nothing behind.
 
-use std::process::{Child, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -33,9 +34,22 @@ fn wait_until(condition: impl Fn() -> bool) {
     panic!("it did not happen");
 }
 
+/// If the tests themselves run under `nohup`, a command would inherit their ignored SIGHUP.
+#[expect(unsafe_code, reason = "no safe call sets how a child handles a signal")]
+fn restore_hangup(command: &mut Command) {
+    // SAFETY: `signal` may be called between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            Ok(())
+        });
+    }
+}
+
 /// Starts a command, and returns once a file beside the working directory exists.
 fn start_until(sandbox: &Sandbox, line: &str, file: &str) -> Child {
     let mut command = sandbox.line(line);
+    restore_hangup(&mut command);
     let child = command
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
