@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::{PROJECT, Sandbox, list, text};
 
-const RELEASES: [&str; 1] = ["a2b8624"];
+const RELEASES: [&str; 2] = ["a2b8624", "5dfc121"];
 
 fn recorded(release: &str, path: &str) -> String {
     std::fs::read_to_string(format!("{PROJECT}/fixtures/releases/{release}/{path}")).unwrap()
