@@ -238,3 +238,34 @@ fn a_displayed_diff_shows_nothing_beside_the_number_and_the_patch_still_applies(
         sandbox.pdbops("check").ok();
     }
 }
+
+#[test]
+fn a_file_that_an_unlisted_cluster_deploys_is_not_edited() {
+    let managed = annotated(
+        &budget("web", "minAvailable: 3", "web"),
+        "pdbops.dev/manage: 'true'",
+    );
+    let sandbox = Sandbox::with(&[
+        (
+            "pdbops.yaml",
+            "environments: [{name: staging, paths: [argocd/staging]}]",
+        ),
+        ("shared/budget.yaml", &managed),
+    ]);
+    for (stage, size) in [("staging", 8), ("prod", 4)] {
+        sandbox.write(&format!("apps/{stage}/web.yaml"), deployment("web", size));
+        let web = application_to("shop", "web", &format!("path: apps/{stage}"));
+        let budgets = application_to("shop", "budgets", "path: shared");
+        sandbox.write(&format!("argocd/{stage}/apps.yaml"), web + &budgets);
+    }
+    sandbox.with_origin();
+
+    for command in ["write", "push --branch main"] {
+        sandbox.pdbops(command).ok().says("argocd/prod");
+    }
+    assert_eq!(sandbox.read("shared/budget.yaml"), managed);
+    assert_eq!(
+        sandbox.fetched("show origin/main:shared/budget.yaml"),
+        managed.trim()
+    );
+}

@@ -61,18 +61,33 @@ pub fn refusals(project: &Project, plans: &[Plan]) -> Result<Refusals> {
 
     let request = request_for_everything(project);
     let whole = whole_project(project, &request);
-    let before = load::sources_only(&whole)?;
-    let after = read(&whole, &edited_tree)?;
-
     let edits: Vec<&Edit> = edits.into_iter().map(|(_, edit)| edit).collect();
+    // The config's `environments` need not list every cluster that uses a file.
+    if !whole.config.environments.is_empty() {
+        let discovered = whole.without_named_environments();
+        refusals.extend(refused_in(&discovered, &edited_tree, &edits, false)?);
+    }
+    refusals.extend(refused_in(&whole, &edited_tree, &edits, true)?);
+    Ok(refusals)
+}
+
+fn refused_in(
+    whole: &Project,
+    edited_tree: &Tree,
+    edits: &[&Edit],
+    has_settings: bool,
+) -> Result<Refusals> {
+    let mut refusals = Refusals::new();
+    let before = load::sources_only(whole)?;
+    let after = read(whole, edited_tree)?;
     let (again, mut edited) = (whole.with_nothing_rendered(), whole.clone());
-    edited.tree = edited_tree;
+    edited.tree = edited_tree.clone();
     let repos = Comparison {
         before: &whole.repo(),
         again: &again.repo(),
         after: &edited.repo(),
     };
-    let mut trial = Trial::new(&whole, &edits);
+    let mut trial = Trial::new(whole, edits);
     for loaded in &before {
         let other = after
             .iter()
@@ -85,9 +100,9 @@ pub fn refusals(project: &Project, plans: &[Plan]) -> Result<Refusals> {
                 .map(|it| &it.environment),
         );
     }
-    refusals.extend(trial.into_refusals());
+    refusals.extend(trial.into_refusals(has_settings));
 
-    let users = UnseenUsers::new(&whole, &before);
+    let users = UnseenUsers::new(whole, &before);
     for edit in edits {
         refusals.extend(
             users

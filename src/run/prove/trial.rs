@@ -114,7 +114,7 @@ impl<'a> Trial<'a> {
     }
 
     /// An edit may change one budget, and only where that is wanted.
-    pub fn into_refusals(mut self) -> Refusals {
+    pub fn into_refusals(mut self, has_settings: bool) -> Refusals {
         for (
             site,
             Effects {
@@ -124,7 +124,7 @@ impl<'a> Trial<'a> {
         ) in self.effects
         {
             let reason = match &budgets[..] {
-                [_] if !is_unwanted => continue,
+                [_] if !is_unwanted || !has_settings => continue,
                 [only] => format!("a run over the whole repo would not make this edit to {only}"),
                 _ => format!(
                     "its file serves others too; the edit would change {}",
