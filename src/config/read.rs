@@ -25,12 +25,12 @@ impl Config {
         })?;
 
         // The first definition of a kind is used, so the user's own override these.
-        for &file in [kinds::NDB_CLUSTER].iter().chain(kinds::CATALOGUE) {
+        for file in kinds::CATALOGUE {
             for document in serde_yaml::Deserializer::from_str(file) {
                 let definition = KindDefinition::deserialize(document)
                     .map_err(|error| ConfigError::BuiltInKind(error.to_string()))?;
                 config.kinds.push(KindDefinition {
-                    is_from_catalogue: file != kinds::NDB_CLUSTER,
+                    is_from_catalogue: true,
                     ..definition
                 });
             }

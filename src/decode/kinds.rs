@@ -8,10 +8,7 @@ use serde::Deserialize;
 use crate::model::names::group_of;
 use crate::text::template::Template;
 
-/// The one kind that the first release knew.
-pub const NDB_CLUSTER: &str = include_str!("../../templates/kinds/ndbcluster.yaml");
-
-/// The other definitions that every config has. Each file holds those of one operator, as YAML.
+/// The definitions that every config has. Each file holds those of one operator, as YAML.
 pub const CATALOGUE: &[&str] = &[
     include_str!("../../templates/kinds/cloudnative-pg.yaml"),
     include_str!("../../templates/kinds/crunchy.yaml"),
@@ -21,6 +18,7 @@ pub const CATALOGUE: &[&str] = &[
     include_str!("../../templates/kinds/kruise.yaml"),
     include_str!("../../templates/kinds/leader-worker-set.yaml"),
     include_str!("../../templates/kinds/mariadb.yaml"),
+    include_str!("../../templates/kinds/ndbcluster.yaml"),
     include_str!("../../templates/kinds/openshift.yaml"),
     include_str!("../../templates/kinds/opentelemetry.yaml"),
     include_str!("../../templates/kinds/percona.yaml"),

@@ -4,12 +4,8 @@
 /// others are checked, but get no files unless `--env` or the config names them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// What is deployed, and what the first release wrote budgets for.
     #[default]
     Deployed,
-    /// It is deployed too, but the first release did not see it, as with a helmfile. It must not keep
-    /// `write` from working where that worked then.
-    NewlySeen,
     /// Tests and examples.
     Example,
     /// An overlay that another one extends.
@@ -23,7 +19,7 @@ pub enum Role {
 impl Role {
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::Deployed | Self::NewlySeen => "deployed",
+            Self::Deployed => "deployed",
             Self::Remainder => "remainder",
             Self::Example => "example",
             Self::Extended => "extended",
@@ -34,7 +30,7 @@ impl Role {
     /// What follows the environment's name in a heading.
     pub fn remark(self) -> &'static str {
         match self {
-            Self::Deployed | Self::NewlySeen => "",
+            Self::Deployed => "",
             Self::Remainder => " (what is in no cluster)",
             Self::Example => " (tests and examples)",
             Self::Extended => " (extended by another overlay)",

@@ -38,8 +38,7 @@ pub struct Found {
     pub destination: Option<String>,
     /// That cluster's name and URL, if both are known.
     pub destinations: Vec<String>,
-    /// Other names that `--env` takes for it.
-    pub aliases: Vec<String>,
+
     pub role: Role,
     /// Which it is of several that the same paths give.
     pub variant: Option<Variant>,

@@ -227,10 +227,6 @@ fn a_cluster_is_one_environment_under_its_name_and_its_url() {
     sandbox.write("db/db.yaml", unplaced("db", 5));
     sandbox.write("argocd/db.yaml", to("db", "name: east"));
     assert_eq!(sandbox.seen("")[1], "argocd@east: shop/api=4 shop/db=5");
-    assert_eq!(
-        sandbox.seen("--env argocd@e.example"),
-        ["argocd@e.example: shop/api=4 shop/db=5"]
-    );
     sandbox.write(
         "pdbops.yaml",
         "environments: [{name: e, paths: [argocd], destination: 'https://e.example'}]",
@@ -311,12 +307,12 @@ fn go_templates_need_helm_only_where_they_do_more_than_insert_parameters() {
     sandbox.write("argocd/set.yaml", set("{{ .path.basename | lower }}"));
     sandbox
         .pdbops("check")
-        .ok()
-        .says("has Go templates, and helm is not installed");
+        .exits(2)
+        .says("need helm, which is not on PATH");
 }
 
 #[test]
-fn sources_that_the_first_release_passed_over_need_no_program() {
+fn a_missing_program_fails_the_run_unless_only_a_preview_needs_it() {
     let mut sandbox = checkout(&[("web.yaml", &deployment("web", 3))]);
     sandbox.chart("charts/app", 3);
     sandbox.set("PATH", "/nowhere");
@@ -329,9 +325,9 @@ fn sources_that_the_first_release_passed_over_need_no_program() {
     );
     sandbox
         .pdbops("check")
-        .ok()
-        .says("helmfile is not installed");
-    sandbox.pdbops("plan --exit-code").ok();
+        .exits(2)
+        .says("need helmfile, which is not on PATH");
+    sandbox.remove("helmfile.yaml");
 
     sandbox.write("app.yaml", application("app", ORIGIN, "path: charts/app"));
     sandbox

@@ -88,25 +88,27 @@ fn a_stage_or_an_app_that_is_called_test_is_deployed() {
 }
 
 #[test]
-fn an_output_directory_of_the_first_release_stays_where_it_is() {
+fn an_output_directory_that_is_no_environment_s_stops_the_run() {
     let sandbox = Sandbox::with(&[
         ("manifests/web.yaml", &deployment("web", 3)),
         ("examples/web.yaml", &deployment("web", 9)),
     ]);
-    sandbox.pdbops("write --env manifests").ok();
-    sandbox.pdbops("plan --exit-code").ok();
-    sandbox.pdbops("write").ok();
-    assert_eq!(
-        sandbox.files("pdbs"),
-        [
-            "manifests/kustomization.yaml",
-            "manifests/shop/web-pdbops.yaml"
-        ]
-    );
+    sandbox.pdbops("write manifests --out pdbs/manifests").ok();
+    let before = sandbox.contents("pdbs");
+
+    sandbox
+        .pdbops("write --env manifests")
+        .exits(2)
+        .says("give its PATH with `--out pdbs/manifests`");
+    sandbox
+        .pdbops("write")
+        .exits(2)
+        .says("for the output directory pdbs/manifests");
+    assert_eq!(sandbox.contents("pdbs"), before);
 }
 
 #[test]
-fn directories_for_one_stage_are_one_environment_and_their_old_names_still_work() {
+fn directories_for_one_stage_are_one_environment() {
     let sandbox = Sandbox::with(&[("ingress/proxy.yaml", &deployment("proxy", 2))]);
     for app in ["web", "api"] {
         for (stage, size) in [("staging", 2), ("prod", 5)] {
@@ -123,7 +125,7 @@ fn directories_for_one_stage_are_one_environment_and_their_old_names_still_work(
     assert_eq!(
         sandbox.seen(""),
         [
-            "ingress: shop/proxy=2",
+            ".: shop/proxy=2",
             "prod: shop/api=5 shop/web=5",
             "staging: shop/api=2 shop/web=2"
         ]
@@ -136,12 +138,20 @@ fn directories_for_one_stage_are_one_environment_and_their_old_names_still_work(
 
     sandbox.pdbops("write").exits(2).says("run `pdbops init`");
     assert_eq!(
-        sandbox.seen("--env apps/web/envs/prod"),
+        sandbox.seen("apps/web/envs/prod"),
         ["apps/web/envs/prod: shop/web=5"]
     );
+
     let discovered = sandbox.seen("");
     sandbox.pdbops("init").ok();
-    assert_eq!(sandbox.seen(""), discovered);
+    assert_eq!(
+        sandbox.seen(""),
+        [
+            discovered[0].replace(".:", "main:"),
+            discovered[1].clone(),
+            discovered[2].clone()
+        ]
+    );
 }
 
 #[test]

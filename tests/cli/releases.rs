@@ -184,8 +184,8 @@ fn offers(help: &str) -> BTreeSet<String> {
             let Some((what, values)) = inside.split_once(": ") else {
                 continue;
             };
-            // A default of several words is prose, not a value.
-            if what != "default" || !values.contains(' ') {
+            // A default of several words is prose, not a value. The default image follows the version.
+            if what != "default" || !(values.contains(' ') || values.starts_with("pdbops:")) {
                 offers.extend(
                     values
                         .split(", ")

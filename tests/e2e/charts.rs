@@ -138,18 +138,20 @@ fn values_files_in_other_forms_count_only_with_the_name_of_a_stage() {
 }
 
 #[test]
-fn a_repo_that_was_one_environment_still_writes_to_the_same_place() {
+fn a_repo_that_gains_environments_stops_and_leaves_its_output_where_it_is() {
     let sandbox = chart_of_applications();
     sandbox.write("plain/db.yaml", deployment("db", 3));
     assert_eq!(sandbox.seen(""), [".: shop/db=3 shop/web=4"]);
+    sandbox.pdbops("write").ok();
+    let before = sandbox.contents("pdbs");
 
     sandbox.write("root/values-staging.yaml", "apps: {web: 2}");
     sandbox.write("root/values-production.yaml", "apps: {web: 6}");
     sandbox
         .pdbops("write")
-        .ok()
-        .says("no budgets are generated for production and staging");
-    assert_eq!(sandbox.files("pdbs/shop"), ["db-pdbops.yaml"]);
+        .exits(2)
+        .says("pdbs holds the budgets of one");
+    assert_eq!(sandbox.contents("pdbs"), before);
 }
 
 #[test]
@@ -331,7 +333,7 @@ fn a_go_template_that_fails_is_not_visible_and_says_why() {
 }
 
 #[test]
-fn clusters_that_a_generator_reveals_do_not_stop_a_write_that_worked() {
+fn clusters_that_a_generator_reveals_get_budgets_like_any_other() {
     let set = application_set(
         "generators: [{clusters: {selector: {matchLabels: {env: prod}}}}], template: {metadata: {name: web}, \
          spec: {source: {path: charts/app}, destination: {name: '{{name}}', namespace: shop}}}",
@@ -352,14 +354,7 @@ fn clusters_that_a_generator_reveals_do_not_stop_a_write_that_worked() {
         sandbox.seen(""),
         ["argocd: shop/db=3", "argocd@east: shop/web=4"]
     );
-    sandbox
-        .pdbops("write")
-        .ok()
-        .says("no budgets are generated for argocd@east");
-    assert_eq!(sandbox.files("pdbs/shop"), ["db-pdbops.yaml"]);
-
-    // These manifests were taken for part of the one environment, which was wrong.
-    sandbox.edit("argocd/apps.yaml", "charts/app", "web");
-    sandbox.write("web/web.yaml", deployment("web", 3));
     sandbox.pdbops("write").exits(2).says("run `pdbops init`");
+    sandbox.pdbops("write --env argocd@east").ok();
+    assert_eq!(sandbox.files("pdbs/argocd@east/shop"), ["web-pdbops.yaml"]);
 }

@@ -9,11 +9,11 @@ use crate::run::project::Project;
 use crate::source::Found;
 use crate::source::repo::{Discovery, Purpose, Repo, Selection};
 use crate::system::failure::failure;
-use crate::text::{paths, words};
+use crate::text::paths;
 
 pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen>> {
     let wanted = project.request.env.as_deref().map(paths::clean);
-    let mut all = find(project, repo, accept, wanted.as_deref())?;
+    let all = find(project, repo, accept, wanted.as_deref())?;
 
     let first_role = all.iter().map(|found| found.role).min().unwrap_or_default();
     let gets_files = |found: &Found| {
@@ -21,12 +21,8 @@ pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen
             && (found.role == first_role || Some(&found.name) == wanted.as_ref())
     };
     let is_single = wanted.is_none() && all.iter().filter(|found| gets_files(found)).count() == 1;
-    if is_single && accept != Accept::Any {
-        name_those_left_out(&mut all, first_role);
-    }
-
     let out_of = |found: &Found| {
-        // Beside other environments, the first release wrote it to a directory of its own.
+        // An output directory never moves by itself, so one that `--env` has made stays in use.
         let own = project.out_of(&found.name);
         let has_own =
             is_written(project, &own) && (all.len() > 1 || !is_written(project, &project.out()));
@@ -70,13 +66,12 @@ fn is_output_directory(project: &Project, out: &str, all: &[String]) -> bool {
     all.iter().filter(|other| *other == out).count() == 1 && is_written(project, out)
 }
 
-fn is_written(project: &Project, out: &str) -> bool {
+pub fn is_written(project: &Project, out: &str) -> bool {
     project
         .tree
         .is_file(&paths::join(out, paths::KUSTOMIZATIONS[0]))
 }
 
-/// If `--env` gives a name that an earlier release had for an environment, that environment has it.
 fn find(
     project: &Project,
     repo: &Repo,
@@ -95,7 +90,7 @@ fn find(
     }
 
     let has_previews = accept == Accept::Any && project.purpose == Purpose::Analyse;
-    let mut all = repo.environments(
+    let all = repo.environments(
         selection,
         if has_previews {
             Discovery::All
@@ -107,18 +102,6 @@ fn find(
     let Some(wanted) = wanted.filter(|wanted| all.iter().all(|found| found.name != *wanted)) else {
         return Ok(all);
     };
-    if let Some(found) = all
-        .iter_mut()
-        .find(|found| found.aliases.iter().any(|it| it == wanted))
-    {
-        wanted.clone_into(&mut found.name);
-        return Ok(all);
-    }
-
-    let earlier = repo.environments(selection, Discovery::FirstRelease)?;
-    if earlier.iter().any(|found| found.name == wanted) {
-        return Ok(earlier);
-    }
     if project.tree.is_chart(wanted) && !has_previews {
         return Err(failure(
             format!(
@@ -128,21 +111,4 @@ fn find(
         ));
     }
     Ok(all)
-}
-
-/// A helmfile or a chart of Applications is really deployed, so it must not be passed over in silence.
-fn name_those_left_out(all: &mut [Found], first_role: Role) {
-    let left_out = all
-        .iter()
-        .filter(|it| it.role == Role::NewlySeen && it.role != first_role && it.may_need_budgets());
-    let names = words::list(left_out.map(|it| &it.name));
-    if let Some(written) = all
-        .iter_mut()
-        .find(|it| it.role == first_role)
-        .filter(|_| !names.is_empty())
-    {
-        written.notices.push(format!(
-            "no budgets are generated for {names}; `pdbops init` names every environment"
-        ));
-    }
 }

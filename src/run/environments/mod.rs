@@ -141,9 +141,31 @@ fn check_selection(
             // With a single environment, its name is seldom what the user meant to type.
             let suggestions = if names.len() > 1 { names } else { &[] };
             let found = words::list(names.iter().map(|name| format!("`{name}`")));
+            let mut help = format!("found {found}; `environments` in pdbops.yaml names others");
+            let out = project.out_of(env);
+            if discovered::is_written(project, &out) {
+                help += &format!(
+                    "; to keep the budgets in {out} up to date, give its PATH with `--out {out}`"
+                );
+            }
             Err(failure(
                 words::unknown("environment", env, suggestions.iter().copied()),
-                format!("found {found}; `environments` in pdbops.yaml names others"),
+                help,
+            ))
+        }
+        None if needs_one
+            && names.len() > 1
+            && accept == Accept::OneOrNamed
+            && discovered::is_written(project, &project.out()) =>
+        {
+            Err(failure(
+                format!(
+                    "there are {} environments: {}; {} holds the budgets of one",
+                    names.len(),
+                    words::list(names),
+                    project.out()
+                ),
+                "to keep them there, give that one's PATH; or run `pdbops init`, sync each new output directory, and delete the old files",
             ))
         }
         None if needs_one && names.len() > 1 => {

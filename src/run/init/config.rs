@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::NewFile;
 use crate::config;
-use crate::model::{Role, Root};
+use crate::model::Root;
 use crate::run::project::Project;
 use crate::source::repo::{Discovery, Selection};
 use crate::source::{Found, IN_CLUSTER, Input, Variant};
@@ -32,7 +32,7 @@ pub fn write(project: &Project) -> Result<String> {
         .repo()
         .environments(selection, Discovery::WithoutPreviews)?;
     let first_role = found.iter().map(|it| it.role).min().unwrap_or_default();
-    found.retain(|it| it.role <= first_role.max(Role::NewlySeen));
+    found.retain(|it| it.role == first_role);
 
     let uninstalled: Vec<Found> = found
         .extract_if(.., |it| is_only_uninstalled_charts(it))

@@ -11,7 +11,7 @@ pub struct Wanted {
     /// Only the ClusterRole uses this. A run asks the server for the plural.
     pub plural: String,
     pub verbs: &'static [&'static str],
-    /// Whether a run goes on if it may not read this. A job may have the role of an earlier release.
+    /// Whether a run goes on if it may not read this. A job's role need not grant every kind.
     pub is_optional: bool,
     /// The kinds of workload that it declares, as far as they are written out.
     pub declares: Vec<String>,
@@ -48,7 +48,7 @@ const BUILT_IN: [(&str, &str, &[&str]); 18] = [
     ("keda.sh", "ScaledObject", LIST),
 ];
 
-/// The same for the kinds that the first release did not read.
+/// The same for the kinds that a run can do without, if it is not allowed to read them.
 const OPTIONAL: [(&str, &str, &[&str]); 4] = [
     ("http.keda.sh", "HTTPScaledObject", LIST),
     ("keda.sh", "ScaledJob", LIST),

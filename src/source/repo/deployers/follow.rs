@@ -49,14 +49,10 @@ struct Deployed {
 }
 
 impl Followed {
-    /// A cluster that only a lenient source leads to is one that the first release did not see.
     fn add(&mut self, deployed: Deployed) {
-        let Inherited {
-            cluster, leniency, ..
-        } = deployed.passed_on;
-        let is_new = leniency != Leniency::None || (cluster.is_none() && !deployed.is_entry);
-        let role = if is_new {
-            Role::NewlySeen
+        let cluster = deployed.passed_on.cluster;
+        let role = if cluster.is_none() && !deployed.is_entry {
+            Role::Remainder
         } else {
             Role::Deployed
         };

@@ -20,7 +20,7 @@ use crate::model::{Gap, GitOpsObject};
 pub use argo::clusters::SECRET_TYPE;
 use context::Context;
 pub use follow::{Followed, Follower};
-pub use read::{forgive, read_target};
+pub use read::read_target;
 use target::not_visible;
 pub use target::{Leniency, Target, TargetNamespace};
 

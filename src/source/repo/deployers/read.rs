@@ -33,7 +33,7 @@ pub fn read_target(reader: RootReader, target: Target, place: &Place) -> Found {
             }
         }
         let leniency = match target.leniency {
-            Leniency::Charts if !matches!(root, Root::Release(_)) => Leniency::MissingPrograms,
+            Leniency::Charts if !matches!(root, Root::Release(_)) => Leniency::None,
             leniency => leniency,
         };
         forgive(&mut of_root, leniency);
@@ -67,13 +67,10 @@ fn depends_on_unknown_value(release: &Release) -> Gap {
 
 pub fn forgive(found: &mut Found, leniency: Leniency) {
     for object in &mut found.objects {
-        let Object::Gap(gap) = object else { continue };
-        let needed = match gap.kind {
-            GapKind::MissingProgram(_) => Leniency::MissingPrograms,
-            GapKind::Unreadable => Leniency::Charts,
-            _ => continue,
-        };
-        if leniency >= needed {
+        if let Object::Gap(gap) = object
+            && gap.kind == GapKind::Unreadable
+            && leniency != Leniency::None
+        {
             gap.kind = GapKind::NotVisible;
         }
     }
@@ -87,9 +84,11 @@ fn doubt_values(found: &mut Found, gap: Gap) {
         return;
     }
 
-    found
-        .objects
-        .retain(|object| !object.gap().is_some_and(Gap::is_unreadable));
+    found.objects.retain(|object| {
+        object
+            .gap()
+            .is_none_or(|gap| gap.kind != GapKind::Unreadable)
+    });
     for object in &mut found.objects {
         match object {
             Object::Workload(workload) => workload.size_source = unknown,

@@ -38,9 +38,7 @@ pub enum TargetNamespace {
 pub enum Leniency {
     #[default]
     None,
-    /// A renderer that is not installed. The first release passed on such a source without one.
-    MissingPrograms,
-    /// Also a chart that fails, because it may be given other values than those that were guessed.
+    /// A chart that fails, because it may be given other values than those that were guessed.
     Charts,
     /// Any failure, because the source is in another repository.
     All,
@@ -89,11 +87,7 @@ pub fn cannot_render(object: &GitOpsObject, problem: &str) -> Gap {
 /// The same, for a failure of one of the object's own templates.
 pub fn template_failed(object: &GitOpsObject, failure: &Gap) -> Box<Gap> {
     Box::new(match failure.kind {
-        GapKind::MissingProgram(name) => not_visible(
-            object,
-            &format!("has Go templates, and {name} is not installed"),
-            &failure.help,
-        ),
+        GapKind::MissingProgram(_) => failure.clone(),
         _ => cannot_render(object, &failure.message),
     })
 }

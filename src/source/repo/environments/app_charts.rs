@@ -180,7 +180,7 @@ fn environments(name: &str, installs: Vec<Install>, has_several: bool) -> Vec<Fo
 
     let mut environments = all.into_environments(name);
     for found in &mut environments {
-        found.role = Role::NewlySeen;
+        found.role = Role::Deployed;
         found.variant = variant.clone().map(Variant::Values);
         found.charts.clone_from(&charts);
     }

@@ -56,10 +56,6 @@ pub fn has_clash<'p>(parts: impl Iterator<Item = &'p Part>, counts: fn(&Claim) -
     false
 }
 
-pub fn is_about_workload(claim: &Claim) -> bool {
-    !matches!(claim, Claim::Other(..))
-}
-
 /// Apps that share a base are in one cluster all the same, if their objects differ.
 pub fn is_about_object(claim: &Claim) -> bool {
     !matches!(claim, Claim::Base(_))

@@ -214,7 +214,11 @@ impl Entry {
                     .as_ref()
                     .filter(|_| has_several)
                     .map_or(name.to_owned(), name_at),
-                aliases: found.destinations.iter().map(name_at).collect(),
+                role: if found.may_need_budgets() {
+                    crate::model::Role::Deployed
+                } else {
+                    found.role
+                },
                 hub_gaps: hub_gaps.clone(),
                 destination: Some(cluster.unwrap_or_else(|| IN_CLUSTER.to_owned())),
                 ..found

@@ -60,7 +60,7 @@ pub fn take_environments(follower: &Follower, parts: &mut Parts) -> Vec<Found> {
         let role = if examples.is_some() {
             Role::Example
         } else {
-            Role::NewlySeen
+            Role::Deployed
         };
         environments.extend(join(&name, installs, role));
     }
@@ -195,8 +195,8 @@ fn install(
     if let Err(mut gap) = install.add_releases(reader) {
         if gap.kind == GapKind::Unreadable {
             gap.help = helmfile::HELP.to_owned();
+            gap.kind = GapKind::NotVisible;
         }
-        gap.kind = GapKind::NotVisible;
         install.found.objects.push((*gap).into());
         install.found.unread.insert(input.clone());
     }

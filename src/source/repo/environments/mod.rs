@@ -39,8 +39,6 @@ use split::Group;
 pub enum Discovery {
     All,
     WithoutPreviews,
-    /// Those that the first release found, under their names, for an `--env` that worked with it.
-    FirstRelease,
 }
 
 /// `top` is the deepest directory that holds all of `contents`.
@@ -57,10 +55,8 @@ pub fn discover(
     for entry in entry::find(&follower, &mut parts) {
         environments.extend(of_entry(entry, &parts));
     }
-    if discovery != Discovery::FirstRelease {
-        environments.extend(helmfiles::take_environments(&follower, &mut parts));
-        environments.extend(app_charts::take_environments(&follower, &mut parts));
-    }
+    environments.extend(helmfiles::take_environments(&follower, &mut parts));
+    environments.extend(app_charts::take_environments(&follower, &mut parts));
     follow_remaining_deployers(&follower, &mut parts);
     take_in_flux_system(&mut environments, &mut parts);
     let previews = deal_with_unnamed_charts(&mut parts, &environments, discovery);
@@ -69,10 +65,7 @@ pub fn discover(
         is_whole: environments.is_empty(),
         ..Group::new(top, std::mem::take(&mut parts.read), Role::Deployed)
     };
-    let groups = match discovery {
-        Discovery::FirstRelease => rest::by_directory(all),
-        _ => rest::by_purpose(all, &parts, &environments),
-    };
+    let groups = rest::by_purpose(all, &parts, &environments);
     roles::add_groups(groups, &mut environments, !previews.is_empty());
 
     roles::relate(&mut environments, &previews);

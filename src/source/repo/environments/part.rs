@@ -188,6 +188,17 @@ impl Part {
         }
     }
 
+    /// Makes each failure a source that is not visible, even for lack of a program.
+    pub fn forgive(&mut self) {
+        for object in &mut self.found.objects {
+            if let Object::Gap(gap) = object
+                && gap.is_unreadable()
+            {
+                gap.kind = GapKind::NotVisible;
+            }
+        }
+    }
+
     pub fn is_kustomization(&self) -> bool {
         matches!(self.source, Source::Input(Input::Kustomization(_)))
     }

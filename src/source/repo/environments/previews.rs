@@ -36,6 +36,7 @@ pub fn take_environments(parts: &mut Parts) -> Vec<Found> {
                 gap.help = NEEDS_VALUES.to_owned();
             }
         }
+        part.forgive();
         doubt_unscaled(&mut part.found.objects);
         part
     };

@@ -1,36 +1,21 @@
 //! Groups what no entry deploys.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-use super::clash::is_about_workload;
 use super::part::{Part, Parts};
 use super::split::{Group, split};
 use super::{extended, names, stages};
 use crate::model::Role;
 use crate::source::Found;
-use crate::source::repo::deployers::{Leniency, forgive};
-use crate::text::paths;
 
-/// The grouping of the first release, which only splits by directory where workloads clash.
-pub fn by_directory(all: Group) -> Vec<Group> {
-    split(all, is_about_workload)
-}
+use crate::text::paths;
 
 /// Sets tests and examples apart, adds extended overlays, and joins the overlays of one stage.
 /// `deployed` are the environments that have been found so far.
 pub fn by_purpose(mut all: Group, parts: &Parts, deployed: &[Found]) -> Vec<Group> {
     let top = all.name.clone();
-    let earlier = split(
-        Group::new(&top, all.parts.iter().collect(), all.role),
-        is_about_workload,
-    );
-    let earlier_names: HashMap<_, _> = earlier
-        .into_iter()
-        .map(|it| (it.substance(), it.name))
-        .collect();
-
     let has_deployed = deployed.iter().any(|it| it.role < Role::Example);
     if !has_deployed {
         all.parts.extend(under_tests(&all.parts, parts));
@@ -48,18 +33,6 @@ pub fn by_purpose(mut all: Group, parts: &Parts, deployed: &[Found]) -> Vec<Grou
     );
     groups.retain(|group| !group.parts.is_empty());
 
-    // An environment keeps the name that the first release gave it, since its output is stored there.
-    let taken: HashSet<String> = groups.iter().map(|it| it.name.clone()).collect();
-    for group in &mut groups {
-        let substance = group.substance();
-        if let Some(name) = earlier_names
-            .get(&substance)
-            .filter(|it| !substance.is_empty() && !taken.contains(*it))
-        {
-            group.is_whole = false;
-            group.name.clone_from(name);
-        }
-    }
     groups
 }
 
@@ -104,7 +77,7 @@ fn take_examples(all: &mut Vec<Part>, parts: &Parts, has_deployed: bool) -> Vec<
         match around(&part) {
             Some(directory) => {
                 // A fixture may be broken on purpose.
-                forgive(&mut part.found, Leniency::All);
+                part.forgive();
                 by_directory.entry(directory).or_default().push(part);
             }
             None => all.push(part),

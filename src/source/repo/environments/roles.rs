@@ -16,7 +16,6 @@ pub fn add_groups(groups: Vec<Group>, environments: &mut Vec<Found>, has_preview
     }
     join_if_one_cluster(environments, &rest);
     environments.append(&mut rest);
-    count_newly_seen(environments);
 }
 
 fn is_real(found: &Found) -> bool {
@@ -48,45 +47,17 @@ fn join_if_one_cluster(environments: &mut [Found], rest: &[Found]) {
     let mut others = rest.iter().filter(|it| is_real(it));
     if let (Some(only), None, Some(other), None) =
         (real.next(), real.next(), others.next(), others.next())
-        && only.role == Role::NewlySeen
+        && (only.destination.is_none() || !only.charts.is_empty())
         && HashSet::<Subject>::from_iter(only.workloads()).is_disjoint(&other.workloads().collect())
     {
-        only.aliases
-            .push(std::mem::replace(&mut only.name, other.name.clone()));
-        only.role = Role::Deployed;
-    }
-}
-
-/// Newly seen environments stand back only for one that has workloads, and only if the first release
-/// did not read their manifests too. If it did, it took several clusters for one.
-fn count_newly_seen(environments: &mut [Found]) {
-    let had_its_files_read = |found: &Found| {
-        let mut files = found
-            .objects
-            .iter()
-            .filter_map(|it| it.workload()?.meta.place.file());
-        found.role == Role::NewlySeen
-            && files.any(|file| {
-                found.reached.contains(file) && !found.paths.iter().any(|it| it == file)
-            })
-    };
-    let has_earlier = environments
-        .iter()
-        .any(|it| it.role == Role::Deployed && it.may_need_budgets());
-    if !has_earlier || environments.iter().any(had_its_files_read) {
-        for found in environments
-            .iter_mut()
-            .filter(|it| it.role == Role::NewlySeen)
-        {
-            found.role = Role::Deployed;
-        }
+        only.name.clone_from(&other.name);
     }
 }
 
 /// Tells each environment what the others hold that it may once have had, so that none of its
 /// budgets is deleted because a workload has been sorted into another.
 pub fn relate(environments: &mut [Found], previews: &[Found]) {
-    let is_sorted_out = |found: &&Found| matches!(found.role, Role::NewlySeen | Role::Example);
+    let is_sorted_out = |found: &&Found| found.role == Role::Example;
     let sorted_out: Vec<(Role, Subject)> = environments
         .iter()
         .filter(is_sorted_out)

@@ -1,7 +1,7 @@
 //! Splits what no entry deploys into the largest directories in which no two directories clash.
 
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::clash::{Claim, has_clash};
 use super::part::Part;
@@ -76,15 +76,6 @@ impl<P: Borrow<Part>> Group<P> {
             is_whole: false,
             role,
         }
-    }
-
-    /// The paths of the parts that make it the environment that it is.
-    pub fn substance(&self) -> BTreeSet<String> {
-        let parts = self.parts.iter().map(P::borrow);
-        parts
-            .filter(|part| part.found.may_need_budgets())
-            .map(|part| part.path().to_owned())
-            .collect()
     }
 }
 

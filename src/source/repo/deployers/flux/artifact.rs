@@ -52,7 +52,7 @@ pub fn assemble<'a>(
         files: BTreeMap::new(),
         originals: BTreeMap::new(),
     };
-    let mut leniency = Leniency::MissingPrograms;
+    let mut leniency = Leniency::None;
     for operation in items(&spec["copy"]) {
         leniency = leniency.max(artifact.copy(operation, context)?);
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::look_up;
 use crate::model::{GitOpsObject, Reach};
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::target::{Leniency, Target, cannot_render, template_failed};
+use crate::source::repo::deployers::target::{Target, cannot_render, template_failed};
 use crate::source::repo::json::{first_document, items, strings, text};
 use crate::source::repo::render::{Dialect, OrGap};
 use crate::source::repo::root::Root;
@@ -40,7 +40,7 @@ pub fn target(set: &GitOpsObject, context: Context) -> Target {
     for gap in &mut target.gaps {
         gap.reach = Reach::Everywhere;
     }
-    target.lenient(Leniency::MissingPrograms)
+    target
 }
 
 /// The inputs that can be known, and whether those are all.

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::application;
 use crate::model::{Gap, GitOpsObject, Meta, Reach};
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::target::{Leniency, Target, cannot_render};
+use crate::source::repo::deployers::target::{Target, cannot_render};
 use crate::source::repo::json::{fields, first_document, is_zero, items, merge, scalar, text};
 use crate::source::repo::render::OrGap;
 
@@ -52,55 +52,12 @@ fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<
 
     for application in &applications {
         match application {
-            Ok(application) => {
-                let of_application = application::targets(application, set.context);
-                targets.extend(
-                    of_application
-                        .into_iter()
-                        .map(|target| target.lenient(leniency(set, generator))),
-                );
-            }
+            Ok(application) => targets.extend(application::targets(application, set.context)),
             Err(gap) => targets.push(unknown_applications(set, (**gap).clone())),
         }
     }
     targets.extend(doubt.map(|gap| unknown_applications(set, gap)));
     Ok(())
-}
-
-/// The first release followed only plain lists and directories, into templates that do no more than
-/// insert parameters.
-fn leniency(set: Set, generator: &Value) -> Leniency {
-    let body = &set.object.body;
-    let is_plain = |(kind, spec): (&String, &Value)| {
-        matches!(kind.as_str(), "list" | "git")
-            && ["template", "elementsYaml", "files"]
-                .iter()
-                .all(|it| spec[it].is_null())
-    };
-    let spec = &body["template"]["spec"];
-    let deciding = json!([
-        body["template"]["metadata"]["name"],
-        spec["source"],
-        spec["sources"],
-        spec["destination"]
-    ])
-    .to_string();
-    let mut actions = deciding
-        .split("{{")
-        .skip(1)
-        .filter_map(|rest| rest.split("}}").next());
-    let only_inserts = actions.all(|action| {
-        !action
-            .trim()
-            .trim_start_matches("index .path.segments ")
-            .contains(' ')
-    });
-
-    if only_inserts && body["templatePatch"].is_null() && fields(generator).all(is_plain) {
-        Leniency::None
-    } else {
-        Leniency::MissingPrograms
-    }
 }
 
 /// The sets of parameters that one generator gives, and that its `selector` keeps.
