@@ -11,6 +11,8 @@ mod cli;
 mod run;
 
 // These touch the world.
+mod fix;
+
 mod sink;
 
 mod source;

@@ -1,7 +1,7 @@
 //! Reads a layer of settings from an object's `pdbops.dev/` annotations.
 
 use super::Layer;
-use crate::model::{Annotation, Defect, Gap, Meta, Reach, RuleId};
+use crate::model::{Annotation, Cause, Defect, Gap, Meta, Reach, RuleId};
 use crate::text::template::Template;
 use crate::text::words;
 
@@ -110,6 +110,11 @@ fn invalid_annotation(meta: &Meta, annotation: &Annotation, problem: &str, help:
         meta.namespace.clone()
     };
     let message = format!("{}: {problem}", meta.title());
-    let gap = Gap::unreadable(message, help, annotation.place.clone());
+    let gap = Gap::unreadable(
+        Cause::InvalidSetting,
+        message,
+        help,
+        annotation.place.clone(),
+    );
     Box::new(gap.reaching(Reach::OneValue(namespace)))
 }

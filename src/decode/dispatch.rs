@@ -1,10 +1,11 @@
 //! Chooses how to decode an object, by its API group and kind.
 
 use super::field::Field;
-use super::kinds::KindDefinition;
+use super::gitops::{self, DeployerKind};
 use super::problem::Result;
 use super::{
-    Type, autoscaler, budget, custom_resource, declared, facts, gaps, gitops, meta, typos, workload,
+    Decoder, Type, autoscaler, budget, custom_resource, declared, facts, gaps, meta, typos,
+    workload,
 };
 use crate::model::{Budget, Object};
 
@@ -12,7 +13,7 @@ use crate::model::{Budget, Object};
 pub fn decode(
     root: &Field,
     type_meta: Type,
-    declared_kinds: &[KindDefinition],
+    decoder: &Decoder,
     found: &mut Vec<Object>,
 ) -> Result<()> {
     typos::refuse_lost_objects(root, type_meta)?;
@@ -24,7 +25,11 @@ pub fn decode(
         return Ok(());
     }
 
-    let definition = declared_kinds
+    let is_its_kind = |deployer: &DeployerKind| {
+        (deployer.group, deployer.kind) == (type_meta.group(), type_meta.kind)
+    };
+    let definition = decoder
+        .kinds
         .iter()
         .find(|definition| definition.describes(type_meta.group(), type_meta.kind));
     match definition {
@@ -37,6 +42,9 @@ pub fn decode(
                 }
                 result => result?,
             }
+        }
+        None if decoder.deployers.iter().any(is_its_kind) => {
+            found.push(gitops::deployer(root, type_meta)?)
         }
         None => {
             let object = decode_known_kind(root, type_meta)?;
@@ -86,12 +94,6 @@ fn decode_known_kind(root: &Field, type_meta: Type) -> Result<Option<Object>> {
             autoscaler::eviction_autoscaler(root, type_meta)
         }
 
-        ("kustomize.toolkit.fluxcd.io", "Kustomization")
-        | ("helm.toolkit.fluxcd.io", "HelmRelease")
-        | ("fluxcd.controlplane.io", "ResourceSet")
-        | ("argoproj.io", "Application" | "ApplicationSet") => {
-            gitops::deployer(root, type_meta).map(Some)
-        }
         ("source.toolkit.fluxcd.io" | "source.extensions.fluxcd.io", _)
         | ("fluxcd.controlplane.io", "ResourceSetInputProvider")
         | ("", "ConfigMap" | "Secret") => Ok(gitops::deployer_input(root, type_meta)),

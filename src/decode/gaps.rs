@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::field::{Field, MAX_QUOTED_CHARS};
+use super::gitops::{self, DeployerKind};
 use super::problem::Problem;
-use super::{Type, gitops, meta, templated};
-use crate::model::{Gap, GapKind, Origin, Place, Reach};
+use super::{Type, meta, templated};
+use crate::model::{Cause, Gap, GapKind, Origin, Place, Reach};
 use crate::text::{invisible, words};
 use crate::yaml::{Document, SyntaxError};
 
@@ -15,13 +16,18 @@ const TEMPLATE_HELP: &str =
 pub fn for_syntax_error(document: &Document, error: &SyntaxError, origin: &Arc<Origin>) -> Gap {
     if !error.exceeds_limit && templated::is_template(document) {
         let message = "the manifest is a template, and does not parse until it is rendered";
-        let mut gap = Gap::not_visible(message, TEMPLATE_HELP, place_of(error, origin));
+        let mut gap = Gap::not_visible(
+            Cause::UnknownValue,
+            message,
+            TEMPLATE_HELP,
+            place_of(error, origin),
+        );
         if templated::makes_no_pods(document) {
             gap.kind = GapKind::Irrelevant;
         }
-        return with_reach_of(gap, document.text);
+        return gap;
     }
-    with_reach_of(for_broken_yaml(document, error, origin), document.text)
+    for_broken_yaml(document, error, origin)
 }
 
 /// The place has no excerpt, because the line may be part of a Secret.
@@ -39,7 +45,12 @@ pub fn for_broken_yaml(document: &Document, error: &SyntaxError, origin: &Arc<Or
     if let Some((line, character)) = invisible_near_a_key(document) {
         message += &format!("; line {line} has {character}");
     }
-    Gap::unreadable(message, "fix the file, or add it to `exclude`", place)
+    Gap::unreadable(
+        Cause::InvalidManifest,
+        message,
+        "fix the file, or add it to `exclude`",
+        place,
+    )
 }
 
 /// The first line with such a character in its indentation, in its key or right after the colon.
@@ -54,14 +65,6 @@ fn invisible_near_a_key(document: &Document) -> Option<(u32, String)> {
     None
 }
 
-/// The gap for some text that was not decoded, with the reach that the text calls for.
-pub fn with_reach_of(gap: Gap, text: &str) -> Gap {
-    if gitops::may_hold_deployer(text) {
-        return gap.reaching(Reach::Everywhere);
-    }
-    gap
-}
-
 pub fn for_variable_size(root: &Field, type_meta: Type) -> Gap {
     let message = format!(
         "{}: its `replicas` holds a variable, so its size is unknown",
@@ -69,7 +72,8 @@ pub fn for_variable_size(root: &Field, type_meta: Type) -> Gap {
     );
     let namespace = meta::namespace_if_valid(root).map(Into::into);
     let place = root.at(&["spec", "replicas"]).place();
-    Gap::not_visible(message, TEMPLATE_HELP, place).reaching(Reach::OneValue(namespace))
+    Gap::not_visible(Cause::UnknownValue, message, TEMPLATE_HELP, place)
+        .reaching(Reach::OneValue(namespace))
 }
 
 fn title(root: &Field, type_meta: Type) -> String {
@@ -89,32 +93,43 @@ pub fn for_operator_resource(problem: Problem, root: &Field, type_meta: Type) ->
         "{}: {problem}, so its pods are not known",
         title(root, type_meta)
     );
-    Gap::not_visible(message, problem.help, problem.place).within(meta::namespace_if_valid(root))
+    Gap::not_visible(Cause::InvalidManifest, message, problem.help, problem.place)
+        .within(meta::namespace_if_valid(root))
 }
 
 pub fn for_encrypted(tool: &str, place: Place) -> Gap {
     let help = "decrypt it and pipe the manifests to `pdbops COMMAND -`, or add it to `exclude`";
-    Gap::not_visible(format!("the file is encrypted with {tool}"), help, place)
+    Gap::not_visible(
+        Cause::Encrypted,
+        format!("the file is encrypted with {tool}"),
+        help,
+        place,
+    )
 }
 
-pub fn for_problem(problem: Problem, root: &Field, type_meta: Type) -> Gap {
+pub fn for_problem(
+    problem: Problem,
+    root: &Field,
+    type_meta: Type,
+    deployers: &[DeployerKind],
+) -> Gap {
     let message = format!("{}: {problem}", title(root, type_meta));
 
     let gap = if problem.involves_variable() {
         let message = format!("{message}; it holds a variable");
-        Gap::not_visible(message, TEMPLATE_HELP, problem.place)
+        Gap::not_visible(Cause::UnknownValue, message, TEMPLATE_HELP, problem.place)
     } else if problem.may_be_patch {
         Gap {
             kind: GapKind::Partial,
             object: meta::identity(root, type_meta)
                 .ok()
                 .map(|meta| Box::new((&meta).into())),
-            ..Gap::unreadable(message, problem.help, problem.place)
+            ..Gap::unreadable(Cause::InvalidManifest, message, problem.help, problem.place)
         }
     } else {
-        Gap::unreadable(message, problem.help, problem.place)
+        Gap::unreadable(Cause::InvalidManifest, message, problem.help, problem.place)
     };
-    if gitops::may_be_deployer(type_meta) {
+    if gitops::may_be_deployer(type_meta, deployers) {
         return gap.reaching(Reach::Everywhere);
     }
     gap.within(meta::namespace_if_valid(root))

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::field::Field;
 use super::problem::Result;
 use super::{Type, meta, typos};
-use crate::model::{GitOpsObject, Meta, Object};
+use crate::model::{ARGO_SECRET_TYPE, GitOpsObject, Meta, Object};
 
 /// An object that deploys others, such as a HelmRelease or an Application.
 pub fn deployer(root: &Field, type_meta: Type) -> Result<Object> {
@@ -45,7 +45,7 @@ pub fn cluster_secret(root: &Field, type_meta: Type) -> Option<Object> {
     };
     let [labels, annotations] =
         ["labels", "annotations"].map(|key| template.at(&["metadata", key]).to_json());
-    if labels["argocd.argoproj.io/secret-type"] != "cluster" {
+    if labels[ARGO_SECRET_TYPE] != "cluster" {
         return None;
     }
 
@@ -92,30 +92,37 @@ fn from_base64(text: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok()
 }
 
-/// Whether an object that could not be decoded may deploy others.
-pub fn may_be_deployer(type_meta: Type) -> bool {
-    let is_rollout = type_meta.kind == "Rollout";
-    let is_of_deployer = ["fluxcd", "argoproj"]
+/// A kind of object that deploys others. The source that follows them says which there are.
+#[derive(Clone, Copy)]
+pub struct DeployerKind {
+    pub group: &'static str,
+    pub kind: &'static str,
+}
+
+impl DeployerKind {
+    /// Whether text that cannot be parsed, such as a template, may hold an object of this kind.
+    pub fn may_be_in(self, text: &str) -> bool {
+        let mut after_group = text.split(self.group).skip(1);
+        after_group.any(|rest| rest.starts_with("/v")) && text.contains(self.kind)
+    }
+}
+
+/// Whether an object that could not be decoded may deploy others. Its group or its kind may be
+/// misspelt, so either is enough.
+pub fn may_be_deployer(type_meta: Type, deployers: &[DeployerKind]) -> bool {
+    let is_of_flux_or_argo = ["fluxcd", "argoproj"]
         .iter()
         .any(|name| type_meta.api_version.contains(name));
-    let kinds = [
-        "Application",
-        "ApplicationSet",
-        "HelmRelease",
-        "Kustomization",
-        "ResourceSet",
-    ];
-    (is_of_deployer && !is_rollout) || kinds.contains(&type_meta.kind)
+    (is_of_flux_or_argo && type_meta.kind != "Rollout")
+        || deployers
+            .iter()
+            .any(|deployer| deployer.kind == type_meta.kind)
 }
 
-/// The same for manifests that could not be parsed or rendered.
-pub fn may_hold_deployer(text: &str) -> bool {
-    text.contains(".toolkit.fluxcd.io/v") || may_deploy_directories(text)
-}
-
-/// The same, but not counting HelmReleases and Flux sources.
-pub fn may_deploy_directories(text: &str) -> bool {
-    let groups = ["kustomize.toolkit.fluxcd.io/v", "fluxcd.controlplane.io/v"];
-    groups.iter().any(|it| text.contains(it))
-        || (text.contains("argoproj.io/v") && text.contains("Application"))
+/// The same for manifests that could not be parsed or rendered. Any Flux object counts, since a
+/// source decides what a Kustomization deploys.
+pub fn may_hold_deployer(text: &str, deployers: &[DeployerKind]) -> bool {
+    let flux_groups = [".toolkit.fluxcd.io/v", "fluxcd.controlplane.io/v"];
+    flux_groups.iter().any(|group| text.contains(group))
+        || deployers.iter().any(|deployer| deployer.may_be_in(text))
 }

@@ -30,10 +30,10 @@ mod workload;
 use std::sync::Arc;
 
 use crate::model::names::group_of;
-use crate::model::{Object, Origin, RepeatedKey};
+use crate::model::{Gap, Object, Origin, Reach, RepeatedKey};
 use crate::yaml::{self, Document, Node, Tree};
 use field::{Field, Source};
-pub use gitops::{may_deploy_directories, may_hold_deployer};
+pub use gitops::{DeployerKind, may_hold_deployer};
 use kinds::KindDefinition;
 
 /// An object's `apiVersion` and `kind`, which Kubernetes calls its `TypeMeta`.
@@ -66,6 +66,8 @@ impl<'a> Type<'a> {
 pub struct Decoder<'a> {
     /// The custom resources that are declared to make pods.
     pub kinds: &'a [KindDefinition],
+    /// The kinds that deploy other objects, whose specs are kept for a source to follow.
+    pub deployers: &'a [DeployerKind],
     /// Whether to keep nodes, volumes and each single pod too.
     pub is_for_forecast: bool,
     /// The keys of the labels and annotations that name an owner.
@@ -76,6 +78,7 @@ impl<'a> Decoder<'a> {
     pub fn new(kinds: &'a [KindDefinition]) -> Self {
         Self {
             kinds,
+            deployers: &[],
             is_for_forecast: false,
             owner_keys: &[],
         }
@@ -101,7 +104,7 @@ impl<'a> Decoder<'a> {
         found: &mut Vec<Object>,
     ) -> bool {
         if let Some(gap) = near_miss::in_text(document, origin) {
-            found.push(gap.into());
+            found.push(self.with_reach_of(gap, document).into());
             return true;
         }
 
@@ -127,7 +130,8 @@ impl<'a> Decoder<'a> {
         if let Err(error) = &parsed
             && document.looks_like_manifest()
         {
-            found.push(gaps::for_syntax_error(document, error, origin).into());
+            let gap = gaps::for_syntax_error(document, error, origin);
+            found.push(self.with_reach_of(gap, document).into());
             found.extend(templated::decode_unparsable(document, origin));
             return true;
         }
@@ -136,9 +140,17 @@ impl<'a> Decoder<'a> {
         found.truncate(found_before);
         let near_miss = parsed
             .ok()
-            .and_then(|tree| near_miss::in_tree(&tree.root, &source));
+            .and_then(|tree| near_miss::in_tree(&tree.root, &source, self.deployers));
         found.extend(near_miss.map(Object::from));
         found.len() > found_before
+    }
+
+    /// The gap for a document that was not decoded, with the reach that its text calls for.
+    fn with_reach_of(&self, gap: Gap, document: &Document) -> Gap {
+        if may_hold_deployer(document.text, self.deployers) {
+            return gap.reaching(Reach::Everywhere);
+        }
+        gap
     }
 
     /// Decodes an item of a list from the API server, which does not repeat its type.
@@ -174,19 +186,20 @@ impl<'a> Decoder<'a> {
             match live::decode(&root, type_meta) {
                 Ok(live) => found.extend(live.map(|it| Object::Live(Box::new(it)))),
                 Err(problem) => {
-                    return found.push(gaps::for_problem(problem, &root, type_meta).into());
+                    return found
+                        .push(gaps::for_problem(problem, &root, type_meta, self.deployers).into());
                 }
             }
         }
 
         let found_before = found.len();
-        if let Err(problem) = dispatch::decode(&root, type_meta, self.kinds, found) {
+        if let Err(problem) = dispatch::decode(&root, type_meta, self, found) {
             // A declared kind may have given some of its workloads before it failed.
             found.truncate(found_before);
             if problem.involves_variable() {
                 found.extend(templated::decode(&root, type_meta));
             }
-            found.push(gaps::for_problem(problem, &root, type_meta).into());
+            found.push(gaps::for_problem(problem, &root, type_meta, self.deployers).into());
             return;
         }
 

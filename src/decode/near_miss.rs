@@ -5,8 +5,9 @@
 use std::sync::Arc;
 
 use super::field::{Field, Source};
+use super::gitops::DeployerKind;
 use super::{Type, gaps, typos};
-use crate::model::{Gap, Origin, Place};
+use crate::model::{Cause, Gap, Origin, Place};
 use crate::text::words::is_typo_of;
 use crate::yaml::{Document, Node, Value};
 
@@ -48,9 +49,11 @@ pub fn in_text(document: &Document, origin: &Arc<Origin>) -> Option<Gap> {
         column: 1,
         ..Place::of(origin.clone())
     };
-    Some(gaps::with_reach_of(
-        Gap::unreadable(message, help, place),
-        text,
+    Some(Gap::unreadable(
+        Cause::InvalidManifest,
+        message,
+        help,
+        place,
     ))
 }
 
@@ -100,7 +103,7 @@ fn after_comment(text: &str) -> Option<&str> {
 }
 
 /// The gap for a document with `metadata` whose `apiVersion` or `kind` is misspelt or missing.
-pub fn in_tree(node: &Node, source: &Source) -> Option<Gap> {
+pub fn in_tree(node: &Node, source: &Source, deployers: &[DeployerKind]) -> Option<Gap> {
     let root = Field::root(node, source);
     let fields = root.entries().ok()?;
     if !matches!(root.get("metadata").value(), Value::Map(_)) {
@@ -133,5 +136,5 @@ pub fn in_tree(node: &Node, source: &Source) -> Option<Gap> {
         Some(field) if field.key != key => typos::misspelt_key(field, key),
         _ => root.get(key).missing(),
     };
-    Some(gaps::for_problem(problem, &root, written))
+    Some(gaps::for_problem(problem, &root, written, deployers))
 }

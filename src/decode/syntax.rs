@@ -13,7 +13,7 @@ pub fn first_error(text: &str, path: &str) -> Option<Gap> {
     yaml::documents(text).iter().find_map(|document| {
         near_miss::in_text(document, origin).or_else(|| match document.parse_items(&mut drop) {
             Ok(tree) if tree.root.is_manifest() => None,
-            Ok(tree) => near_miss::in_tree(&tree.root, &Source { text, origin }),
+            Ok(tree) => near_miss::in_tree(&tree.root, &Source { text, origin }, &[]),
             Err(error) => Some(gaps::for_broken_yaml(document, &error, origin)),
         })
     })

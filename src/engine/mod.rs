@@ -24,7 +24,7 @@ mod properties;
 
 use crate::config::Config;
 pub use environment::Environment;
-pub use options::{EditSite, Fixes, Goal, Namespaces, Options, Outcome};
+pub use options::{Fixes, Goal, Namespaces, Options, Outcome};
 pub use plan::Plan;
 
 /// Decides, checks and plans one environment.

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::change::Change;
 use super::environment::{StatusFile, StoredFile};
 use crate::model::{Gap, Limit, Meta, Place, Reach, Subject};
 
@@ -20,22 +19,15 @@ pub struct Options {
     pub status: Option<StatusFile>,
     /// Whether any environment of the run has a workload in these namespaces.
     pub run_has_workloads: bool,
-    /// The edits that were tried and must not be made, each with the reason.
-    pub refused_edits: HashMap<EditSite, String>,
+    /// What has become of the edits that an earlier plan wanted.
     pub fixes: Fixes,
     /// Whether to list what each budget allows at each size, for a chart.
     pub lists_sizes: bool,
 }
 
-/// What experiments showed about the budgets whose numbers are in values or patches.
+/// By the name of the environment, and the budget.
 #[derive(Clone, Debug, Default)]
-pub struct Fixes {
-    /// By the name of the environment, and the budget.
-    pub outcomes: HashMap<(String, Subject), Outcome>,
-    /// The edited files, each with the one environment whose plan lists it. They include any other
-    /// edits of the same file.
-    pub files: Vec<(String, Change)>,
-}
+pub struct Fixes(pub HashMap<(String, Subject), Outcome>);
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -47,19 +39,11 @@ pub struct Outcome {
 
 impl Fixes {
     pub fn outcome(&self, environment: &str, budget: &Meta) -> Option<&Outcome> {
-        if self.outcomes.is_empty() {
+        if self.0.is_empty() {
             return None;
         }
-        self.outcomes.get(&(environment.to_owned(), budget.into()))
+        self.0.get(&(environment.to_owned(), budget.into()))
     }
-}
-
-/// Where the number of a hand-written budget is written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct EditSite {
-    pub path: String,
-    /// The line and column.
-    pub position: (u32, u32),
 }
 
 /// What the plan is for. That decides which budgets its findings are about.

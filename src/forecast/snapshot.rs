@@ -6,7 +6,7 @@ use crate::engine::inventory::Inventory;
 use crate::engine::plan::Suggestion;
 use crate::model::live::{Claim, Controller, Live, Node, Phase, Pod, Volume};
 use crate::model::scheduling::Resources;
-use crate::model::{Budget, Gap, Labels, Origin, Place, Selector, Str, Subject};
+use crate::model::{Budget, Cause, Gap, Labels, Origin, Place, Selector, Str, Subject};
 use crate::text::words;
 
 pub const DUMP_COMMAND: &str = "kubectl get nodes,pods,pdb,deploy,rs,sts,ds,pv,pvc -A -o json";
@@ -98,7 +98,12 @@ impl Snapshot {
     /// A whole kind that others refer to may not.
     pub fn what_is_missing(&self, pool: &Selector, is_from_dump: bool) -> Vec<Gap> {
         let gap = |message: String, help: String| {
-            Gap::unreadable(message, help, Place::of(Origin::Cluster))
+            Gap::unreadable(
+                Cause::ClusterRequest,
+                message,
+                help,
+                Place::of(Origin::Cluster),
+            )
         };
         let lacks = |what: &str| {
             gap(

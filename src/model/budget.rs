@@ -38,15 +38,6 @@ pub struct LiveStatus {
     pub expected: u32,
 }
 
-/// Why pdbops must not edit a budget, even where its number is written out in a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EditLock {
-    /// Other overlays or environments may use the same file, and the edit might not suit them.
-    SharedFile,
-    /// The file is on another branch than the one that this run commits to.
-    OtherBranch,
-}
-
 /// What is known of a budget that an operator makes.
 #[derive(Clone, Debug)]
 pub struct OperatorBudget {
@@ -87,7 +78,10 @@ pub struct Budget {
     /// The message of its `DisruptionAllowed` condition, if the reason for that is `SyncFailed`.
     pub sync_failure: Option<Box<str>>,
     pub operator: Option<Box<OperatorBudget>>,
-    pub edit_lock: Option<EditLock>,
+    /// Whether its number may be that of other budgets too, as in a base that several overlays use.
+    pub may_share_line: bool,
+    /// Whether its file is on another branch than the one that this run commits to.
+    pub is_on_other_branch: bool,
     pub api_at: Place,
     pub limit_at: Place,
     pub selector_at: Place,
@@ -95,6 +89,11 @@ pub struct Budget {
 
 impl Budget {
     pub const KIND: &str = "PodDisruptionBudget";
+
+    /// How many pods may go, if an operator works its `minAvailable` out from that.
+    pub fn all_but(&self) -> Option<u32> {
+        self.operator.as_ref()?.all_but
+    }
 
     /// A valid budget, all of whose values have the place of its name.
     pub fn new(meta: Meta, api: PolicyApi, limit: Option<Limit>, selector: Selector) -> Self {
@@ -110,7 +109,8 @@ impl Budget {
             live: None,
             sync_failure: None,
             operator: None,
-            edit_lock: None,
+            may_share_line: false,
+            is_on_other_branch: false,
             api_at: meta.place.clone(),
             limit_at: meta.place.clone(),
             selector_at: meta.place.clone(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Lineage, Place, Root, Str, Subject};
+use super::{Lineage, Place, RootName, Str, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapKind {
@@ -13,11 +13,39 @@ pub enum GapKind {
     /// So little of an object that it may be a patch. In a repo with kustomizations it is taken for
     /// one that nothing uses. Anywhere else it becomes `Unreadable`.
     Partial,
-    /// This renderer is not installed. That is reported once for the run, and not for each source.
-    MissingProgram(&'static str),
     /// It was not read, but can hold nothing that bears on evictions. Only `inject`, which must pass
     /// it on, cares.
     Irrelevant,
+}
+
+/// Why something was not read. Code branches on this, and never on a gap's message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// A manifest does not parse, or the API server would reject it.
+    InvalidManifest,
+    /// An annotation or `pdbops.yaml` asks for something that cannot be done.
+    InvalidSetting,
+    /// A file or directory cannot be opened or written.
+    FileAccess,
+    /// A path that something names is not in the checkout.
+    MissingPath,
+    Encrypted,
+    /// It holds a template action or a variable, or takes values that are not in the repo.
+    UnknownValue,
+    /// It is a remote chart, base or repository.
+    NotFetched,
+    /// It takes a plugin, Jsonnet or the like, which pdbops never runs.
+    NotSupported,
+    /// A Flux or Argo CD object, or a helmfile's release, leads somewhere that the repo cannot tell.
+    NotFollowed,
+    /// Nothing says how this chart is installed.
+    UnnamedChart,
+    /// kustomize, helm or another program ran, and failed.
+    ProgramFailed,
+    /// This program is not installed. That is reported once for the run, and not for each source.
+    MissingProgram(&'static str),
+    /// The API server refused a request or failed, or a dump lacks what it would have answered.
+    ClusterRequest,
 }
 
 /// Which objects a gap may hide.
@@ -39,6 +67,7 @@ pub enum Reach {
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub kind: GapKind,
+    pub cause: Cause,
     pub message: String,
     pub help: String,
     pub reach: Reach,
@@ -50,9 +79,15 @@ pub struct Gap {
 }
 
 impl Gap {
-    pub fn unreadable(message: impl Into<String>, help: impl Into<String>, place: Place) -> Self {
+    pub fn unreadable(
+        cause: Cause,
+        message: impl Into<String>,
+        help: impl Into<String>,
+        place: Place,
+    ) -> Self {
         Self {
             kind: GapKind::Unreadable,
+            cause,
             message: message.into(),
             help: help.into(),
             reach: Reach::Unknown,
@@ -62,10 +97,15 @@ impl Gap {
         }
     }
 
-    pub fn not_visible(message: impl Into<String>, help: impl Into<String>, place: Place) -> Self {
+    pub fn not_visible(
+        cause: Cause,
+        message: impl Into<String>,
+        help: impl Into<String>,
+        place: Place,
+    ) -> Self {
         Self {
             kind: GapKind::NotVisible,
-            ..Self::unreadable(message, help, place)
+            ..Self::unreadable(cause, message, help, place)
         }
     }
 
@@ -116,11 +156,22 @@ impl Gap {
         self.hides_objects() && (ours.is_none() || theirs.is_none() || ours == theirs)
     }
 
-    pub fn root(&self) -> Option<&Root> {
+    pub fn root(&self) -> Option<&RootName> {
         Some(&self.lineage.as_ref()?.root)
     }
 
     pub fn is_unreadable(&self) -> bool {
-        matches!(self.kind, GapKind::Unreadable | GapKind::MissingProgram(_))
+        self.kind == GapKind::Unreadable
+    }
+
+    pub fn lacks_program(&self) -> bool {
+        matches!(self.cause, Cause::MissingProgram(_))
+    }
+
+    /// Keeps a failure from failing the run. What it hides is then only not visible.
+    pub fn forgive(&mut self) {
+        if self.is_unreadable() {
+            self.kind = GapKind::NotVisible;
+        }
     }
 }

@@ -20,16 +20,16 @@ mod sizes;
 mod version;
 mod workload;
 
-pub use budget::{Budget, Defect, EditLock, LiveStatus, OperatorBudget, PolicyApi};
+pub use budget::{Budget, Defect, LiveStatus, OperatorBudget, PolicyApi};
 pub use finding::{Finding, Fix, Severity, Subject};
-pub use gap::{Gap, GapKind, Reach};
+pub use gap::{Cause, Gap, GapKind, Reach};
 pub use labels::Labels;
 pub use limit::{Amount, Limit, Pods};
 pub use meta::{Annotation, Key, Meta, Owner, Reference};
 pub use object::*;
 pub use place::{Origin, Place};
 pub use role::Role;
-pub use root::{Area, Lineage, Record, Root};
+pub use root::{Area, Lineage, Record, RecordedPath, RootName};
 pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};
@@ -51,6 +51,9 @@ pub const MANAGE: &str = "pdbops.dev/manage";
 
 /// The annotation that names a workload's group, and the group that a generated budget is for.
 pub const GROUP: &str = "pdbops.dev/group";
+
+/// The label with which a Secret registers a cluster with Argo CD.
+pub const ARGO_SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
 
 /// Stands for the namespace in the labels of an operator's pods, until their resource is given one.
 pub const NO_NAMESPACE_YET: &str = "no-namespace-yet";

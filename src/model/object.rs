@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::live::Live;
 use super::{
-    Budget, Gap, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference, Selector, SizeSource,
-    Sizes, Str, Workload,
+    Budget, Gap, GapKind, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference, Selector,
+    SizeSource, Sizes, Str, Workload,
 };
 
 #[derive(Clone, Debug)]
@@ -142,6 +142,13 @@ pub struct GitOpsObject {
     pub body: serde_json::Value,
 }
 
+impl GitOpsObject {
+    /// Whether it is a Secret that registers a cluster with Argo CD.
+    pub fn is_cluster_secret(&self) -> bool {
+        self.meta.kind == "Secret" && self.body["labels"][super::ARGO_SECRET_TYPE] == "cluster"
+    }
+}
+
 /// A key that appears twice in one mapping of an object.
 #[derive(Clone, Debug)]
 pub struct RepeatedKey {
@@ -155,6 +162,16 @@ pub struct RepeatedKey {
 impl From<Gap> for Object {
     fn from(gap: Gap) -> Self {
         Self::Gap(Box::new(gap))
+    }
+}
+
+/// Makes each partial workload an unreadable one. Half a workload is normally taken for a kustomize
+/// patch, but where nothing could apply a patch, it is simply broken.
+pub fn refuse_partials(objects: &mut [Object]) {
+    for gap in objects.iter_mut().filter_map(Object::gap_mut) {
+        if gap.kind == GapKind::Partial {
+            gap.kind = GapKind::Unreadable;
+        }
     }
 }
 
@@ -259,6 +276,20 @@ impl Object {
     pub fn gap(&self) -> Option<&Gap> {
         match self {
             Self::Gap(gap) => Some(gap),
+            _ => None,
+        }
+    }
+
+    pub fn gap_mut(&mut self) -> Option<&mut Gap> {
+        match self {
+            Self::Gap(gap) => Some(gap),
+            _ => None,
+        }
+    }
+
+    pub fn gitops(&self) -> Option<&GitOpsObject> {
+        match self {
+            Self::GitOps(object) => Some(object),
             _ => None,
         }
     }

@@ -15,7 +15,7 @@ pub enum Origin {
     Cluster,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub origin: Arc<Origin>,
     /// From 1; 0 where there is no line to name.

@@ -15,11 +15,30 @@ const AREA_LINE: &str = "# Found in: ";
 /// What could end a comment, or be trimmed from it.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b' ');
 
+/// A path from the top of the repository. Unlike a path of the run, it is the same wherever the repo
+/// is checked out, and whichever directory pdbops runs in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RecordedPath(String);
+
+impl RecordedPath {
+    pub fn new(path: &str) -> Self {
+        Self(paths::clean(path))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_top(&self) -> bool {
+        self.0 == "."
+    }
+}
+
 /// What a run is told to read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Area {
-    /// A PATH, from the top of the repository.
-    Path(String),
+    /// A PATH of the command line.
+    Path(RecordedPath),
     /// A PATH that has no name which would be the same on another machine.
     OutsideRepository,
     /// An environment that the config names. It is always read whole.
@@ -28,13 +47,12 @@ pub enum Area {
     Cluster,
 }
 
-/// Something in an area that is read as a unit, and can fail or be hidden as a unit. Its paths
-/// start at the top of the repository.
+/// Names something in an area that is read as a unit, and can fail or be hidden as a unit.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Root {
-    Kustomization(String),
-    Chart(String),
-    Helmfile(String),
+pub enum RootName {
+    Kustomization(RecordedPath),
+    Chart(RecordedPath),
+    Helmfile(RecordedPath),
     /// A Flux or Argo CD object.
     Deployer(Subject),
 }
@@ -43,7 +61,7 @@ pub enum Root {
 #[derive(Debug)]
 pub struct Lineage {
     /// The innermost root: for a HelmRelease that a Flux Kustomization deploys, the HelmRelease.
-    pub root: Root,
+    pub root: RootName,
     /// The file or directory that the search came upon, as a path of the run.
     pub start: String,
 }
@@ -53,7 +71,7 @@ pub struct Lineage {
 pub struct Record {
     pub area: Area,
     /// `None` for a plain manifest, whose root is the area itself.
-    pub root: Option<Root>,
+    pub root: Option<RootName>,
     /// Whether some of its settings are annotations of its Namespace.
     pub uses_namespace: bool,
 }
@@ -61,7 +79,7 @@ pub struct Record {
 impl Area {
     pub fn contains(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Path(outer), Self::Path(inner)) => paths::contains(outer, inner),
+            (Self::Path(outer), Self::Path(inner)) => paths::contains(&outer.0, &inner.0),
             _ => self == other,
         }
     }
@@ -69,7 +87,9 @@ impl Area {
     /// The narrowest area that holds both, if they are paths.
     pub fn widened_to(self, other: &Self) -> Self {
         match (&self, other) {
-            (Self::Path(a), Self::Path(b)) => Self::Path(paths::common([a.as_str(), b])),
+            (Self::Path(a), Self::Path(b)) => {
+                Self::Path(RecordedPath(paths::common([a.as_str(), b.as_str()])))
+            }
             _ => self,
         }
     }
@@ -85,7 +105,7 @@ impl Area {
     }
 }
 
-impl Root {
+impl RootName {
     fn parse(text: &str) -> Option<Self> {
         let (kind, name) = text.split_once(' ')?;
         Some(match kind {
@@ -119,7 +139,7 @@ impl Record {
         let value_of = |prefix| text.lines().find_map(|line| line.strip_prefix(prefix));
         let root = value_of(ROOT_LINE)?.trim_end();
         let (area, root) = match value_of(AREA_LINE) {
-            Some(area) => (area.trim_end(), Some(Root::parse(root)?)),
+            Some(area) => (area.trim_end(), Some(RootName::parse(root)?)),
             None => (root, None),
         };
         Some(Self {
@@ -130,14 +150,14 @@ impl Record {
     }
 }
 
-fn show_path(path: &str) -> String {
-    let inside = if path == "." { "" } else { path };
+fn show_path(path: &RecordedPath) -> String {
+    let inside = if path.is_top() { "" } else { path.as_str() };
     format!("./{}", utf8_percent_encode(inside, ESCAPED))
 }
 
-fn parse_path(text: &str) -> Option<String> {
+fn parse_path(text: &str) -> Option<RecordedPath> {
     let path = percent_decode_str(text.strip_prefix("./")?).decode_utf8();
-    Some(paths::clean(&path.ok()?)).filter(|path| !paths::escapes(path))
+    Some(RecordedPath::new(&path.ok()?)).filter(|path| !paths::escapes(&path.0))
 }
 
 impl fmt::Display for Area {
@@ -152,7 +172,7 @@ impl fmt::Display for Area {
     }
 }
 
-impl fmt::Display for Root {
+impl fmt::Display for RootName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Kustomization(path) => write!(f, "kustomization {}", show_path(path)),
@@ -176,9 +196,9 @@ mod tests {
             name: "web".into(),
         };
         let areas = [
-            Area::Path(".".into()),
-            Area::Path(odd.into()),
-            Area::Path("the cluster".into()),
+            Area::Path(RecordedPath::new(".")),
+            Area::Path(RecordedPath::new(odd)),
+            Area::Path(RecordedPath::new("the cluster")),
             Area::OutsideRepository,
             Area::Environment("prod".into()),
             Area::Stdin,
@@ -186,10 +206,10 @@ mod tests {
         ];
         let roots = [
             None,
-            Some(Root::Kustomization(odd.into())),
-            Some(Root::Chart(".".into())),
-            Some(Root::Deployer(deployer(Some("argocd")))),
-            Some(Root::Deployer(deployer(None))),
+            Some(RootName::Kustomization(RecordedPath::new(odd))),
+            Some(RootName::Chart(RecordedPath::new("."))),
+            Some(RootName::Deployer(deployer(Some("argocd")))),
+            Some(RootName::Deployer(deployer(None))),
         ];
 
         for area in areas {

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::load::Loaded;
 use super::project::Project;
-use crate::config::{ChartEntry, EnvironmentEntry};
-use crate::source::Input;
+use crate::config::ChartEntry;
+use crate::source::repo::scan::Input;
 use crate::system::failure::failure;
 use crate::text::words;
 
@@ -40,7 +40,7 @@ pub fn requested(project: &Project) -> Result<Vec<ChartEntry>> {
             chart.release = request.release.clone().or(chart.release.take());
             chart
                 .values
-                .extend(request.values.iter().map(|file| project.tree.given(file)));
+                .extend(request.values.iter().map(|file| project.given(file)));
         }
     }
     Ok(charts)
@@ -68,15 +68,16 @@ pub fn from_config(project: &Project, entries: &[ChartEntry]) -> Vec<ChartEntry>
 /// report would seem to cover it.
 pub fn warn_of_unlisted(project: &Project, loaded: &[Loaded]) -> Result<()> {
     let is_whole_repo = project.request.env.is_none() && project.reads(&project.config_dir);
-    let mut entries = project.config.environments.iter();
-    if !is_whole_repo || !entries.any(EnvironmentEntry::has_sources) {
+    if !is_whole_repo || !project.has_named_environments() {
         return Ok(());
     }
 
     let is_covered = |chart: &String| {
         let input = Input::Chart(chart.clone());
-        let covers = |it: &Loaded| it.reached.contains(chart) || it.read.contains(&input);
-        loaded.iter().any(covers)
+        let mut deployed = loaded
+            .iter()
+            .filter_map(|loaded| loaded.found.deployed.as_ref());
+        deployed.any(|deployed| deployed.accounts_for(&input))
     };
     let mut charts = project.repo().standalone_charts(&project.config_dir)?;
     charts.retain(|chart| !is_covered(chart));

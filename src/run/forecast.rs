@@ -48,7 +48,7 @@ fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Answer {
     ));
     let live = take_live(objects);
     let loaded = load::join(project, chosen, Vec::new(), SourceFiles::ReadOnly);
-    for notice in &loaded.notices {
+    for notice in &loaded.found.notices {
         tracing::warn!("{notice}");
     }
 

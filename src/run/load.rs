@@ -1,6 +1,6 @@
 //! Joins each chosen environment to its output directory, which makes it ready for the engine.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -10,26 +10,19 @@ use super::project::Project;
 use super::search;
 use crate::engine::environment::{Environment, ForeignFile, StoredFile, merge_with_source};
 use crate::engine::inventory::Inventory;
-use crate::model::Object;
-use crate::source::repo::Rendering;
-use crate::source::{self, Found, Input};
+use crate::model::{Object, Role, refuse_partials};
+use crate::source::Found;
+use crate::source::repo::graph::Progress;
+use crate::source::repo::scan::Input;
 use crate::system::failure::failure;
 use crate::system::secrets::redact;
 use crate::text::paths;
 
 pub struct Loaded {
     pub environment: Environment,
-    /// The files, kustomizations and charts that were read for it.
-    pub read: BTreeSet<Input>,
-    /// The paths that are deployed by something that could not be rendered.
-    pub unbuilt: HashSet<String>,
-    pub reached: HashSet<String>,
-    pub notices: Vec<String>,
-    /// Whether a kustomization, Flux or Argo CD deploys the output directory.
-    pub is_synced: bool,
+    /// Its objects have gone into the environment.
+    pub found: Found,
     pub source_files: SourceFiles,
-    /// Empty unless it was read to try an edit.
-    pub renderings: Vec<Rendering>,
 }
 
 /// Whether the run can write to the files that the source was read from.
@@ -50,11 +43,15 @@ pub fn from_work_tree(project: &Project, accept: Accept) -> Result<Vec<Loaded>> 
     Ok(loaded)
 }
 
-/// The environments without their output directories.
+/// The environments without their output directories, each as if it got files.
 pub fn sources_only(project: &Project) -> Result<Vec<Loaded>> {
     let all = environments::read(project, Accept::Any)?.into_iter();
+    let all = all.map(|chosen| Chosen {
+        is_only_checked: false,
+        ..chosen
+    });
     Ok(all
-        .map(|chosen| join(project, chosen, Vec::new(), SourceFiles::Editable))
+        .map(|chosen| join(project, chosen, Vec::new(), SourceFiles::ReadOnly))
         .collect())
 }
 
@@ -95,35 +92,22 @@ pub fn join(
     });
     let (stored, stored_objects) = read_stored(project, stored);
     let objects = merge_with_source(stored_objects, source_objects, &stored);
-    let editable = match source_files {
-        SourceFiles::Editable => files_to_edit(project, &objects),
-        SourceFiles::ReadOnly => BTreeMap::new(),
-    };
-
     let inventory = Inventory::new(objects);
     let search = search::of(project, &chosen, &stored, &inventory);
-    let Chosen {
-        found,
-        writer,
-        out,
-        version,
-        is_only_checked,
-        ..
-    } = chosen;
-    let is_synced = found.reached.iter().any(|path| paths::contains(&out, path));
+    let (found, group) = (&chosen.found, chosen.found.group());
     let mut environment = Environment {
-        sources_read: sources_read(project, &found, &inventory),
-        name: found.name,
-        writer,
-        out,
-        version,
+        sources_read: sources_read(project, found, &inventory),
+        role: group.map_or(Role::Deployed, |group| group.role),
+        reason: group.map(|group| group.reason.to_string()),
+        name: chosen.name,
+        writer: chosen.writer,
+        out: chosen.out,
+        version: chosen.version,
         is_cluster: project.request.source.is_cluster(),
-        role: found.role,
-        is_only_checked,
+        is_only_checked: chosen.is_only_checked,
         search,
         inventory,
         stored,
-        editable,
         overdue: Vec::new(),
     };
     if !project.request.allow_prune {
@@ -132,20 +116,23 @@ pub fn join(
 
     Loaded {
         environment,
-        read: found.read,
-        unbuilt: found.unbuilt,
-        reached: found.reached,
-        notices: found.notices,
+        found: chosen.found,
         source_files,
-        renderings: found.renderings,
-        is_synced,
     }
 }
 
 /// A cluster or a stream is one source.
 fn sources_read(project: &Project, found: &Found, inventory: &Inventory) -> usize {
     if project.request.source.is_paths() {
-        return found.read.difference(&found.unread).count();
+        let failed = found
+            .inputs()
+            .filter(|(_, progress)| *progress == Progress::Failed);
+        let failed: HashSet<&Input> = failed.map(|(input, _)| input).collect();
+        let read = found
+            .inputs()
+            .map(|(input, _)| input)
+            .filter(|input| !failed.contains(input));
+        return read.collect::<HashSet<_>>().len();
     }
     let mut gaps = inventory.gaps.iter();
     usize::from(!gaps.any(|gap| gap.is_unreadable() && gap.place.file().is_none()))
@@ -171,22 +158,8 @@ fn read_stored(
         by_path.insert(path, file);
         all_objects.extend(objects);
     }
-    source::refuse_partials(&mut all_objects);
+    refuse_partials(&mut all_objects);
     (by_path, all_objects)
-}
-
-/// The text of each file with a budget that the run may edit. The engine cannot read files itself.
-fn files_to_edit(project: &Project, objects: &[Object]) -> BTreeMap<String, String> {
-    let mut files = BTreeSet::new();
-    for object in objects {
-        if let Object::Budget(budget) = object
-            && (project.request.fix || budget.is_managed())
-        {
-            files.extend(budget.limit_at.literal_file());
-        }
-    }
-    let with_text = |path: &str| Some((path.to_owned(), project.tree.editable(path)?));
-    files.into_iter().filter_map(with_text).collect()
 }
 
 /// Two writers that shared an output directory would prune each other's files.

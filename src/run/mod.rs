@@ -1,17 +1,18 @@
 //! One run from start to end: choose the environments, load them, plan, and deliver the result.
 
 mod charts;
+mod edits;
 mod environments;
-mod fix;
 pub mod forecast;
 pub mod forge;
+mod home;
 pub mod init;
 pub mod inject;
 mod load;
 pub mod metrics;
 mod owners;
 mod project;
-mod prove;
+
 pub mod push;
 mod request;
 mod search;
@@ -26,9 +27,12 @@ use anyhow::{Context, Result};
 
 use crate::engine::{self, Goal, Options, Plan};
 use crate::report::{Directories, Stage, View};
-use crate::source::repo::Renders;
+use crate::source::repo::Deployed;
+use crate::source::repo::programs::Renders;
 use crate::system::progress;
+use crate::text::paths;
 pub use environments::Accept;
+use home::Home;
 use load::Loaded;
 use project::Project;
 pub use request::{Contexts, Request, Source};
@@ -42,6 +46,7 @@ pub struct Run {
     pub directories: Directories,
     /// The output directories that gain a file, and that nothing in the repo deploys.
     pub unsynced_outs: Vec<String>,
+    home: Home,
     renders: Arc<Renders>,
 }
 
@@ -59,7 +64,8 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
 
 fn is_newly_unsynced(loaded: &Loaded, plan: &Plan) -> bool {
     let creates_a_file = plan.changes.iter().any(|change| change.before().is_none());
-    !loaded.is_synced && !plan.is_halted && creates_a_file
+    let mut reached = loaded.found.deployed.iter().flat_map(Deployed::reached);
+    !plan.is_halted && creates_a_file && !reached.any(|path| paths::contains(&plan.out, path))
 }
 
 impl Run {
@@ -86,30 +92,35 @@ impl Run {
             summary: Summary::of(&project.request.source, loaded, &plans),
             plans,
             directories: project.directories(),
+            home: project.home.clone(),
             renders: project.renders.clone(),
         }
     }
 
-    /// Plans, tries the edits of hand-written budgets, and plans again without those that fail. Then
-    /// looks for the edits that are still open, and plans once more.
+    /// If the plans want hand-written budgets changed, this looks for those edits, and plans again to
+    /// report on the budgets as the edits leave them.
     fn with_proved_edits(
         project: &Project,
         loaded: &[Loaded],
         mut options: Options,
     ) -> Result<Self> {
         charts::warn_of_unlisted(project, loaded)?;
-        let mut run = Self::new(project, loaded, options.clone());
-        options.refused_edits =
-            prove::refusals(project, &run.plans).context("cannot try the edits")?;
-        if !options.refused_edits.is_empty() {
-            run = Self::new(project, loaded, options.clone());
-        }
+        let first = Self::new(project, loaded, options.clone());
+        let Some(found) =
+            edits::find(project, loaded, &first.plans).context("cannot try the edits")?
+        else {
+            return Ok(first);
+        };
+        drop(first);
 
-        options.fixes = fix::find(project, loaded, &run.plans).context("cannot try the edits")?;
-        if options.fixes.outcomes.is_empty() {
-            return Ok(run);
+        options.fixes = found.outcomes;
+        let mut run = Self::new(project, loaded, options);
+        let mut files = found.files;
+        for plan in &mut run.plans {
+            let own = files.extract_if(.., |(environment, _)| *environment == plan.name);
+            plan.add_changes(own.map(|(_, change)| change).collect());
         }
-        Ok(Self::new(project, loaded, options))
+        Ok(run)
     }
 
     pub fn view(&self, stage: Stage) -> View<'_> {

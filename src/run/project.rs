@@ -4,22 +4,26 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
+use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
 use super::{Request, Source};
 use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
 use crate::decode::Decoder;
 use crate::model::KubeVersion;
 use crate::report::Directories;
-use crate::source::repo::{Anchor, Purpose, Renders, Repo, RepoOptions, Tree};
+use crate::source::repo::files::{Anchor, Tree};
+use crate::source::repo::programs::Renders;
+use crate::source::repo::{Purpose, Repo, RepoOptions, deployers};
 use crate::text::paths;
-
-const DEFAULT_OUT: &str = "pdbs";
 
 #[derive(Clone)]
 pub struct Project<'a> {
     pub request: &'a Request,
     /// The files: those on disk, or those of a commit.
     pub tree: Tree,
+    pub home: Home,
     pub config: Arc<Config>,
+    /// The output directory of an environment that has no name. Those of the others are inside it.
+    pub out: String,
     /// The directory that the config's paths start from.
     pub config_dir: String,
     /// The directories and files to read. Empty for a cluster or standard input.
@@ -33,20 +37,20 @@ pub struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub fn in_current_directory(request: &'a Request) -> Result<Self> {
-        Self::open(request, Tree::current()?)
+        let (home, tree) = Home::find(request, Tree::current()?)?;
+        Self::open(request, tree, home)
     }
 
-    pub fn open(request: &'a Request, tree: Tree) -> Result<Self> {
+    pub fn open(request: &'a Request, tree: Tree, home: Home) -> Result<Self> {
         let paths = match &request.source {
-            Source::Paths(paths) if paths.is_empty() => vec![".".to_owned()],
-            Source::Paths(paths) => paths.iter().map(|path| tree.given(path)).collect(),
+            Source::Paths(paths) if paths.is_empty() => vec![home.started_in.clone()],
+            Source::Paths(paths) => paths.iter().map(|path| home.given(&tree, path)).collect(),
             Source::Stdin | Source::Cluster { .. } => Vec::new(),
         };
-
         let source_dir = tree.common_directory(paths.iter());
         let (mut config, config_dir) = match &request.config {
             Some(file) => given_config(file, &tree, &source_dir)?,
-            None => find_config(&tree, &source_dir)?,
+            None => find_config(&tree, &home, &source_dir)?,
         };
         for rule in &request.deny {
             config.deny(*rule);
@@ -55,6 +59,8 @@ impl<'a> Project<'a> {
         let mut project = Self {
             request,
             tree,
+            home,
+            out: DEFAULT_OUT.to_owned(),
             config: Arc::new(config),
             config_dir,
             paths,
@@ -67,31 +73,75 @@ impl<'a> Project<'a> {
                 Renders::with_user_cache()
             }),
         };
-        project.anchor = Anchor::new(&project.tree, &source_dir, &project.out());
+        project.choose_out();
+        project.anchor = Anchor::new(&project.tree, &source_dir, &project.out);
         Ok(project)
     }
 
-    /// The same project for another request, which keeps the config and what has been rendered.
-    pub fn for_request<'r>(&self, request: &'r Request, paths: Vec<String>) -> Project<'r> {
+    /// Budgets stay where they are. So a folder that has its own keeps them, whatever a config further up
+    /// says about output directories and environments.
+    fn choose_out(&mut self) {
+        match (&self.request.out, &self.config.out) {
+            (Some(flag), _) => self.out = self.given(flag),
+            (None, Some(configured)) => self.out = self.path_in_config(configured),
+            (None, None) => {}
+        }
+
+        let Some(OutputInUse { folder, out }) = self.home.in_use.clone() else {
+            return;
+        };
+        if folder == self.config_dir {
+            self.out = out;
+            return;
+        }
+        let is_the_config_s = out == self.out
+            || self
+                .configured_outs()
+                .iter()
+                .any(|configured| paths::contains(&out, configured));
+        if self.request.out.is_some() || !is_the_config_s {
+            self.out = out;
+            if self.holds(&self.config_dir, &folder) {
+                *self = self.without_named_environments();
+            }
+        }
+    }
+
+    /// Whether `path` is `directory` or lies in it, even if that is a parent of the directory of the run.
+    fn holds(&self, directory: &str, path: &str) -> bool {
+        paths::below_from(&self.tree.root().to_string_lossy(), directory, path).is_some()
+    }
+
+    /// A path from the command line, as a path of the run.
+    pub fn given(&self, path: &str) -> String {
+        self.home.given(&self.tree, path)
+    }
+
+    /// The project with the top of the checkout as its PATH, to learn who else uses a file. Outside git,
+    /// that is the directory of the run if the source is in it.
+    pub fn of_whole_checkout<'r>(&self, request: &'r Request) -> Project<'r> {
+        let source = self.tree.common_directory(self.paths.iter());
         Project {
             request,
-            paths,
+            paths: vec![self.tree.ancestors(&source).pop().unwrap_or(source)],
+            purpose: Purpose::Prove,
             tree: self.tree.clone(),
+            home: self.home.clone(),
             config: self.config.clone(),
+            out: self.out.clone(),
             config_dir: self.config_dir.clone(),
-            purpose: self.purpose,
             anchor: self.anchor.clone(),
             changes_files: self.changes_files,
             renders: self.renders.clone(),
         }
     }
 
-    /// The same project, which renders everything anew.
-    pub fn with_nothing_rendered(&self) -> Self {
-        Self {
-            renders: Arc::new(self.renders.only_fetched()),
-            ..self.clone()
-        }
+    /// Whether the config says which paths make which environment.
+    pub fn has_named_environments(&self) -> bool {
+        self.config
+            .environments
+            .iter()
+            .any(EnvironmentEntry::has_sources)
     }
 
     /// The same project, whose environments are discovered.
@@ -115,15 +165,6 @@ impl<'a> Project<'a> {
         self.config.for_environment(name).entry
     }
 
-    /// The output directory of an environment that has no name. Those of the others are inside it.
-    pub fn out(&self) -> String {
-        match (&self.request.out, &self.config.out) {
-            (Some(flag), _) => self.tree.given(flag),
-            (None, Some(configured)) => self.path_in_config(configured),
-            (None, None) => DEFAULT_OUT.to_owned(),
-        }
-    }
-
     /// The output directory of the environment of this name.
     pub fn out_of(&self, name: &str) -> String {
         let configured = self
@@ -137,7 +178,7 @@ impl<'a> Project<'a> {
             .split('/')
             .filter(|part| !matches!(*part, "" | ".."))
             .collect();
-        paths::join(&self.out(), &parts.join("/"))
+        paths::join(&self.out, &parts.join("/"))
     }
 
     /// The output directories of the environments that the config names.
@@ -157,7 +198,7 @@ impl<'a> Project<'a> {
     pub fn reads(&self, path: &str) -> bool {
         self.paths
             .iter()
-            .any(|directory| paths::contains(directory, path))
+            .any(|directory| self.holds(directory, path))
     }
 
     pub fn version(&self) -> KubeVersion {
@@ -168,6 +209,7 @@ impl<'a> Project<'a> {
     pub fn decoder(&self) -> Decoder<'_> {
         Decoder {
             owner_keys: &self.config.owner_keys.0,
+            deployers: deployers::kinds(),
             ..Decoder::new(&self.config.kinds)
         }
     }
@@ -179,7 +221,7 @@ impl<'a> Project<'a> {
     pub fn repo_options(&self) -> RepoOptions<'_> {
         // The walk skips output directories, unless it is asked to read inside one.
         let mut outs = self.configured_outs();
-        outs.push(self.out());
+        outs.push(self.out.clone());
         outs.retain(|out| !self.has_path_in(out));
 
         let checkout = |entry: &RepoEntry| RepoEntry {
@@ -232,14 +274,16 @@ fn given_config(given: &str, tree: &Tree, source_dir: &str) -> Result<(Config, S
     Ok((config, directory.to_owned()))
 }
 
-/// `pdbops.yaml` in the directory of the run, else in the source's, else the defaults.
-fn find_config(tree: &Tree, source_dir: &str) -> Result<(Config, String)> {
-    for directory in [".", source_dir] {
+/// The config of the run's home, else that in the directory of the run or of the source, else the defaults.
+fn find_config(tree: &Tree, home: &Home, source_dir: &str) -> Result<(Config, String)> {
+    let mut directories = home
+        .config_dir
+        .as_deref()
+        .into_iter()
+        .chain([".", source_dir]);
+    if let Some(directory) = directories.find(|directory| has_config(tree, directory)) {
         let file = paths::join(directory, config::FILE_NAME);
-        // A link that leads nowhere must be an error, not a silent return to the defaults.
-        if tree.is_file(&file) || tree.absolute(&file).is_symlink() {
-            return Ok((read_config(tree, &file)?, paths::parent(&file).to_owned()));
-        }
+        return Ok((read_config(tree, &file)?, directory.to_owned()));
     }
     let defaults = Config::parse("", config::FILE_NAME).map_err(|error| anyhow!(error))?;
     Ok((defaults, ".".to_owned()))

@@ -8,8 +8,9 @@ use super::environments::Chosen;
 use super::project::Project;
 use crate::engine::environment::{Search, SearchedArea, StoredFile};
 use crate::engine::inventory::Inventory;
-use crate::model::{Area, Record, Root};
-use crate::source::{Found, Input};
+use crate::model::{Area, Record, RecordedPath, RootName};
+use crate::source::repo::Deployed;
+use crate::source::repo::scan::Input;
 use crate::text::paths;
 
 pub fn of(
@@ -20,19 +21,21 @@ pub fn of(
 ) -> Search {
     let areas = areas(project, chosen);
     let is_whole = |searched: &SearchedArea| match &searched.area {
-        Area::Path(path) => path == ".",
+        Area::Path(path) => path.is_top(),
         Area::Environment(_) | Area::Cluster => true,
         Area::OutsideRepository | Area::Stdin => false,
     };
     let mut search = Search {
         is_whole: areas.iter().any(is_whole),
         areas,
-        deployers: chosen.found.deployers.clone(),
-        skipped_roots: chosen.found.skipped_roots.clone(),
-        hub_gaps: chosen.found.hub_gaps.clone(),
         unlisted_kinds: chosen.found.unlisted_kinds.clone(),
         ..Search::default()
     };
+    if let Some(deployed) = &chosen.found.deployed {
+        search.deployers = deployed.deployers();
+        search.skipped_roots = deployed.skipped_roots();
+        search.hub_gaps.clone_from(&deployed.group().elsewhere.gaps);
+    }
 
     let records: HashSet<&Record> = stored
         .values()
@@ -53,15 +56,12 @@ pub fn of(
     if project.request.source.is_paths()
         && budgets.any(|it| inventory.workloads.find(it.workload_key()).is_none())
     {
-        let paths = if chosen.is_configured {
-            &chosen.found.paths
-        } else {
-            &project.paths
-        };
-        search.excluded_workloads = project.repo().excluded_workloads(paths);
-        search
-            .excluded_workloads
-            .extend(chosen.found.set_aside.iter().cloned());
+        let configured = chosen.found.group().filter(|_| chosen.is_configured());
+        search.excluded_workloads = project
+            .repo()
+            .excluded_workloads(configured.map_or(&project.paths, |group| &group.paths));
+        let set_aside = chosen.found.deployed.iter().flat_map(Deployed::set_aside);
+        search.excluded_workloads.extend(set_aside.cloned());
     }
     search
 }
@@ -78,15 +78,13 @@ fn areas(project: &Project, chosen: &Chosen) -> Vec<SearchedArea> {
     match project.request.source {
         Source::Cluster { .. } => only(Area::Cluster),
         Source::Stdin => only(Area::Stdin),
-        Source::Paths(_) if chosen.is_configured => {
-            only(Area::Environment(chosen.found.name.clone()))
-        }
+        Source::Paths(_) if chosen.is_configured() => only(Area::Environment(chosen.name.clone())),
         Source::Paths(_) => project.paths.iter().map(of_path).collect(),
     }
 }
 
 /// A recorded path as a path of the run. Only a run on a repo can tell what is there.
-fn resolve(project: &Project, recorded: &str) -> Option<String> {
+fn resolve(project: &Project, recorded: &RecordedPath) -> Option<String> {
     let path = project.anchor.resolve(&project.tree, recorded);
     path.filter(|_| project.request.source.is_paths())
 }
@@ -100,23 +98,27 @@ fn is_removed(project: &Project, area: &Area) -> bool {
 
 /// Whether a kustomization, chart or helmfile still exists, and the run neither read it nor knows it to be no
 /// part of this environment.
-fn is_skipped(project: &Project, chosen: &Chosen, root: &Root) -> bool {
+fn is_skipped(project: &Project, chosen: &Chosen, root: &RootName) -> bool {
     let (recorded, files, input): (_, &[&str], fn(String) -> Input) = match root {
-        Root::Kustomization(path) => (path, &paths::KUSTOMIZATIONS, Input::Kustomization),
-        Root::Chart(path) => (path, &["Chart.yaml"], Input::Chart),
-        Root::Helmfile(path) => (path, &[""], Input::File),
-        Root::Deployer(_) => return false,
+        RootName::Kustomization(path) => (path, &paths::KUSTOMIZATIONS, Input::Kustomization),
+        RootName::Chart(path) => (path, &["Chart.yaml"], Input::Chart),
+        RootName::Helmfile(path) => (path, &[""], Input::File),
+        RootName::Deployer(_) => return false,
     };
     let Some(directory) = resolve(project, recorded) else {
         return false;
     };
 
-    let Found { read, reached, .. } = &chosen.found;
-    if reached.contains(&directory) || read.contains(&input(directory.clone())) {
+    if chosen
+        .found
+        .deployed
+        .as_ref()
+        .is_some_and(|deployed| deployed.accounts_for(&input(directory.clone())))
+    {
         return false;
     }
     let exists = files
         .iter()
         .any(|file| project.tree.is_file(&paths::join(&directory, file)));
-    exists && (!chosen.is_configured || project.repo().is_excluded(&directory))
+    exists && (!chosen.is_configured() || project.repo().is_excluded(&directory))
 }

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use super::home::Home;
 use super::project::Project;
 use super::{Accept, Request, Run, Source, load};
 use crate::engine::plan::since;
 use crate::engine::{Goal, Plan};
 use crate::git::checkout;
-use crate::source::repo::Tree;
+use crate::source::repo::files::Tree;
 use crate::system::progress;
 use crate::text::paths;
 
@@ -29,7 +30,7 @@ fn earlier_plans(request: &Request, goal: Goal, revision: &str, run: &Run) -> Re
     let export = checkout::export_fork_point(revision)?;
     let run_directory = paths::below(&directories.repository, &directories.run).unwrap_or_default();
     let tree = Tree::exported(export.top, run_directory, Tree::current()?.remotes("."));
-    let Some(source) = source_in(&tree, &request.source)? else {
+    let Some(source) = source_in(&tree, &request.source, &run.home)? else {
         return Ok(Vec::new());
     };
 
@@ -48,20 +49,23 @@ fn earlier_plans(request: &Request, goal: Goal, revision: &str, run: &Run) -> Re
 }
 
 /// The source without the paths that the commit lacks; `None` if it lacks them all.
-fn source_in(commit: &Tree, source: &Source) -> Result<Option<Source>> {
+fn source_in(commit: &Tree, source: &Source, home: &Home) -> Result<Option<Source>> {
     let Source::Paths(given) = source else {
         return Ok(None);
     };
     let disk = Tree::current()?;
     let mut existing: Vec<String> = given.iter().map(|path| disk.given(path)).collect();
-    existing.retain(|path| commit.is_dir(path) || commit.is_file(path));
+    existing.retain(|path| {
+        let path = home.given(commit, path);
+        commit.is_dir(&path) || commit.is_file(&path)
+    });
 
-    let has_any = commit.is_dir(".") && (given.is_empty() || !existing.is_empty());
+    let has_any = commit.is_dir(&home.started_in) && (given.is_empty() || !existing.is_empty());
     Ok(has_any.then_some(Source::Paths(existing)))
 }
 
 fn plan_commit(request: &Request, commit: Tree, goal: Goal, run: &Run) -> Result<Vec<Plan>> {
-    let mut project = Project::open(request, commit)?;
+    let mut project = Project::open(request, commit, run.home.clone())?;
     project.changes_files = goal.changes_files();
     project.renders = run.renders.clone();
     let loaded = load::from_work_tree(&project, Accept::Any)?;

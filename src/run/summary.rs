@@ -8,7 +8,7 @@ use crate::engine::Plan;
 use crate::engine::inventory::Inventory;
 use crate::engine::plan::Sources;
 use crate::model::Gap;
-use crate::source::Input;
+use crate::source::repo::scan::Input;
 use crate::text::words;
 
 pub struct Summary {
@@ -68,7 +68,7 @@ impl Summary {
 
         let notices = loaded
             .iter()
-            .flat_map(|loaded| &loaded.notices)
+            .flat_map(|loaded| &loaded.found.notices)
             .cloned()
             .collect();
         Self {
@@ -92,7 +92,11 @@ impl Summary {
 
 /// "the cluster", or "3 files and 1 chart".
 fn what_was_read(source: &Source, loaded: &[Loaded]) -> String {
-    let inputs: HashSet<&Input> = loaded.iter().flat_map(|loaded| &loaded.read).collect();
+    let inputs: HashSet<&Input> = loaded
+        .iter()
+        .flat_map(|loaded| loaded.found.inputs())
+        .map(|(input, _)| input)
+        .collect();
     match source {
         Source::Cluster { .. } if loaded.len() > 1 => words::count(
             loaded.iter().map(|it| it.environment.sources_read).sum(),

@@ -24,7 +24,7 @@ pub fn accepted_environments(status: Option<&str>) -> Accept {
 
 /// The value of `--status` as a path of the run, if the file may be there.
 pub fn status_path(project: &Project, loaded: &[Loaded], given: &str) -> Result<String> {
-    let path = project.tree.given(given);
+    let path = project.given(given);
     for Loaded { environment, .. } in loaded {
         check_status_path(project, &environment.out, &path)?;
     }
@@ -33,7 +33,7 @@ pub fn status_path(project: &Project, loaded: &[Loaded], given: &str) -> Result<
 
 /// `out` is the output directory of the environment that it describes.
 pub fn check_status_path(project: &Project, out: &str, path: &str) -> Result<()> {
-    if paths::contains(out, path) || paths::contains(&project.out(), path) {
+    if paths::contains(out, path) || paths::contains(&project.out, path) {
         return Err(failure(
             format!(
                 "the status file {path} is in the output directory, where Flux and Argo CD would try to apply it"

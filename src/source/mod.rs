@@ -6,7 +6,7 @@ mod found;
 pub mod repo;
 pub mod stream;
 
-pub use found::{Found, Input, Variant, refuse_partials};
+pub use found::Found;
 
 /// Argo CD's name for the cluster that it runs in.
 pub const IN_CLUSTER: &str = "in-cluster";

@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use super::repo::deployers;
-use super::{Found, MAX_INPUT, refuse_partials};
+use super::{Found, MAX_INPUT};
 use crate::decode::Decoder;
-use crate::model::Origin;
+use crate::model::{Gap, Object, Origin, refuse_partials};
 use crate::system::failure::failure;
 use crate::yaml;
 
@@ -41,7 +41,8 @@ pub fn read(decoder: Decoder) -> Result<Found> {
     let mut found = Found::of(decoder.stream(&text, Origin::Stdin));
     refuse_partials(&mut found.objects);
 
-    let gaps = Found::of_gaps(found.gitops_objects().filter_map(deployers::not_followed));
-    found.absorb(gaps);
+    let deployers = found.objects.iter().filter_map(Object::gitops);
+    let gaps: Vec<Gap> = deployers.filter_map(deployers::not_followed).collect();
+    found.objects.extend(gaps.into_iter().map(Object::from));
     Ok(found)
 }

@@ -1,5 +1,7 @@
 //! Paths as reports and git show them: text with `/`, relative to the directory of the run.
 
+use std::borrow::Cow;
+
 /// `path` as seen from `base`, made [`clean`]. An absolute `path` ignores `base`.
 pub fn join(base: &str, path: &str) -> String {
     let base = if path.starts_with('/') { "" } else { base };
@@ -61,6 +63,14 @@ pub fn below<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
             .strip_prefix('/')?
     };
     (!escapes(rest)).then_some(rest)
+}
+
+/// [`below`], where `dir` may be a parent of `start`, the absolute directory that both start from.
+pub fn below_from<'a>(start: &str, dir: &str, path: &'a str) -> Option<Cow<'a, str>> {
+    if !escapes(dir) {
+        return below(dir, path).map(Cow::from);
+    }
+    below(&join(start, dir), &join(start, path)).map(|rest| rest.to_owned().into())
 }
 
 /// Whether `path` is `dir` or is below it. Both are clean.

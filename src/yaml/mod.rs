@@ -8,6 +8,8 @@ mod build;
 mod document;
 pub mod edit;
 mod fast_path;
+pub mod json;
+pub mod lines;
 mod node;
 mod repeated;
 mod scalar;

@@ -158,7 +158,7 @@ fn a_file_that_another_environment_uses_is_not_edited_whatever_is_picked() {
 }
 
 #[test]
-fn a_file_that_a_link_or_a_second_application_shares_is_not_edited() {
+fn a_file_that_a_link_or_a_second_application_shares_is_edited_only_if_that_fixes_all() {
     let blocking = budget("web", "minAvailable: 3", "web");
     let mut sandbox = Sandbox::with(&[
         (
@@ -192,13 +192,17 @@ fn a_file_that_a_link_or_a_second_application_shares_is_not_edited() {
         ),
         ("web/web.yaml", &unplaced),
     ]);
-    sandbox.pdbops("write --fix").ok().says("was not edited");
-    sandbox
-        .pdbops("write web --fix")
-        .ok()
-        .says("was not edited");
+    for narrower in ["web", "-n a"] {
+        sandbox
+            .pdbops(&format!("write --fix {narrower}"))
+            .ok()
+            .says("was not edited");
+    }
     assert_eq!(sandbox.read("web/web.yaml"), unplaced);
 
+    // Both block, and one number suits both.
+    sandbox.pdbops("write --fix").ok().says("2 budgets updated");
+    sandbox.write("web/web.yaml", &unplaced);
     sandbox.write("argocd/apps.yaml", application_to("a", "a", "path: web"));
     sandbox
         .pdbops("write web --fix")

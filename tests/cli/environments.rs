@@ -258,7 +258,7 @@ fn one_environment_never_prunes_or_edits_for_another() {
     sandbox
         .pdbops("write --fix")
         .ok()
-        .says("may serve other environments too");
+        .says("budget shop/web in environment b would change too");
     assert_eq!(sandbox.read("shared/budget.yaml"), shared);
 }
 

@@ -373,7 +373,8 @@ fn only_what_a_command_needs_is_rendered() {
         );
     }
     assert_eq!(renders("check"), 4);
-    assert_eq!(renders("check --env clusters/prod"), 2);
+    // Only a build of dev's Flux objects can show that they do not deploy prod. Its overlay is not built.
+    assert_eq!(renders("check --env clusters/prod"), 3);
 
     sandbox.run("rm -r clusters flux-dev flux-prod").ok();
     assert_eq!(renders("check --env overlays/prod"), 1);

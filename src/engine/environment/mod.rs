@@ -27,6 +27,8 @@ pub struct Environment {
     pub version: KubeVersion,
     pub is_cluster: bool,
     pub role: Role,
+    /// For a repo, why these objects are one environment. It completes a sentence with "because".
+    pub reason: Option<String>,
     /// Whether its plan is to have no changes.
     pub is_only_checked: bool,
     pub search: Search,
@@ -36,8 +38,6 @@ pub struct Environment {
     pub inventory: Inventory,
     /// The output directory's YAML and JSON files, by path.
     pub stored: BTreeMap<String, StoredFile>,
-    /// The text of the files outside that directory in which this run may edit a budget.
-    pub editable: BTreeMap<String, String>,
     /// The budgets that have been on the branch for too long without reaching the cluster.
     pub overdue: Vec<Unapplied>,
 }
@@ -66,14 +66,6 @@ impl Environment {
     pub fn own_files(&self) -> impl Iterator<Item = (&str, &StoredFile)> {
         let files = self.stored.iter().map(|(path, file)| (path.as_str(), file));
         files.filter(|(_, file)| self.owns_file(file))
-    }
-
-    /// The text of a file that this run may change.
-    pub fn editable_text(&self, path: &str) -> Option<&str> {
-        match self.stored.get(path) {
-            Some(file) => Some(&file.text),
-            None => self.editable.get(path).map(String::as_str),
-        }
     }
 
     pub fn foreign_file(&self) -> Option<ForeignFile<'_>> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Area, Gap, Meta, Record, Root, Str, Subject};
+use crate::model::{Area, Gap, Meta, Record, RootName, Str, Subject};
 use crate::text::paths;
 
 #[derive(Debug, Default)]
@@ -14,9 +14,9 @@ pub struct Search {
     /// The areas that stored files name, and that no longer exist.
     pub removed_areas: HashSet<Area>,
     /// The Flux and Argo CD objects that were followed to this environment.
-    pub deployers: HashSet<Root>,
+    pub deployers: HashSet<RootName>,
     /// The roots that still exist, but that the run passed over.
-    pub skipped_roots: HashSet<Root>,
+    pub skipped_roots: HashSet<RootName>,
     /// The workloads that exist where the run was told not to look, or among tests and examples.
     pub excluded_workloads: HashSet<Subject>,
     /// The kinds of workload that may come from resources which the run was not allowed to list.

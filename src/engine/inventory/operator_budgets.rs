@@ -55,7 +55,7 @@ pub(super) fn add(
         if selected.iter().any(|it| !it.live.is_empty()) {
             continue;
         }
-        if let Some(all_but) = budget.operator.as_ref().and_then(|it| it.all_but) {
+        if let Some(all_but) = budget.all_but() {
             keep_all_but(&mut budget, all_but, &selected);
         }
         budgets.push(budget);

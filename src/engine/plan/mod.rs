@@ -6,7 +6,7 @@ pub mod explanation;
 mod files;
 pub mod manifest;
 mod notices;
-mod open_edits;
+
 mod outcomes;
 mod owners;
 mod reasons;
@@ -14,19 +14,20 @@ pub mod since;
 mod sources;
 mod status;
 mod suggestions;
+mod wanted;
 
 use super::change::Change;
 use super::options::{Goal, Namespaces};
 use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
 use crate::model::{Finding, Gap, Role, RuleId, Severity};
-pub use edits::Edit;
+
 use edits::Edits;
 use explanation::Explanation;
-pub use open_edits::OpenEdit;
 pub use outcomes::{BudgetOutcome, Protection, WorkloadOutcome};
 pub use sources::Sources;
 pub use suggestions::Suggestion;
+pub use wanted::WantedEdit;
 
 pub use super::policy::Generated;
 
@@ -35,6 +36,8 @@ pub struct Plan {
     /// The environment's name.
     pub name: String,
     pub role: Role,
+    /// See [`Environment::reason`](super::Environment::reason).
+    pub reason: Option<String>,
     /// Its output directory.
     pub out: String,
     /// The value of `pdbops.dev/source` on its budgets.
@@ -66,10 +69,9 @@ pub struct Plan {
 
     /// Sorted by path, but with the status file last.
     pub changes: Vec<Change>,
-    /// The edits of hand-written budgets that are among those changes.
-    pub edits: Vec<Edit>,
-    /// The edits that are due, and that take experiments to find.
-    pub open_edits: Vec<OpenEdit>,
+    pub has_status_change: bool,
+    /// The hand-written budgets that should change, and of which `Options::fixes` says nothing yet.
+    pub wanted_edits: Vec<WantedEdit>,
     /// Why the prune guard held deletions back, if it did.
     pub prune_guard: Option<String>,
     /// Warnings about the run that belong to no rule.
@@ -82,6 +84,7 @@ impl Plan {
         let mut plan = Self {
             name: environment.name.clone(),
             role: environment.role,
+            reason: environment.reason.clone(),
             out: environment.out.clone(),
             writer: environment.writer.clone(),
             namespaces: analysis.options.namespaces.clone(),
@@ -117,7 +120,8 @@ impl Plan {
     /// Reports on the budgets as they are. The changes are listed too, as what is still to do.
     fn check(&mut self, analysis: &Analysis) {
         let now = RuleContext::now(analysis);
-        self.add_changes(files::changes(analysis), edits::plan(&now).changes);
+        self.wanted_edits = edits::plan(&now).wanted;
+        self.add_changes(files::changes(analysis));
         self.notices = notices::about_input(analysis);
         self.report_on(&now);
     }
@@ -125,14 +129,11 @@ impl Plan {
     /// Reports on the budgets as they will be once the changes are made.
     fn preview(&mut self, analysis: &Analysis) {
         let Edits {
-            each,
-            open,
-            changes,
+            wanted,
             mut edited,
             refusals,
         } = edits::plan(&RuleContext::now(analysis));
-        self.edits = each;
-        self.open_edits = open;
+        self.wanted_edits = wanted;
         edited.extend(after::narrowed(analysis));
         let file_changes = files::changes(analysis);
 
@@ -146,7 +147,7 @@ impl Plan {
 
         let guard = analysis.pruning.held.values().find(|hold| hold.is_guard());
         self.prune_guard = guard.map(ToString::to_string);
-        self.add_changes(file_changes, changes);
+        self.add_changes(file_changes);
         self.report_on(&RuleContext::with_budgets(
             analysis,
             after::budgets(analysis, &edited),
@@ -160,10 +161,13 @@ impl Plan {
         self.explanations = explanation::of_workloads_named(name, &after, &self.findings);
     }
 
-    fn add_changes(&mut self, to_generated_files: Vec<Change>, to_hand_written: Vec<Change>) {
-        self.changes = to_generated_files;
-        self.changes.extend(to_hand_written);
-        self.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    /// The status file, if it is among those so far, stays last.
+    pub fn add_changes(&mut self, mut changes: Vec<Change>) {
+        let status = self.changes.pop_if(|_| self.has_status_change);
+        changes.append(&mut self.changes);
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes.extend(status);
+        self.changes = changes;
     }
 
     fn report_on(&mut self, context: &RuleContext) {
@@ -178,9 +182,11 @@ impl Plan {
             .iter()
             .map(|rule| (rule.id, severity(rule)))
             .collect();
-        open_edits::name_where_numbers_are_set(context, &mut self.findings);
+        wanted::name_where_numbers_are_set(context, &mut self.findings);
         if let Some(file) = &context.analysis.options.status {
-            self.changes.extend(status::change(file, context));
+            let change = status::change(file, context);
+            self.has_status_change = change.is_some();
+            self.changes.extend(change);
         }
     }
 

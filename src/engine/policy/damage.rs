@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::engine::environment::Environment;
-use crate::model::{Gap, Reach, Root, Str};
+use crate::model::{Gap, Reach, RootName, Str};
 
 #[derive(Debug, Default)]
 pub struct Damage {
@@ -15,7 +15,7 @@ pub struct Damage {
 impl Damage {
     pub fn of(gaps: &[Gap], environment: &Environment) -> Self {
         let mut damage = Self::default();
-        let mut failed_roots = HashSet::<&Root>::new();
+        let mut failed_roots = HashSet::<&RootName>::new();
         for gap in gaps {
             if !gap.is_unreadable() || !gap.hides_objects() {
                 continue;

@@ -15,7 +15,7 @@ use crate::engine::coverage::{Coverage, PodIndex};
 use crate::engine::environment::Environment;
 use crate::engine::inventory::WorkloadId;
 use crate::engine::options::Options;
-use crate::model::{Budget, Exemption, Gap, Key, Limit, Reach, Scale, SizeSource, Workload};
+use crate::model::{Budget, Cause, Exemption, Gap, Key, Limit, Reach, Scale, SizeSource, Workload};
 use crate::text::words;
 
 pub struct Policy<'a> {
@@ -287,7 +287,7 @@ fn choose_name(
         Err(problem) => {
             let message = format!("{}: {problem}", meta.title());
             let help = format!("fix `name` in {}", settings.name.by);
-            let gap = Gap::unreadable(message, help, meta.place.clone());
+            let gap = Gap::unreadable(Cause::InvalidSetting, message, help, meta.place.clone());
             gaps.push(gap.reaching(Reach::OneValue(meta.namespace.clone())));
             return Err(Skip::BadSettings);
         }

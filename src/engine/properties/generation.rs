@@ -175,7 +175,7 @@ fn generate(objects: &[Value]) -> Vec<Value> {
         sources_read: 1,
         inventory: Inventory::new(Decoder::new(&[]).stream(&text, Origin::Stdin)),
         stored: BTreeMap::new(),
-        editable: BTreeMap::new(),
+        reason: None,
         overdue: Vec::new(),
     };
 

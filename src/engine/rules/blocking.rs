@@ -4,7 +4,7 @@ use super::{Fault, Findings, RuleContext, Violation};
 use crate::engine::coverage::{Block, SelectedPods};
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::engine::policy::{Skip, strategy};
-use crate::model::{Amount, Budget, EditLock, Fix, Limit, Place, Role};
+use crate::model::{Amount, Budget, Fix, Limit, Place, Role};
 use crate::text::words;
 
 /// A limit that blocks. It is in a budget, or in a workload's settings.
@@ -110,7 +110,7 @@ fn help(context: &RuleContext, id: BudgetId) -> String {
         return remedy(context, id);
     };
     let fix_would_work = budget.limit_at.file().is_some()
-        && budget.edit_lock != Some(EditLock::OtherBranch)
+        && !budget.is_on_other_branch
         && analysis.environment.role != Role::Preview
         && context.opt_out_of_edits(id).is_none()
         && analysis
@@ -152,7 +152,7 @@ pub fn use_limit(context: &RuleContext, id: BudgetId, limit: Limit) -> String {
     {
         Some(resource) => format!("use `{limit}` in {resource}, which the budget is made from"),
         // A tighter limit on a shared line could block an environment that has fewer replicas.
-        None if budget.edit_lock == Some(EditLock::SharedFile) && context.fault(id).is_none() => {
+        None if budget.may_share_line && context.fault(id).is_none() => {
             format!("use `{limit}` in a patch for this environment, since others share this line")
         }
         None => format!("use `{limit}`"),

@@ -116,6 +116,13 @@ fn environment(view: &View, plan: &Plan, findings: String) -> String {
 
 fn decisions(plan: &Plan) -> String {
     let mut text = String::new();
+    if let Some(reason) = &plan.reason {
+        put!(
+            text,
+            "This is one environment because {}.",
+            printable(reason)
+        );
+    }
     for outcome in &plan.workloads {
         let (title, reason) = (outcome.workload.title(), printable(&outcome.reason));
         put!(text, "{:<8} {title}: {reason}", outcome.decision);

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Chosen;
 use crate::decode::Decoder;
-use crate::model::{Gap, Origin, Place};
+use crate::model::{Cause, Gap, Origin, Place};
 use crate::run::project::Project;
 use crate::run::{Contexts, Source};
 use crate::source::Found;
@@ -162,6 +162,7 @@ impl Reader<'_> {
             .unwrap_or_else(|error| {
                 let help = error.downcast_ref::<Failure>().map(|it| it.help.clone());
                 let gap = Gap::unreadable(
+                    Cause::ClusterRequest,
                     format!("{error:#}"),
                     help.unwrap_or_default(),
                     Place::of(Origin::Cluster),

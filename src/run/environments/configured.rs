@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use crate::config::{self, ChartEntry, EnvironmentEntry, Pattern};
-use crate::model::{Gap, Place, Role};
+use crate::model::{Cause, Gap, Place};
 use crate::run::charts;
 use crate::run::project::Project;
-use crate::source::repo::{Discovery, Repo, Selection};
-use crate::source::{Found, Variant};
-use crate::text::{paths, words};
+use crate::source::Found;
+use crate::source::repo::Repo;
+use crate::source::repo::group::{Pick, Reason};
+use crate::source::repo::scan::Selection;
+use crate::text::paths;
 
 pub struct Configured<'a> {
     entry: &'a EnvironmentEntry,
@@ -34,7 +36,7 @@ impl<'a> Configured<'a> {
     fn new(entry: &'a EnvironmentEntry, project: &Project, repo: &Repo) -> Self {
         let (mut paths, mut matched, mut unmatched_globs) = (Vec::new(), Vec::new(), Vec::new());
         for glob in &entry.paths {
-            let matches = repo.expand(&project.config_dir, glob);
+            let matches = repo.glob(&project.config_dir, glob);
             if matches.is_empty() {
                 unmatched_globs.push(glob);
             }
@@ -66,13 +68,6 @@ impl<'a> Configured<'a> {
         &self.entry.name.0
     }
 
-    fn is_destination_of(&self, part: &Found) -> bool {
-        let (Some(wanted), Some(destination)) = (&self.entry.destination, &part.destination) else {
-            return true;
-        };
-        wanted == destination || part.destinations.contains(wanted)
-    }
-
     pub fn read(&self, project: &Project, repo: &Repo) -> Result<Found> {
         let mut charts = charts::from_config(project, &project.config.charts);
         charts.retain(|chart| {
@@ -87,22 +82,13 @@ impl<'a> Configured<'a> {
             charts: &charts,
             matched: &self.matched,
         };
-        let mut parts = repo.environments(selection, Discovery::WithoutPreviews)?;
-        keep_those_for(
-            self.entry.helmfile.as_deref().unwrap_or(self.name()),
-            &mut parts,
-        );
-
-        let mut found = Found::default();
-        for part in parts {
-            if self.is_destination_of(&part) {
-                found.absorb(part);
-            } else {
-                found.hub_gaps.extend(part.hub_gaps);
-                found.skipped_roots.extend(part.skipped_roots);
-            }
-        }
-
+        let pick = Pick {
+            name: self.name(),
+            reason: Reason::Configured,
+            variant: self.entry.helmfile.as_deref().unwrap_or(self.name()),
+            destination: self.entry.destination.as_deref(),
+        };
+        let mut found = Found::in_each(repo.read_as_one(selection, pick)?).remove(0);
         for glob in &self.unmatched_globs {
             let message = format!(
                 "environment {}: `{}` matches nothing",
@@ -110,50 +96,10 @@ impl<'a> Configured<'a> {
                 glob.as_str()
             );
             let place = Place::in_file(&project.path_in_config(config::FILE_NAME));
-            found
-                .objects
-                .push(Gap::unreadable(message, "fix or remove it", place).into());
+            found.objects.push(
+                Gap::unreadable(Cause::InvalidSetting, message, "fix or remove it", place).into(),
+            );
         }
         Ok(found)
     }
-}
-
-/// Of what was discovered, keeps what can be joined into one environment. That leaves out tests,
-/// examples and extended overlays unless they are all there is, and each variant but the one named.
-pub fn keep_those_for(variant: &str, parts: &mut Vec<Found>) {
-    let first_role = parts.iter().map(|part| part.role).min().unwrap_or_default();
-    parts.retain(|part| {
-        part.role == first_role || !matches!(part.role, Role::Example | Role::Extended)
-    });
-
-    let name_of = |part: &Found| {
-        part.variant
-            .clone()
-            .map(|(Variant::Helmfile(name) | Variant::Values(name))| name)
-    };
-    let others: Vec<Found> = parts
-        .extract_if(.., |part| name_of(part).is_some_and(|it| it != variant))
-        .collect();
-    let Some(first) = others
-        .first()
-        .filter(|_| parts.iter().all(|part| part.variant.is_none()))
-    else {
-        return;
-    };
-
-    let names = words::list(others.iter().filter_map(name_of));
-    let (path, help) = match first.charts.first() {
-        Some(chart) => (
-            &chart.path,
-            "list the chart with its values under the environment's `charts`",
-        ),
-        None => (
-            first.paths.first().unwrap_or(&first.name),
-            "pick one with the environment's `helmfile`",
-        ),
-    };
-    let message = format!("{path} is for {names}, and none of them is `{variant}`");
-    parts.push(Found::of(vec![
-        Gap::not_visible(message, help, Place::in_file(path)).into(),
-    ]));
 }

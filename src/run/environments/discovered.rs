@@ -7,42 +7,50 @@ use crate::model::Role;
 use crate::run::charts;
 use crate::run::project::Project;
 use crate::source::Found;
-use crate::source::repo::{Discovery, Purpose, Repo, Selection};
+use crate::source::repo::group::{Group, role_that_gets_files};
+use crate::source::repo::scan::Selection;
+use crate::source::repo::{Grouped, Purpose, Repo};
 use crate::system::failure::failure;
 use crate::text::paths;
 
 pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen>> {
     let wanted = project.request.env.as_deref().map(paths::clean);
-    let all = find(project, repo, accept, wanted.as_deref())?;
-
-    let first_role = all.iter().map(|found| found.role).min().unwrap_or_default();
-    let gets_files = |found: &Found| {
-        found.role != Role::Preview
-            && (found.role == first_role || Some(&found.name) == wanted.as_ref())
+    let grouped = find(project, repo, accept, wanted.as_deref())?;
+    let groups = &grouped.groups;
+    let first_role = role_that_gets_files(groups);
+    let gets_files = |group: &Group| {
+        group.role != Role::Preview
+            && (group.role == first_role || Some(&group.name) == wanted.as_ref())
     };
-    let is_single = wanted.is_none() && all.iter().filter(|found| gets_files(found)).count() == 1;
-    let out_of = |found: &Found| {
+    let is_single =
+        wanted.is_none() && groups.iter().filter(|group| gets_files(group)).count() == 1;
+    let out_of = |group: &Group| {
         // An output directory never moves by itself, so one that `--env` has made stays in use.
-        let own = project.out_of(&found.name);
+        let own = project.out_of(&group.name);
         let has_own =
-            is_written(project, &own) && (all.len() > 1 || !is_written(project, &project.out()));
-        if is_single && gets_files(found) && !has_own {
-            project.out()
+            is_written(project, &own) && (groups.len() > 1 || !is_written(project, &project.out));
+        if is_single && gets_files(group) && !has_own {
+            project.out.clone()
         } else {
             own
         }
     };
-    let outs: Vec<String> = all.iter().map(out_of).collect();
+    let outs: Vec<String> = groups.iter().map(out_of).collect();
+    let each: Vec<(String, bool)> = groups
+        .iter()
+        .map(|group| (group.name.clone(), !gets_files(group)))
+        .collect();
 
     let mut chosen = Vec::new();
-    for (found, out) in all.into_iter().zip(&outs) {
-        let is_only_checked = !gets_files(&found);
+    for ((found, (name, is_only_checked)), out) in
+        Found::in_each(grouped).into_iter().zip(each).zip(&outs)
+    {
         // Its name may give the directory of the one that is written, or one of that's namespaces.
         let is_taken = is_only_checked && is_single && !is_output_directory(project, out, &outs);
         chosen.push(Chosen {
+            name,
             found,
             writer: REPO_WRITER.to_owned(),
-            is_configured: false,
             is_only_checked,
             out: if is_taken {
                 paths::join(out, "@")
@@ -72,37 +80,17 @@ pub fn is_written(project: &Project, out: &str) -> bool {
         .is_file(&paths::join(out, paths::KUSTOMIZATIONS[0]))
 }
 
-fn find(
-    project: &Project,
-    repo: &Repo,
-    accept: Accept,
-    wanted: Option<&str>,
-) -> Result<Vec<Found>> {
+fn find(project: &Project, repo: &Repo, accept: Accept, wanted: Option<&str>) -> Result<Grouped> {
     let charts = charts::requested(project)?;
-    let selection = Selection::of(&project.paths, &charts);
-    if let Some(wanted) =
-        wanted.filter(|_| !project.changes_files && project.purpose == Purpose::Analyse)
-    {
-        let alone = repo.environment_alone(selection, wanted)?;
-        if !alone.is_empty() {
-            return Ok(alone);
-        }
-    }
-
     let has_previews = accept == Accept::Any && project.purpose == Purpose::Analyse;
-    let all = repo.environments(
-        selection,
-        if has_previews {
-            Discovery::All
-        } else {
-            Discovery::WithoutPreviews
-        },
-    )?;
-
-    let Some(wanted) = wanted.filter(|wanted| all.iter().all(|found| found.name != *wanted)) else {
-        return Ok(all);
-    };
-    if project.tree.is_chart(wanted) && !has_previews {
+    // Deleting a file needs evidence from every environment.
+    let only = wanted.filter(|_| !project.changes_files);
+    let all = repo.discover(Selection::of(&project.paths, &charts), has_previews, only)?;
+    if let Some(wanted) = wanted
+        && all.groups.iter().all(|group| group.name != wanted)
+        && project.tree.is_chart(wanted)
+        && !has_previews
+    {
         return Err(failure(
             format!(
                 "nothing says how the chart {wanted} is installed, so no budgets are generated for it"

@@ -13,9 +13,11 @@ use super::project::Project;
 use super::{Source, charts};
 use crate::config::EnvironmentName;
 use crate::model::header::has_header;
-use crate::model::{Budget, EditLock, KubeVersion, Object, Subject};
+use crate::model::{Budget, KubeVersion, Object, Subject};
 use crate::source::cluster::resources::Reading;
-use crate::source::repo::{Discovery, Repo, Selection};
+use crate::source::repo::Repo;
+use crate::source::repo::group::{Pick, Reason};
+use crate::source::repo::scan::Selection;
 use crate::source::{Found, stream};
 use crate::system::failure::failure;
 use crate::system::progress;
@@ -37,11 +39,10 @@ pub enum Accept {
 
 /// An environment whose source has been read, but not yet its output directory.
 pub struct Chosen {
+    pub name: String,
     pub found: Found,
     /// The value of `pdbops.dev/source` on its budgets.
     pub writer: String,
-    /// Whether it is one of the config's `environments`, with its paths listed there.
-    pub is_configured: bool,
     /// Whether it is only checked, and gets no files in this run.
     pub is_only_checked: bool,
     pub out: String,
@@ -73,11 +74,15 @@ pub fn read(project: &Project, accept: Accept) -> Result<Vec<Chosen>> {
         // A list of files is one environment.
         Source::Paths(_) => {
             let selection = Selection::of(&project.paths, &charts);
-            let mut found = project
-                .repo()
-                .environments(selection, Discovery::WithoutPreviews)?;
-            configured::keep_those_for(request.env.as_deref().unwrap_or("default"), &mut found);
-            Chosen::single(project, found.into_iter().collect(), ".", REPO_WRITER)?
+            let variant = request.env.as_deref().unwrap_or("default");
+            let pick = Pick {
+                name: request.env.as_deref().unwrap_or("."),
+                reason: Reason::Files,
+                variant,
+                destination: None,
+            };
+            let found = Found::in_each(project.repo().read_as_one(selection, pick)?).remove(0);
+            Chosen::single(project, found, ".", REPO_WRITER)?
         }
     };
     Ok(vec![only])
@@ -100,7 +105,7 @@ fn read_repo(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chose
         let counted = chosen
             .iter()
             .filter(|it| !it.is_only_checked || project.request.env.is_some());
-        let names: Vec<&str> = counted.map(|it| it.found.name.as_str()).collect();
+        let names: Vec<&str> = counted.map(|it| it.name.as_str()).collect();
         check_selection(project, &names, accept, accept != Accept::Any)?;
     } else {
         if project.request.release.is_some() || !project.request.values.is_empty() {
@@ -115,16 +120,12 @@ fn read_repo(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chose
             .map(|it| (it.name(), it.read(project, repo)))
             .collect();
         for (name, found) in results {
-            chosen.push(Chosen {
-                is_configured: true,
-                ..Chosen::named(project, found?, name)
-            });
+            chosen.push(Chosen::named(project, found?, name));
         }
     }
 
-    lock_shared_files(&mut chosen);
-    chosen
-        .retain(|it| is_selected(&it.found.name) && (accept == Accept::Any || !it.is_only_checked));
+    mark_shared_lines(&mut chosen);
+    chosen.retain(|it| is_selected(&it.name) && (accept == Accept::Any || !it.is_only_checked));
     note_abandoned_output(project, &mut chosen);
     Ok(chosen)
 }
@@ -156,14 +157,14 @@ fn check_selection(
         None if needs_one
             && names.len() > 1
             && accept == Accept::OneOrNamed
-            && discovered::is_written(project, &project.out()) =>
+            && discovered::is_written(project, &project.out) =>
         {
             Err(failure(
                 format!(
                     "there are {} environments: {}; {} holds the budgets of one",
                     names.len(),
                     words::list(names),
-                    project.out()
+                    project.out.clone()
                 ),
                 "to keep them there, give that one's PATH; or run `pdbops init`, sync each new output directory, and delete the old files",
             ))
@@ -197,28 +198,31 @@ impl Chosen {
             return Ok(Self::named(project, found, &env.0));
         }
         Ok(Self {
-            found: Found {
-                name: name.to_owned(),
-                ..found
-            },
+            name: name.to_owned(),
+            found,
             writer: writer.to_owned(),
-            is_configured: false,
+
             is_only_checked: false,
-            out: project.out(),
+            out: project.out.clone(),
             version: project.version(),
             nested_outs: Vec::new(),
         })
     }
 
+    /// Whether it is one of the config's `environments`, with its paths listed there.
+    pub fn is_configured(&self) -> bool {
+        self.found
+            .group()
+            .is_some_and(|group| group.reason == Reason::Configured)
+    }
+
     fn named(project: &Project, found: Found, name: &str) -> Self {
         let out = project.out_of(name);
         Self {
-            found: Found {
-                name: name.to_owned(),
-                ..found
-            },
+            name: name.to_owned(),
+            found,
             writer: name.to_owned(),
-            is_configured: false,
+
             is_only_checked: false,
             version: project.version(),
             nested_outs: nested_in(&out, &project.configured_outs()),
@@ -232,9 +236,9 @@ fn nested_in(out: &str, all_outs: &[String]) -> Vec<String> {
     all_outs.iter().filter(is_nested).cloned().collect()
 }
 
-/// Locks each budget whose number is also that of another, in this environment or a different one.
-/// An edit that suits the one could break the other.
-fn lock_shared_files(chosen: &mut [Chosen]) {
+/// Marks each budget whose number is also that of another, in this environment or a different one.
+/// Advice that suits the one could break the other.
+fn mark_shared_lines(chosen: &mut [Chosen]) {
     let site_of = |budget: &Budget| {
         let place = &budget.limit_at;
         (
@@ -264,14 +268,14 @@ fn lock_shared_files(chosen: &mut [Chosen]) {
             && budget.limit_at.literal_file().is_some()
             && users[&site_of(budget)].len() > 1
         {
-            budget.edit_lock.get_or_insert(EditLock::SharedFile);
+            budget.may_share_line = true;
         }
     }
 }
 
 /// A repo that goes from one environment to several leaves its old output behind, directly in `out`.
 fn note_abandoned_output(project: &Project, chosen: &mut [Chosen]) {
-    let out = project.out();
+    let out = project.out.clone();
     let kustomization = paths::join(&out, paths::KUSTOMIZATIONS[0]);
     let is_abandoned = chosen.iter().all(|it| it.out != out || it.is_only_checked)
         && project

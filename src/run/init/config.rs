@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 
 use super::NewFile;
 use crate::config;
-use crate::model::Root;
+use crate::model::RootName;
 use crate::run::project::Project;
-use crate::source::repo::{Discovery, Selection};
-use crate::source::{Found, IN_CLUSTER, Input, Variant};
+use crate::source::IN_CLUSTER;
+use crate::source::repo::graph::Graph;
+use crate::source::repo::group::{Group, Variant, role_that_gets_files};
+use crate::source::repo::scan::{Input, Selection};
 use crate::text::escape::printable;
 use crate::text::template;
 use crate::text::words::put;
@@ -28,16 +30,15 @@ struct Entry {
 /// Writes the config, and gives advice on what to do next.
 pub fn write(project: &Project) -> Result<String> {
     let selection = Selection::of(&project.paths, &[]);
-    let mut found = project
-        .repo()
-        .environments(selection, Discovery::WithoutPreviews)?;
-    let first_role = found.iter().map(|it| it.role).min().unwrap_or_default();
-    found.retain(|it| it.role == first_role);
-
-    let uninstalled: Vec<Found> = found
-        .extract_if(.., |it| is_only_uninstalled_charts(it))
+    let grouped = project.repo().discover(selection, false, None)?;
+    let (graph, mut found) = (&grouped.graph, grouped.groups);
+    let first_role = role_that_gets_files(&found);
+    found.retain(|group| group.role == first_role);
+    let uninstalled: Vec<Group> = found
+        .extract_if(.., |group| is_only_uninstalled_charts(group, graph))
         .collect();
-    for chart in uninstalled.iter().flat_map(|it| &it.read) {
+    let readings = uninstalled.iter().flat_map(|group| group.readings(graph));
+    for chart in readings.filter_map(|reading| reading.input.as_ref()) {
         tracing::warn!(
             "nothing says how the chart {} is installed; list it under `charts` in {}",
             chart.path(),
@@ -45,7 +46,7 @@ pub fn write(project: &Project) -> Result<String> {
         );
     }
 
-    let tool = tool_in_use(&found);
+    let tool = tool_in_use(&found, graph);
     // A single environment needs no name, and its output stays directly in `out`.
     if found.len() == 1 {
         found.clear();
@@ -53,7 +54,7 @@ pub fn write(project: &Project) -> Result<String> {
     found.retain(|environment| !environment.paths.is_empty() || !environment.charts.is_empty());
 
     let entries = entries(&found);
-    let variables = json!({"out": project.out(), "environments": entries});
+    let variables = json!({"out": project.out.clone(), "environments": entries});
     let text = template::render(TEMPLATE, &template::context(&variables));
     let text = text.map_err(|error| anyhow!(error))?;
     super::create(
@@ -66,16 +67,27 @@ pub fn write(project: &Project) -> Result<String> {
     Ok(advice(project, &entries, tool))
 }
 
-fn is_only_uninstalled_charts(found: &Found) -> bool {
+fn is_only_uninstalled_charts(group: &Group, graph: &Graph) -> bool {
+    let inputs: Vec<&Input> = group
+        .readings(graph)
+        .filter_map(|reading| reading.input.as_ref())
+        .collect();
     let has_only_charts =
-        !found.read.is_empty() && found.read.iter().all(|it| matches!(it, Input::Chart(_)));
+        !inputs.is_empty() && inputs.iter().all(|input| matches!(input, Input::Chart(_)));
     has_only_charts
-        && found.charts.is_empty()
-        && found.deployers.is_empty()
-        && !found.may_need_budgets()
+        && group.charts.is_empty()
+        && deployers_of(group, graph).next().is_none()
+        && !group.may_need_budgets(graph)
 }
 
-fn entries(all: &[Found]) -> Vec<Entry> {
+fn deployers_of<'g>(group: &'g Group, graph: &'g Graph) -> impl Iterator<Item = &'g RootName> {
+    group
+        .nodes
+        .iter()
+        .filter_map(|&node| graph.node(node).deployed_by())
+}
+
+fn entries(all: &[Group]) -> Vec<Entry> {
     let discovered: Vec<&str> = all.iter().map(|it| it.name.as_str()).collect();
     let mut entries = Vec::new();
     for (environment, name) in all.iter().zip(super::names::shorten(&discovered)) {
@@ -101,7 +113,7 @@ fn entries(all: &[Found]) -> Vec<Entry> {
 }
 
 /// Argo CD's own cluster is named only where the same paths deploy to another cluster too.
-fn destination(environment: &Found, all: &[Found]) -> Option<String> {
+fn destination(environment: &Group, all: &[Group]) -> Option<String> {
     let shares_paths = all
         .iter()
         .filter(|other| {
@@ -113,16 +125,19 @@ fn destination(environment: &Found, all: &[Found]) -> Option<String> {
         > 1;
     environment
         .destination
-        .clone()
+        .first()
+        .cloned()
         .filter(|name| name != IN_CLUSTER || shares_paths)
 }
 
 /// The integration to suggest, if the repo uses Argo CD or Flux.
-fn tool_in_use(environments: &[Found]) -> Option<&'static str> {
-    let deployers = environments.iter().flat_map(|it| &it.deployers);
+fn tool_in_use(environments: &[Group], graph: &Graph) -> Option<&'static str> {
+    let deployers = environments
+        .iter()
+        .flat_map(|group| deployers_of(group, graph));
     let tools = deployers.filter_map(|root| match root {
-        Root::Deployer(it) if it.kind.starts_with("Application") => Some("argocd"),
-        Root::Deployer(_) => Some("flux"),
+        RootName::Deployer(it) if it.kind.starts_with("Application") => Some("argocd"),
+        RootName::Deployer(_) => Some("flux"),
         _ => None,
     });
     tools.min()
@@ -141,7 +156,7 @@ fn advice(project: &Project, entries: &[Entry], tool: Option<&str>) -> String {
     );
 
     if entries.is_empty() {
-        put!(text, "  {}: {command}", printable(&project.out()));
+        put!(text, "  {}: {command}", printable(&project.out));
     }
     for Entry { name, .. } in entries {
         put!(

@@ -10,9 +10,11 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::Request;
+use super::home::Home;
 use super::project::Project;
 use crate::engine::change::Change;
 use crate::sink::worktree;
+use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
 use crate::text::{paths, template};
 pub use integration::Integration;
@@ -54,7 +56,11 @@ pub fn init(init: &InitRequest) -> Result<String> {
         timeout: TIMEOUT,
         ..Request::default()
     };
-    let project = Project::in_current_directory(&request)?;
+    // A new config belongs to the current directory, whatever a parent has.
+    let project = match init.integration {
+        None => Project::open(&request, Tree::current()?, Home::default())?,
+        Some(_) => Project::in_current_directory(&request)?,
+    };
     let Some(integration) = init.integration else {
         return config::write(&project);
     };
@@ -64,7 +70,7 @@ pub fn init(init: &InitRequest) -> Result<String> {
     for (name, template) in integration.files() {
         let text =
             template::render(template, &variables).map_err(|error| anyhow!("{name}: {error}"))?;
-        let path = paths::join(init.dir.as_deref().unwrap_or("."), name);
+        let path = project.given(&paths::join(init.dir.as_deref().unwrap_or("."), name));
         files.push(NewFile { path, text });
     }
 

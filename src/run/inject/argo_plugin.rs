@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::config::{Config, SETTINGS};
 use crate::model::names::is_namespace;
 use crate::run::{Request, Source};
-use crate::source::repo::Tree;
+use crate::source::repo::files::Tree;
 use crate::system::env::variable;
 use crate::text::words;
 

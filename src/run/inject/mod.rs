@@ -15,8 +15,9 @@ use crate::engine::Goal;
 use crate::engine::environment::INJECT_WRITER;
 use crate::model::{GapKind, Object, Origin};
 use crate::report::stream::{self, Stream};
-use crate::source::repo::{Purpose, Repo, RepoOptions, Selection};
-use crate::source::{self, Found, Input};
+use crate::source::repo::scan::{Input, Selection};
+use crate::source::repo::{Purpose, Repo, RepoOptions};
+use crate::source::{self, Found};
 use crate::system::failure::failure;
 use crate::text::paths;
 use crate::yaml;
@@ -91,11 +92,19 @@ fn read(project: &Project, plugin: &ArgoPlugin) -> Result<Manifests> {
                 .with_context(|| format!("cannot read {file}"))?,
         )),
         paths => {
+            let usual = project.repo_options();
             let options = RepoOptions {
+                // Whoever applies the output may prune what it lacks. A config further up was written for checks of
+                // the whole repo, so what it excludes is passed on all the same.
+                exclude: if project.home.has_config_in_parent() {
+                    &[]
+                } else {
+                    usual.exclude
+                },
                 outs: Vec::new(),
                 purpose: Purpose::Inject,
                 api_versions: plugin.api_versions.clone(),
-                ..project.repo_options()
+                ..usual
             };
             let repo = Repo::new(&project.tree, options);
             let parts = repo.manifests(Selection::of(paths, &charts::requested(project)?))?;
@@ -117,14 +126,14 @@ fn decode(project: &Project, whole: &str, parts: Vec<(Input, String)>) -> Found 
         let origin = file.map_or(Origin::Stdin, |file| Origin::Rendered(file.clone()));
         found.objects = decoder.stream(whole, origin);
         found
-            .read
+            .inputs
             .extend(project.paths.iter().cloned().map(Input::File));
     }
     for (input, text) in parts {
         found
             .objects
             .extend(decoder.stream(&text, Origin::Rendered(input.path().to_owned())));
-        found.read.insert(input);
+        found.inputs.push(input);
     }
     found
 }

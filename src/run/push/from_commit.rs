@@ -6,14 +6,15 @@ use super::overdue;
 use crate::config;
 use crate::engine::{Goal, Plan};
 use crate::model::header::has_header;
-use crate::model::{EditLock, Gap, Object, Origin, Place};
+use crate::model::{Cause, Gap, Object, Origin, Place};
 use crate::report::Directories;
 use crate::run::environments::{self, Chosen};
+use crate::run::home::Home;
 use crate::run::load::{self, Loaded, SourceFiles};
 use crate::run::project::Project;
 use crate::run::{Request, Run, writing};
 use crate::sink::branch::Snapshots;
-use crate::source::repo::Tree;
+use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
 use crate::text::paths;
 
@@ -27,7 +28,14 @@ pub fn plan(
     // With a cluster or standard input as the source, only the config is needed from the commit.
     let only_file = (!request.source.is_paths()).then_some(config::FILE_NAME);
     let export = snapshots.source.export(only_file)?;
-    let project = Project::open(request, Tree::exported(export.top, ".", urls.to_vec()))?;
+    let tree = Tree::exported(export.top, ".", urls.to_vec());
+    // Output on the source's branch says nothing about where it goes on another.
+    let (home, tree) = if snapshots.source_is_parent {
+        Home::find(request, tree)?
+    } else {
+        (Home::default(), tree)
+    };
+    let project = Project::open(request, tree, home)?;
     warn_of_unpushed_config(&project, urls);
 
     let mut loaded = Vec::new();
@@ -103,6 +111,7 @@ fn add_submodule_gaps(project: &Project, submodules: &[String], chosen: &mut Cho
     for submodule in submodules {
         if project.reads(submodule) && !repo.is_excluded(submodule) {
             let gap = Gap::not_visible(
+                Cause::NotFetched,
                 format!("the submodule {submodule} was not fetched"),
                 "run pdbops in its repository, or add it to `exclude`",
                 Place::in_file(submodule),
@@ -159,7 +168,7 @@ fn add_hand_written(project: &Project, chosen: &mut Chosen) -> Result<()> {
         }
         for mut object in project.decoder().stream(&text, Origin::File(path)) {
             if let Object::Budget(budget) = &mut object {
-                budget.edit_lock.get_or_insert(EditLock::OtherBranch);
+                budget.is_on_other_branch = true;
             }
             chosen.found.objects.push(object);
         }

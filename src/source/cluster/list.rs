@@ -14,7 +14,9 @@ use super::error::RequestError;
 use super::resources::Reading;
 use crate::decode::{Decoder, Type};
 use crate::model::live::SharedTemplates;
-use crate::model::{Gap, GapKind, Object, Origin, Place, ROLLOUT_HASH, Reach, TEMPLATE_HASH};
+use crate::model::{
+    Cause, Gap, GapKind, Object, Origin, Place, ROLLOUT_HASH, Reach, TEMPLATE_HASH,
+};
 use crate::source::Found;
 use crate::system::progress::{self, Step};
 use crate::yaml::ApiNode;
@@ -224,7 +226,13 @@ pub fn request_gap(
     };
 
     let message = format!("cannot {verb} {resource} {scope}: {error}");
-    Gap::unreadable(message, help, Place::of(Origin::Cluster)).within(namespace)
+    Gap::unreadable(
+        Cause::ClusterRequest,
+        message,
+        help,
+        Place::of(Origin::Cluster),
+    )
+    .within(namespace)
 }
 
 /// Keeps one object for all the pods that have the same namespace, controller and labels.

@@ -1,167 +1,204 @@
-//! Reads a repo: walks it, renders what needs rendering, and follows its Flux and Argo CD objects.
+//! Reads a repo, in three stages:
 //!
-//! [`search`] finds what there is to read under some paths, and [`deployers`] what a Flux or
-//! Argo CD object deploys. Both only name roots, and [`root`] reads them, through [`render`] where
-//! needed. [`environments`] groups the results by the cluster that they are meant for.
+//! ```text
+//! files --scan--> Candidates --expand--> Graph --group--> environments
+//! ```
+//!
+//! The [`Graph`](graph::Graph) says what deploys what, and which files each part has read. It stays
+//! with the environments, as [`Deployed`], so that nothing has to read the repo again to ask that.
 
-mod anchor;
-pub(super) mod deployers;
-mod directory;
-mod environments;
-pub mod fix;
-mod glob;
-mod helmfile;
-mod includes;
-mod inject;
-mod json;
-mod jsonnet;
-mod kustomization;
-mod mounts;
-mod render;
-mod rendering;
-mod root;
-mod search;
-mod tree;
-mod walk;
+// Each module may import only those below it. `tests/cli/structure.rs` reads the order from here.
+
+mod deployed;
+
+pub mod group;
+
+pub mod expand;
+
+pub mod deployers;
+
+pub mod render;
+
+mod fetch;
+
+mod options;
+
+pub mod programs;
+
+pub mod graph;
+
+pub mod scan;
+
+pub mod files;
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Found, Input};
-use crate::config::{ClusterEntry, Pattern, RepoEntry};
-use crate::decode::Decoder;
-use crate::model::{KubeVersion, Object, Origin, Subject};
-pub use anchor::Anchor;
-pub use environments::Discovery;
-use includes::Includes;
-pub use render::Renders;
-use render::{Keep, Renderer};
-pub use rendering::{Comparison, Rendering};
-use root::RootReader;
-pub use search::Selection;
-pub use tree::Tree;
-use walk::{Mode, Walker};
-
-/// What the manifests are read for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// To decide on budgets, so whatever cannot bear on one may be left out.
-    Analyse,
-    /// Like `Analyse`, but only to see what an edit would change. A renderer that is not installed
-    /// is a gap, and no error.
-    Compare,
-    /// To be passed on and applied, so nothing may be left out.
-    Inject,
-}
-
-pub struct RepoOptions<'a> {
-    pub decoder: Decoder<'a>,
-    /// Globs that start from `config_dir`.
-    pub exclude: &'a [Pattern],
-    pub config_dir: &'a str,
-    /// The output directories, which a walk skips.
-    pub outs: Vec<String>,
-    pub version: KubeVersion,
-    /// More APIs that charts are told the cluster serves.
-    pub api_versions: Vec<String>,
-    /// Whether remote bases and charts may be fetched.
-    pub remote: bool,
-    /// How long each run of kustomize or helm may take.
-    pub timeout: Duration,
-    pub purpose: Purpose,
-    pub anchor: &'a Anchor,
-    pub renders: &'a Renders,
-    pub clusters: &'a [ClusterEntry],
-    /// With their paths as paths of the run.
-    pub checkouts: Vec<RepoEntry>,
-}
+use crate::config::Pattern;
+use crate::model::{Object, Origin, Subject};
+pub use deployed::{Deployed, Grouped};
+use deployers::WrittenCache;
+use expand::{Expander, Extent};
+use files::{Filter, Links, Mode, Tree, Walker};
+use graph::{Reading, Start};
+use group::{Group, Pick};
+pub use options::{Purpose, RepoOptions};
+use programs::{Renders, check_installed};
+use render::Reader;
+use scan::{Candidates, Includes, Input, Selection, names};
 
 /// A tree of manifests.
 pub struct Repo<'a> {
-    walker: Walker<'a>,
-    renderer: Renderer<'a>,
-    decoder: Decoder<'a>,
-    anchor: &'a Anchor,
-    clusters: &'a [ClusterEntry],
-    checkouts: Vec<RepoEntry>,
-    purpose: Purpose,
+    pub reader: Reader<'a>,
+    options: RepoOptions<'a>,
+    written: WrittenCache,
 }
 
 impl<'a> Repo<'a> {
     pub fn new(tree: &'a Tree, options: RepoOptions<'a>) -> Self {
-        let walker = Walker::new(tree, &options);
+        let filter = Filter {
+            exclude: options.exclude.to_vec(),
+            config_dir: options.config_dir.to_owned(),
+            run_directory: tree.root().to_string_lossy().into_owned(),
+            outs: options.outs.clone(),
+            obeys_sourceignore: true,
+        };
+        let links = if options.purpose == Purpose::Prove {
+            Links::Each
+        } else {
+            Links::Once
+        };
         Self {
-            renderer: Renderer::new(&walker, &options),
-            walker,
-            decoder: options.decoder,
-            anchor: options.anchor,
-            clusters: options.clusters,
-            checkouts: options.checkouts,
-            purpose: options.purpose,
+            reader: Reader::new(Walker::new(tree, filter, links), &options),
+            options,
+            written: WrittenCache::default(),
         }
     }
 
-    /// The environments that the selection holds, sorted by name. There is at least one.
-    pub fn environments(&self, selection: Selection, discovery: Discovery) -> Result<Vec<Found>> {
-        let top = self.top_of(selection);
-        let contents = search::search(&self.walker, selection, self.purpose)?;
-        self.read(|| environments::discover(self.reader(), &top, &contents, discovery))
+    /// The same repo as `tree` has it, which has edits laid over it.
+    pub fn on<'b>(&'b self, tree: &'b Tree, renders: &'b Renders) -> Repo<'b> {
+        let options = RepoOptions {
+            renders,
+            ..self.options.clone()
+        };
+        Repo {
+            reader: Reader::new(self.reader.walker.on(tree), &options),
+            options,
+            written: self.written.clone(),
+        }
     }
 
-    /// The environment of this name, with those inside it, if that can be told without rendering the
-    /// others. Else there are none. They lack what says that a workload has moved to another, so
-    /// nothing may be deleted on their evidence.
-    pub fn environment_alone(&self, selection: Selection, name: &str) -> Result<Vec<Found>> {
-        let top = self.top_of(selection);
-        let contents = search::search(&self.walker, selection, self.purpose)?;
-        self.read(|| environments::read_alone(self.reader(), &top, &contents, name))
+    pub fn tree(&self) -> &'a Tree {
+        self.reader.tree()
+    }
+
+    pub fn renders(&self) -> &'a Renders {
+        self.options.renders
+    }
+
+    /// The environments that the selection holds, sorted by name. There is at least one.
+    ///
+    /// If only the environment `wanted` is needed, the others may be left unrendered. It then lacks what
+    /// says that a workload has moved to another, so nothing may be deleted on its evidence.
+    pub fn discover(
+        &self,
+        selection: Selection,
+        has_previews: bool,
+        wanted: Option<&str>,
+    ) -> Result<Grouped> {
+        let candidates = scan::scan(&self.reader.walker, selection, Mode::Search)?;
+        let expander = self.expander(&self.top_of(selection));
+        let focus = wanted.and_then(|name| self.directory_named(name, &candidates));
+        let mut graph = expander.expand(
+            &candidates,
+            Extent {
+                has_previews,
+                focus,
+            },
+        );
+        if graph.starts.iter().any(Start::has_put_off_any) {
+            let groups = group::discover(&graph);
+            let is_it = |group: &&Group| {
+                Some(group.name.as_str()) == wanted && group.stands_alone(&graph, &groups)
+            };
+            if let Some(group) = groups.iter().find(is_it).cloned() {
+                return self.checked(Grouped::some(graph, group));
+            }
+            graph = expander.expand(
+                &candidates,
+                Extent {
+                    has_previews,
+                    focus: None,
+                },
+            );
+        }
+        let groups = group::discover(&graph);
+        self.checked(Grouped::all(graph, groups))
+    }
+
+    /// All that the selection holds, as one environment.
+    pub fn read_as_one(&self, selection: Selection, pick: Pick) -> Result<Grouped> {
+        let Grouped { graph, groups, .. } = self.discover(selection, false, None)?;
+        Ok(Grouped::some(graph, group::as_one(groups, pick)))
+    }
+
+    /// The directory that an environment is named after. A name that could be a stage's gives none,
+    /// since directories anywhere may belong to that.
+    fn directory_named<'n>(&self, name: &'n str, candidates: &Candidates) -> Option<&'n str> {
+        let directory = name.split('@').next()?;
+        let mut paths = candidates.inputs.iter().map(Input::path);
+        let may_be_stage = !directory.contains('/')
+            || paths.any(|path| path != directory && names::stage(path) == directory);
+        (!may_be_stage && self.tree().is_dir(directory)).then_some(directory)
     }
 
     fn top_of(&self, selection: Selection) -> String {
         let chart_paths = selection.charts.iter().map(|chart| &chart.path);
-        self.walker
-            .tree
+        self.tree()
             .common_directory(selection.paths.iter().chain(chart_paths))
     }
 
-    fn read(&self, environments: impl Fn() -> Vec<Found>) -> Result<Vec<Found>> {
-        let environments = self.renderer.renders.with_needed_secrets(environments);
-        if self.purpose != Purpose::Compare {
-            render::check_installed(environments.iter().flat_map(Found::gaps))?;
-        }
-        Ok(environments)
+    /// `top` is that of the graph.
+    pub fn expander(&self, top: &str) -> Expander<'_> {
+        Expander::new(&self.reader, &self.options, &self.written, top)
     }
 
-    fn reader(&self) -> RootReader<'_> {
-        RootReader {
-            walker: &self.walker,
-            renderer: &self.renderer,
-            decoder: self.decoder,
-            anchor: self.anchor,
-            clusters: self.clusters,
-            checkouts: &self.checkouts,
-            keeps_renderings: self.purpose == Purpose::Compare,
-            keep: Keep::OnDisk,
+    fn checked(&self, grouped: Grouped) -> Result<Grouped> {
+        if self.options.purpose != Purpose::Prove {
+            let readings = grouped
+                .groups
+                .iter()
+                .flat_map(|group| group.readings(&grouped.graph));
+            check_installed(readings.flat_map(Reading::gaps))?;
         }
+        Ok(grouped)
     }
 
     /// The whole text of each file, kustomization and chart, with no Flux or Argo CD object
     /// followed. Any gap is an error.
     pub fn manifests(&self, selection: Selection) -> Result<Vec<(Input, String)>> {
-        let contents = search::search(&self.walker, selection, self.purpose)?;
-        inject::read(self.walker.tree, &self.renderer, selection.paths, contents)
+        let candidates = scan::scan(
+            &self.reader.walker,
+            selection,
+            Mode::Whole { max_depth: None },
+        )?;
+        render::whole_text::read(
+            self.tree(),
+            &self.reader.renderer,
+            selection.paths,
+            candidates,
+        )
     }
 
     /// The files and directories that a glob from `base` names.
-    pub fn expand(&self, base: &str, pattern: &Pattern) -> Vec<String> {
-        self.walker.expand(base, pattern)
+    pub fn glob(&self, base: &str, pattern: &Pattern) -> Vec<String> {
+        self.reader.walker.expand(base, pattern)
     }
 
     /// The workloads that are written in the files below these paths that a search is told to skip.
     pub fn excluded_workloads(&self, paths: &[String]) -> HashSet<Subject> {
-        let (tree, everything) = (self.walker.tree, self.walker.without_exclude());
+        let (tree, everything) = (self.tree(), self.reader.walker.without_exclude());
         let directories = paths.iter().filter(|path| tree.is_dir(path));
         let list = |walker: &Walker| -> HashSet<String> {
             directories
@@ -171,9 +208,9 @@ impl<'a> Repo<'a> {
         };
 
         let mut workloads = HashSet::new();
-        for file in &list(&everything) - &list(&self.walker) {
+        for file in &list(&everything) - &list(&self.reader.walker) {
             let text = tree.read(&file).unwrap_or_default();
-            let objects = self.decoder.stream(&text, Origin::File(file));
+            let objects = self.reader.decoder.stream(&text, Origin::File(file));
             workloads.extend(
                 objects
                     .iter()
@@ -186,8 +223,13 @@ impl<'a> Repo<'a> {
 
     /// Each kustomization below `top`, even an excluded one, with all the paths that it includes.
     pub fn all_kustomizations(&self, top: &str) -> Vec<(String, HashSet<String>)> {
-        let mut files = self.walker.without_exclude().list(top, Mode::Search).files;
-        let includes = Includes::take_from(self.walker.tree, &mut files);
+        let mut files = self
+            .reader
+            .walker
+            .without_exclude()
+            .list(top, Mode::Search)
+            .files;
+        let includes = Includes::take_from(self.tree(), &mut files);
         let included_by = |directory| {
             includes
                 .included_by([directory])
@@ -204,11 +246,15 @@ impl<'a> Repo<'a> {
     /// The charts below `top` that someone may install by themselves.
     pub fn standalone_charts(&self, top: &str) -> Result<Vec<String>> {
         let paths = [top.to_owned()];
-        let contents = search::search(&self.walker, Selection::of(&paths, &[]), self.purpose)?;
-        Ok(environments::standalone_charts(self.walker.tree, &contents))
+        let candidates = scan::scan(
+            &self.reader.walker,
+            Selection::of(&paths, &[]),
+            Mode::Search,
+        )?;
+        Ok(scan::charts::standalone_charts(self.tree(), &candidates))
     }
 
     pub fn is_excluded(&self, path: &str) -> bool {
-        self.walker.is_excluded(path)
+        self.reader.walker.is_excluded(path)
     }
 }

@@ -194,11 +194,18 @@ fn with_scalar(text: &str, entry: &Entry, value: &Json) -> Result<String, EditEr
     {
         return Err(EditError::NotLiteral);
     }
+    let is_json = slice(text, key.start, key.end)?.starts_with('"');
     let new = match (value, opening_quote(old)) {
         (Json::String(new), Some(quote)) => format!("{quote}{new}{quote}"),
-        _ => insert::flow(value, slice(text, key.start, key.end)?.starts_with('"')),
+        (Json::String(new), None) if !is_json && is_percentage(new) => new.clone(),
+        _ => insert::flow(value, is_json),
     };
     splice(text, span.start, span.end, &new)
+}
+
+fn is_percentage(text: &str) -> bool {
+    text.strip_suffix('%')
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 /// The text with a new content for a string, in the style that it has.

@@ -21,7 +21,7 @@ use std::sync::LazyLock;
 use config::Config;
 use decode::Decoder;
 use model::{Amount, Budget, Limit, Object, Origin};
-use yaml::edit::replace_entry;
+use yaml::edit::{self, Operation};
 
 /// How many budgets of one input are edited.
 const MAX_EDITED_BUDGETS: usize = 4;
@@ -64,8 +64,7 @@ fn fuzz_editor(text: &str) {
     for (index, budget) in editable.take(MAX_EDITED_BUDGETS) {
         let at = (budget.limit_at.line, budget.limit_at.column);
         for limit in NEW_LIMITS {
-            let value = limit.amount().to_json();
-            let Ok(edited) = replace_entry(text, at, limit.field(), &value) else {
+            let Some(edited) = with_limit(text, at, limit) else {
                 continue;
             };
             assert_eq!(edited.lines().count(), text.lines().count());
@@ -80,6 +79,26 @@ fn fuzz_editor(text: &str) {
     }
 }
 
+fn with_limit(text: &str, at: (u32, u32), limit: Limit) -> Option<String> {
+    let mut scalars = edit::scalars(text).into_iter();
+    let scalar = scalars.find(|scalar| (scalar.line, scalar.column) == at)?;
+    let edited = edit::apply(
+        text,
+        &scalar.address,
+        &Operation::Set(limit.amount().to_json()),
+    )
+    .ok()?;
+    if scalar.keys.last()? == limit.field() {
+        return Some(edited);
+    }
+    edit::apply(
+        &edited,
+        &scalar.address,
+        &Operation::Rename(limit.field().to_owned()),
+    )
+    .ok()
+}
+
 /// A config may be refused, but must not cause a panic.
 fn fuzz_config(text: &str) {
     let _ = Config::parse(text, config::FILE_NAME);
@@ -88,6 +107,7 @@ fn fuzz_config(text: &str) {
 fn decode_objects(text: &str) -> Vec<Object> {
     let decoder = Decoder {
         kinds: &DEFAULTS.kinds,
+        deployers: &[],
         owner_keys: &DEFAULTS.owner_keys.0,
         is_for_forecast: text.contains("nodeName") || text.contains("allocatable"),
     };

@@ -2,7 +2,7 @@
 
 use super::Hold;
 use crate::engine::environment::{Environment, StoredBudget};
-use crate::model::{Gap, Record, Root, Subject};
+use crate::model::{Gap, Record, RootName, Subject};
 
 /// Why the workload may still exist; `None` if the run has shown that it does not.
 pub fn doubt(
@@ -51,11 +51,11 @@ fn all_gaps(environment: &Environment) -> impl Iterator<Item = &Gap> {
     own.chain(&environment.search.hub_gaps)
 }
 
-fn is_read_or_gone(environment: &Environment, root: &Root) -> bool {
+fn is_read_or_gone(environment: &Environment, root: &RootName) -> bool {
     let hides_it = |gap: &Gap| match root {
         _ if gap.root() == Some(root) => gap.hides_objects(),
         // A deployer is an object too, and may itself come from a source that is not visible.
-        Root::Deployer(deployer) => {
+        RootName::Deployer(deployer) => {
             gap.namespace().is_some()
                 && gap.probably_hides(deployer.namespace.as_deref())
                 && !environment.search.deployers.contains(root)

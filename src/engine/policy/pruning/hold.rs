@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Area, Root};
+use crate::model::{Area, RootName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hold {
@@ -16,7 +16,7 @@ pub enum Hold {
     /// The same, although the run did see the workload.
     SeenInPart(Area),
     /// Its workload came from this root, which this run could not see or passed over.
-    RootNotRead(Root),
+    RootNotRead(RootName),
     Excluded,
     /// A source that is not visible could hold its workload.
     NotVisible,

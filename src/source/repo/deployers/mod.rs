@@ -1,81 +1,115 @@
-//! Turns each Flux or Argo CD object into the roots that it deploys.
+//! Turns each Flux or Argo CD object, and each helmfile, into the [`Target`]s that it deploys.
 //!
-//! A deployer is a function from an object to [`Target`]s. It may look at files and fill in its own
-//! templates, but it reads no root. To add one, write that function in a file of its own and list it in
-//! [`Deployer`].
+//! A deployer is a function from an object to targets. It may look at files and fill in its own
+//! templates, but it renders no root. To add one, write a file that submits a [`Deployer`], as
+//! `flux/resource_set.rs` does, and declare that file here.
 
 mod argo;
-mod context;
 mod flux;
-mod follow;
-mod probes;
-mod queue;
-mod read;
+pub mod helmfile;
+
+// What the deployers share.
+mod context;
+mod gaps;
 mod repositories;
 mod resolve;
-mod scan;
-mod target;
+mod written;
 
+use std::sync::LazyLock;
+
+use crate::decode::DeployerKind;
+use crate::model::names::group_of;
 use crate::model::{Gap, GitOpsObject};
-pub use argo::clusters::SECRET_TYPE;
-use context::Context;
-pub use follow::{Followed, Follower};
-pub use read::read_target;
-use target::not_visible;
-pub use target::{Leniency, Target, TargetNamespace};
+use crate::source::repo::graph::Target;
+pub use context::Context;
+pub use flux::kustomization::deploys_own_directory;
+pub use gaps::cannot_render;
+pub use repositories::Repositories;
+pub use written::{Written, WrittenCache};
 
-/// The kinds of object that deploy something.
-#[derive(Clone, Copy, PartialEq)]
-enum Deployer {
-    FluxKustomization,
-    HelmRelease,
-    ResourceSet,
-    Application,
-    ApplicationSet,
+/// How one kind of object is followed. [`Deployer::new`] has what suits most kinds.
+pub struct Deployer {
+    pub kind: DeployerKind,
+    /// What the object deploys. A failure is a target with a gap.
+    pub targets: fn(&GitOpsObject, Context) -> Vec<Target>,
+    /// Whether it can deploy a directory. A directory of such objects may be a cluster's entry.
+    pub deploys_directories: bool,
+    /// When it should be followed, given the ConfigMaps, Secrets and sources found so far.
+    pub turn: fn(&GitOpsObject, &[GitOpsObject]) -> Turn,
+    /// The Secrets among those whose data it reads. What it renders is then not cached on disk.
+    pub secrets: for<'a> fn(&GitOpsObject, &'a [GitOpsObject]) -> Vec<&'a GitOpsObject>,
+    /// Whether it deploys a chart from a repository. The answer must not depend on `--remote`, or that
+    /// flag would change the environments.
+    pub names_remote_chart: fn(&GitOpsObject) -> bool,
+    /// The namespace that all it deploys goes to, if that can be told without following it.
+    pub namespace: fn(&GitOpsObject) -> Option<&str>,
+}
+
+inventory::collect!(Deployer);
+
+/// An object that refers to others waits for as long as another deployer may still bring those.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    Now,
+    /// Secrets are often not in the repo at all, so one that only lacks those need not wait longest.
+    LacksSecret,
+    LacksConfigMapOrSource,
+    /// It brings nothing that others wait for, so it goes when all else is known.
+    Last,
 }
 
 impl Deployer {
-    /// `None` for an object that others only refer to, such as a ConfigMap or a GitRepository.
-    fn of(object: &GitOpsObject) -> Option<Self> {
-        match object.meta.kind.as_str() {
-            "Kustomization" => Some(Self::FluxKustomization),
-            "HelmRelease" => Some(Self::HelmRelease),
-            "ResourceSet" => Some(Self::ResourceSet),
-            "Application" => Some(Self::Application),
-            "ApplicationSet" => Some(Self::ApplicationSet),
-            _ => None,
+    pub const fn new(
+        group: &'static str,
+        kind: &'static str,
+        targets: fn(&GitOpsObject, Context) -> Vec<Target>,
+    ) -> Self {
+        Self {
+            kind: DeployerKind { group, kind },
+            targets,
+            deploys_directories: true,
+            turn: |_, _| Turn::Now,
+            secrets: |_, _| Vec::new(),
+            names_remote_chart: |_| false,
+            namespace: |_| None,
         }
+    }
+
+    /// `None` for an object that others only refer to, such as a ConfigMap or a GitRepository.
+    pub fn of(object: &GitOpsObject) -> Option<&'static Self> {
+        let (group, kind) = (group_of(&object.meta.api_version), &object.meta.kind);
+        inventory::iter::<Self>()
+            .find(|deployer| deployer.kind.kind == kind && deployer.kind.group == group)
     }
 }
 
-fn targets_of(object: &GitOpsObject, context: Context) -> Vec<Target> {
-    match Deployer::of(object) {
-        Some(Deployer::FluxKustomization) => {
-            vec![flux::kustomization::target(object, context)]
-        }
-        Some(Deployer::HelmRelease) => vec![flux::helm_release::target(object, context)],
-        Some(Deployer::ResourceSet) => vec![flux::resource_set::target(object, context)],
-        Some(Deployer::Application) => argo::application::targets(object, context),
-        Some(Deployer::ApplicationSet) => argo::application_set::targets(object, context),
-        None => Vec::new(),
-    }
+/// The kinds that the decoder must keep.
+pub fn kinds() -> &'static [DeployerKind] {
+    static KINDS: LazyLock<Vec<DeployerKind>> = LazyLock::new(|| {
+        inventory::iter::<Deployer>()
+            .map(|deployer| deployer.kind)
+            .collect()
+    });
+    &KINDS
 }
 
 pub fn is_deployer(object: &GitOpsObject) -> bool {
     Deployer::of(object).is_some()
 }
 
-/// Whether it is of a kind that can deploy a directory, as all but a HelmRelease can.
 pub fn deploys_directories(object: &GitOpsObject) -> bool {
-    Deployer::of(object).is_some_and(|deployer| deployer != Deployer::HelmRelease)
+    Deployer::of(object).is_some_and(|deployer| deployer.deploys_directories)
+}
+
+/// The same for a file that has not been rendered, and may be a template or a patch.
+pub fn may_deploy_directories(text: &str) -> bool {
+    inventory::iter::<Deployer>()
+        .any(|deployer| deployer.deploys_directories && deployer.kind.may_be_in(text))
 }
 
 /// The gap that a deployer leaves when it comes from standard input, where it cannot be followed.
 pub fn not_followed(object: &GitOpsObject) -> Option<Gap> {
-    let namespace = match Deployer::of(object)? {
-        Deployer::HelmRelease => flux::helm_release::namespace(object),
-        _ => None,
-    };
+    let namespace = (Deployer::of(object)?.namespace)(object);
     let problem = "is not followed from standard input";
-    Some(not_visible(object, problem, "give the repo as a PATH").within(namespace))
+    Some(gaps::not_visible(object, problem, "give the repo as a PATH").within(namespace))
 }

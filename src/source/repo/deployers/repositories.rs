@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::context::Context;
+use super::gaps::not_visible;
 use super::resolve::PathResolver;
-use super::target::{Leniency, not_visible};
 use crate::config::RepoEntry;
 use crate::git::address;
 use crate::model::{Gap, GitOpsObject};
-use crate::source::repo::mounts::Mount;
-use crate::source::repo::render::OrGap;
-use crate::source::repo::walk::Walker;
-use crate::text::paths;
+use crate::source::repo::files::{Mount, MountPath, Walker};
+use crate::source::repo::graph::Leniency;
+use crate::source::repo::programs::OrGap;
 
 const HELP: &str = "pass `--remote` to fetch it, or list its checkout under `repos` in pdbops.yaml";
 
@@ -48,6 +47,10 @@ impl<'a> Repositories<'a> {
     }
 
     pub fn open(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
+        Ok(self.find(wanted, context)?.at(wanted.revision))
+    }
+
+    fn find(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
         let identity = address::identity(wanted.url);
         if let Some(checkout) = self
             .checkouts
@@ -74,7 +77,7 @@ impl<'a> Repositories<'a> {
         let help = "check the address and git's credentials, or list its checkout under `repos` in pdbops.yaml";
         let top = fetcher
             .repository(wanted.url, revision, &wanted.object.meta.place)
-            .map_err(|gap| not_read(wanted, gap.message.trim_start_matches("it "), help))?;
+            .map_err(|gap| not_read(wanted, &gap.message, help))?;
         Ok(match revision {
             "HEAD" => self.mount(&identity, top),
             _ => self.mount(&format!("{identity}@{revision}"), top),
@@ -125,7 +128,7 @@ impl<'a> Repositories<'a> {
     }
 
     fn mount(&self, name: &str, top: PathBuf) -> PathResolver<'a> {
-        let name = paths::clean(&format!("@{}", name.replace("..", "_")));
+        let name = MountPath::new(name);
         let resolver = PathResolver::elsewhere(self.here.walker, &name, Leniency::All);
         self.here.tree().mount(Mount {
             name,

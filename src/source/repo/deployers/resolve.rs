@@ -1,9 +1,9 @@
 //! Finds where in a repository the paths are that Flux and Argo CD objects name.
 
-use super::target::{Leniency, Target, not_visible};
+use super::gaps::not_visible;
 use crate::model::{Gap, GitOpsObject};
-use crate::source::repo::Tree;
-use crate::source::repo::walk::Walker;
+use crate::source::repo::files::{Tree, Walker};
+use crate::source::repo::graph::{Leniency, Target};
 use crate::text::paths;
 
 /// An object's paths start from the top of some repository, which need not be the top of this one.
@@ -14,6 +14,8 @@ pub struct PathResolver<'a> {
     /// The directories to try, nearest first.
     pub bases: Vec<String>,
     pub leniency: Leniency,
+    /// The branch, tag or commit that was asked for, if any.
+    pub revision: Option<String>,
 }
 
 impl<'a> PathResolver<'a> {
@@ -23,6 +25,7 @@ impl<'a> PathResolver<'a> {
             walker,
             bases: walker.tree.ancestors(directory),
             leniency: Leniency::None,
+            revision: None,
         }
     }
 
@@ -32,6 +35,23 @@ impl<'a> PathResolver<'a> {
             walker,
             bases: vec![top.to_owned()],
             leniency,
+            revision: None,
+        }
+    }
+
+    /// The same files, as those of this revision. An empty one is the default branch.
+    pub fn at(self, revision: &str) -> Self {
+        Self {
+            revision: (!revision.is_empty()).then(|| revision.to_owned()),
+            ..self
+        }
+    }
+
+    /// `target`, as one whose root is among these files.
+    pub fn holding(&self, target: Target) -> Target {
+        Target {
+            revision: self.revision.clone(),
+            ..target.lenient(self.leniency)
         }
     }
 
@@ -85,7 +105,7 @@ impl<'a> PathResolver<'a> {
                 ..Target::default()
             };
         }
-        deploy(&directory).lenient(self.leniency)
+        self.holding(deploy(&directory))
     }
 
     pub fn not_found(&self, object: &GitOpsObject, path: &str) -> Gap {

@@ -8,22 +8,22 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use super::cache::{Document, Job, Keep, Key, Output, Renders};
-use super::chart::ChartLoader;
-use super::fetch::Fetcher;
-use super::mirror::{Mirror, Replacement, Replacements};
-use super::programs::{OnFailure, Programs};
-use super::release::{Release, Values};
-use super::versions::Versions;
-use super::{OrGap, scratch_failed, sensitive};
-use crate::model::{GUESSED_RELEASE, Gap, KubeVersion, Place};
-use crate::source::repo::{Purpose, RepoOptions, Tree};
+use crate::model::{Cause, GUESSED_RELEASE, Gap, KubeVersion, Place};
+use crate::source::repo::fetch::{ChartLoader, Fetcher};
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
+use crate::source::repo::graph::{Chart, Release, Values};
+use crate::source::repo::options::{Purpose, RepoOptions};
+use crate::source::repo::programs::{
+    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions,
+    scratch_failed, sensitive,
+};
 use crate::system::{progress, scratch};
 use crate::text::paths;
 use crate::yaml;
+use crate::yaml::json::{first_document, items};
 
 /// A flag of `helm template`.
-#[derive(Debug)]
+#[derive(Hash)]
 enum Flag {
     Plain(String),
     /// The flag up to its value, which is the path of a file with this text.
@@ -79,7 +79,7 @@ impl Job for ReleaseJob<'_> {
     fn run(&self) -> OrGap<Output> {
         let traced = |document: &yaml::Document| Document {
             text: document.text.to_owned(),
-            file: self.release.chart.source_file(document, self.helm.tree),
+            file: template_of(&self.release.chart, document, self.helm.tree),
         };
         Ok(yaml::documents(&self.text()?).iter().map(traced).collect())
     }
@@ -137,19 +137,6 @@ impl<'a> Helm<'a> {
     /// The same as helm prints it.
     pub fn whole_text(&self, release: &Release) -> OrGap<String> {
         self.job(release)?.text()
-    }
-
-    /// A text that is the same only for the same release of the same files.
-    pub fn input_of(&self, release: &Release) -> String {
-        let files = release.values.iter().filter_map(|values| match values {
-            Values::File(path) => self.tree.edited(path),
-            _ => None,
-        });
-        format!(
-            "{release:?} {:?} {:?}",
-            Vec::from_iter(files),
-            release.chart.edited_files(self.tree)
-        )
     }
 
     /// The chart's directory with its dependencies, and the gap of the first that is only a stub.
@@ -385,5 +372,32 @@ fn escape_commas(value: &str) -> String {
 
 fn no_file(path: &str, place: &Place) -> Box<Gap> {
     let message = format!("the values file {path} does not exist");
-    Gap::unreadable(message, "fix its path", place.clone()).into()
+    Gap::unreadable(Cause::MissingPath, message, "fix its path", place.clone()).into()
+}
+
+/// The template in the repo that a rendered document came from. Helm names it in a comment, as
+/// `# Source: CHART/templates/FILE`.
+fn template_of(chart: &Chart, document: &yaml::Document, tree: &Tree) -> Option<String> {
+    let directory = chart.local_path()?;
+    let (_chart, template) = document
+        .text
+        .lines()
+        .find_map(|line| line.strip_prefix("# Source: ")?.split_once('/'))?;
+
+    let file = paths::join(directory, template.trim());
+    if tree.is_file(&file) {
+        return Some(file);
+    }
+
+    // Helm names a subchart by its alias.
+    let (alias, rest) = template.trim().strip_prefix("charts/")?.split_once('/')?;
+    let manifest = first_document(&tree.read_if_file(&paths::join(directory, "Chart.yaml"))?);
+    let dependency = items(&manifest["dependencies"])
+        .iter()
+        .find(|it| it["alias"] == alias)?;
+    let file = paths::join(
+        directory,
+        &format!("charts/{}/{rest}", dependency["name"].as_str()?),
+    );
+    tree.is_file(&file).then_some(file)
 }

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::lines::{Identity, Line, SourceFile, bare};
-use super::prepare::Prepared;
-use super::stub;
+use super::kustomize::Prepared;
+use super::source_file::{Identity, SourceFile};
 use crate::decode::Decoder;
-use crate::model::{EditLock, Object, Origin, Place};
-use crate::source::repo::Tree;
+use crate::model::{Object, Origin, Place};
+use crate::source::repo::fetch::stub;
+use crate::source::repo::files::Tree;
 use crate::text::paths;
 use crate::text::position::position_of;
 use crate::yaml;
+use crate::yaml::lines::{Line, bare};
 
 pub struct Locator<'a> {
     tree: &'a Tree,
@@ -84,20 +85,20 @@ impl<'a> Locator<'a> {
                 Some(file) => self.move_to_source(place, file, &identity),
                 None => self.move_to_fallback(place),
             });
-            self.lock_if_shared(object);
+            self.mark_if_shared(object);
         }
         objects
     }
 
-    /// A file outside the directory that was built may serve other overlays too, so a budget in it
-    /// is not edited.
-    fn lock_if_shared(&self, object: &mut Object) {
+    /// A file outside the directory that was built may serve other overlays too, even ones that this
+    /// run does not read.
+    fn mark_if_shared(&self, object: &mut Object) {
         if let Object::Budget(budget) = object
             && let Some(build) = self.build
             && let Some(file) = budget.limit_at.literal_file()
             && !paths::contains(&build.directory, file)
         {
-            budget.edit_lock.get_or_insert(EditLock::SharedFile);
+            budget.may_share_line = true;
         }
     }
 

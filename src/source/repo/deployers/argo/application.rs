@@ -6,15 +6,15 @@ use super::clusters::is_in_cluster;
 use super::helm_source;
 use super::source::Source;
 use crate::model::GitOpsObject;
-use crate::source::repo::Tree;
+use crate::source::repo::deployers::Deployer;
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::target::{Target, TargetNamespace, cannot_render};
-use crate::source::repo::directory::Directory;
-use crate::source::repo::json::{items, scalar, text};
-use crate::source::repo::kustomization::Kustomization;
-use crate::source::repo::render::{Build, Chart, OrGap};
-use crate::source::repo::root::Root;
+use crate::source::repo::deployers::gaps::cannot_render;
+use crate::source::repo::files::Tree;
+use crate::source::repo::graph::{Build, Chart, Root, Target, TargetNamespace};
+use crate::source::repo::programs::OrGap;
+use crate::source::repo::scan::{Directory, Kustomization, drop_missing_components};
 use crate::text::paths;
+use crate::yaml::json::{items, scalar, text};
 
 /// The options of a Kustomize source that are also fields of a kustomization.
 const KUSTOMIZE_OPTIONS: [&str; 8] = [
@@ -30,6 +30,11 @@ const KUSTOMIZE_OPTIONS: [&str; 8] = [
 
 /// The revisions that are taken to be what is checked out.
 const USUAL_REVISIONS: [&str; 4] = ["", "HEAD", "main", "master"];
+
+inventory::submit!(Deployer {
+    names_remote_chart: super::names_remote_chart,
+    ..Deployer::new(super::GROUP, "Application", targets)
+});
 
 /// One target for each of its sources.
 pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
@@ -51,7 +56,11 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
 fn source_target(source: Source) -> OrGap<Target> {
     let (application, spec) = (source.application, source.spec.clone());
     if let Some(name) = text(&spec["chart"]) {
-        return helm_source::target(&source, helm_source::remote_chart(&spec, name));
+        let target = helm_source::target(&source, helm_source::remote_chart(&spec, name))?;
+        return Ok(Target {
+            revision: text(&spec["targetRevision"]).map(str::to_owned),
+            ..target
+        });
     }
     // A source with only a `ref` deploys nothing. It lends its files to the other sources.
     let path = text(&spec["path"]);
@@ -73,7 +82,7 @@ fn source_target(source: Source) -> OrGap<Target> {
 
     let revision = scalar(&spec["targetRevision"]);
     if repository.is_here()
-        && !target.roots.is_empty()
+        && target.root.is_some()
         && !USUAL_REVISIONS.contains(&revision.as_str())
     {
         let notice = format!(
@@ -86,7 +95,7 @@ fn source_target(source: Source) -> OrGap<Target> {
 
 /// Picks the tool by the source's options, and else by the files in the directory.
 fn directory_target(mut source: Source, tree: &Tree, directory: &str) -> OrGap<Target> {
-    source.apply_overrides(tree, directory);
+    source.apply_overrides(directory);
     let mut tool = source.tool()?;
     if tool == Some("plugin") {
         source.spec["helm"] = options_of_own_plugin(&source)?;
@@ -187,7 +196,7 @@ fn kustomize_root(source: &Source, tree: &Tree, directory: &str) -> Root {
         edits,
     };
     if options["ignoreMissingComponents"] == true {
-        build.drop_missing_components(tree);
+        drop_missing_components(tree, directory, &mut build.edits);
     }
     Root::Kustomization {
         build,

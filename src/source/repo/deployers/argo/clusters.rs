@@ -1,16 +1,15 @@
 //! The clusters that are registered in Argo CD, as far as the repo and the config tell.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use crate::config::ClusterEntry;
-use crate::model::GitOpsObject;
-use crate::source::repo::deployers::scan::RepoScan;
-use crate::source::repo::json::{scalar, text};
-use crate::source::{Found, IN_CLUSTER};
+use crate::model::{ARGO_SECRET_TYPE, GitOpsObject};
+use crate::source::IN_CLUSTER;
+use crate::source::repo::deployers::written::Written;
+use crate::yaml::json::{scalar, text};
 
-pub const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 
 #[derive(Default)]
@@ -31,7 +30,7 @@ impl Clusters {
     pub fn new(
         configured: &[ClusterEntry],
         in_environment: &[GitOpsObject],
-        in_repo: &RepoScan,
+        in_repo: &Written,
     ) -> Self {
         let mut clusters: Vec<Cluster> = in_environment
             .iter()
@@ -56,38 +55,19 @@ impl Clusters {
             .find(|it| it.name == name_or_server || it.server.trim_end_matches('/') == server)
     }
 
-    /// Joins what goes to one cluster under its name and under its URL.
+    /// One name for a cluster that some Applications name and others address by its URL. `used` are
+    /// all the names and URLs that they have. It is `None` for the cluster that Argo CD runs in.
     ///
     /// A cluster that only its URL is used for stays known by that, unless the config names it, so
     /// that adding its Secret to the repo does not rename its environment.
-    pub fn merge_namesakes(
-        &self,
-        by_cluster: BTreeMap<Option<String>, Found>,
-    ) -> BTreeMap<Option<String>, Found> {
-        let used: Vec<String> = by_cluster.keys().flatten().cloned().collect();
-        let mut merged = BTreeMap::<Option<String>, Found>::new();
-        for (written, found) in by_cluster {
-            let known = written.as_deref().and_then(|it| self.find(it));
-            let key = match known {
-                Some(cluster) if is_in_cluster(&cluster.server) => None,
-                Some(cluster) if cluster.is_configured || used.contains(&cluster.name) => {
-                    Some(cluster.name.clone())
-                }
-                _ => written,
-            };
-
-            let role = found.role;
-            let all = merged.entry(key).or_insert_with(|| Found {
-                role,
-                ..Found::default()
-            });
-            all.role = all.role.min(role);
-            all.absorb(found);
-            if let Some(cluster) = known {
-                all.destinations = vec![cluster.name.clone(), cluster.server.clone()];
+    pub fn name_of(&self, written: &str, used: &BTreeSet<String>) -> Option<String> {
+        match self.find(written) {
+            Some(cluster) if is_in_cluster(&cluster.server) => None,
+            Some(cluster) if cluster.is_configured || used.contains(&cluster.name) => {
+                Some(cluster.name.clone())
             }
+            _ => Some(written.to_owned()),
         }
-        merged
     }
 }
 
@@ -95,7 +75,7 @@ impl Cluster {
     /// SOPS may hide the name and the server. The Secret's own name then stands in for both.
     fn of_secret(secret: &GitOpsObject) -> Option<Self> {
         let body = &secret.body;
-        if secret.meta.kind != "Secret" || body["labels"][SECRET_TYPE] != "cluster" {
+        if !secret.is_cluster_secret() {
             return None;
         }
 
@@ -118,7 +98,7 @@ impl Cluster {
             &entry.name
         };
         let mut labels = json!(entry.labels);
-        labels[SECRET_TYPE] = "cluster".into();
+        labels[ARGO_SECRET_TYPE] = "cluster".into();
         Self {
             name: entry.name.clone(),
             server: entry.server.as_deref().unwrap_or(usual_server).to_owned(),

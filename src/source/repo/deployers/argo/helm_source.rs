@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::source::Source;
 use super::value_files::ValueFiles;
-use crate::source::repo::deployers::target::Target;
-use crate::source::repo::json::{items, scalar, text};
-use crate::source::repo::render::{Chart, OrGap, Release, RemoteChart, Values};
-use crate::source::repo::root::Root;
+use crate::source::repo::graph::{Chart, Release, RemoteChart, Target, Values};
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{items, scalar, text};
 
 pub fn remote_chart(source: &Value, name: &str) -> Chart {
     // Argo CD writes the URL of an OCI registry without a scheme.
@@ -38,7 +37,7 @@ pub fn target(source: &Source, chart: Chart) -> OrGap<Target> {
     for parameter in items(&helm["fileParameters"]) {
         values.extend(files.file_parameter(parameter)?);
     }
-    let unknown_values = files.unknown;
+    let unknown_values = files.unknown.map(Box::new);
 
     let name = text(&helm["releaseName"]).unwrap_or(&application.meta.name);
     let destination = &application.body["destination"];
@@ -53,7 +52,7 @@ pub fn target(source: &Source, chart: Chart) -> OrGap<Target> {
     };
     Ok(Target {
         unknown_values,
-        ..Target::of_root(Root::Release(release))
+        ..Target::of_root(release)
     })
 }
 

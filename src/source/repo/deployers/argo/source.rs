@@ -3,16 +3,13 @@
 use serde_json::Value;
 
 use crate::model::GitOpsObject;
-use crate::source::repo::Tree;
 use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::deployers::target::cannot_render;
-use crate::source::repo::json::{
-    first_document, is_zero, items, merge, scalar, text, text_or_empty,
-};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::programs::OrGap;
 use crate::text::paths;
+use crate::yaml::json::{first_document, is_zero, items, merge, scalar, text, text_or_empty};
 
 const TOOLS: [&str; 3] = ["helm", "kustomize", "directory"];
 
@@ -60,12 +57,13 @@ impl<'a> Source<'a> {
     }
 
     /// Merges in the override files of its directory, which cannot change where the source is.
-    pub fn apply_overrides(&mut self, tree: &Tree, directory: &str) {
+    pub fn apply_overrides(&mut self, directory: &str) {
         let for_application = format!(".argocd-source-{}.yaml", self.application.meta.name);
         for name in [".argocd-source.yaml", &for_application] {
             let overrides = first_document(
-                &tree
-                    .read_if_file(&paths::join(directory, name))
+                &self
+                    .context
+                    .read(&paths::join(directory, name))
                     .unwrap_or_default(),
             );
             for key in TOOLS.into_iter().chain(["plugin"]) {

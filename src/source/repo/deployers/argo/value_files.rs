@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::source::Source;
 use crate::model::Gap;
-use crate::source::repo::deployers::target::cannot_render;
-use crate::source::repo::glob::Glob;
-use crate::source::repo::json::{items, scalar, text};
-use crate::source::repo::render::{Chart, OrGap, Values};
-use crate::source::repo::walk::Walker;
+use crate::source::repo::deployers::gaps::cannot_render;
+use crate::source::repo::files::{Glob, Walker};
+use crate::source::repo::graph::{Chart, Values};
+use crate::source::repo::programs::OrGap;
 use crate::text::paths;
+use crate::yaml::json::{items, scalar, text};
 
 pub struct ValueFiles<'a> {
     source: &'a Source<'a>,
@@ -88,7 +88,7 @@ impl<'a> ValueFiles<'a> {
         };
         let text = files
             .first()
-            .and_then(|file| self.walker.tree.read_if_file(file));
+            .and_then(|file| self.source.context.read(file));
         Ok(Some(Values::SetFile {
             path: scalar(&parameter["name"]),
             value: text.ok_or_else(|| self.missing(&name))?,

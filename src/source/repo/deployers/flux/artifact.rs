@@ -9,16 +9,15 @@ use serde_json::Value;
 use super::source;
 use crate::model::{Gap, GitOpsObject};
 use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::deployers::target::{Leniency, cannot_render};
-use crate::source::repo::glob::Glob;
-use crate::source::repo::json::{first_document, items, merge, scalar, text, text_or_empty};
-use crate::source::repo::mounts::Mount;
-use crate::source::repo::render::{OrGap, scratch_failed};
-use crate::source::repo::walk::Walker;
+use crate::source::repo::files::{Glob, Mount, MountPath, Walker};
+use crate::source::repo::graph::Leniency;
+use crate::source::repo::programs::{OrGap, scratch_failed};
 use crate::system::scratch;
-use crate::text::digest::digest;
+use crate::text::digest::Digest;
 use crate::text::paths;
+use crate::yaml::json::{first_document, items, merge, scalar, text, text_or_empty};
 
 /// The kind by which other objects refer to an artifact.
 pub const KIND: &str = "ExternalArtifact";
@@ -58,12 +57,12 @@ pub fn assemble<'a>(
     }
 
     // The name holds the content, so that a trial with edited files gets an artifact of its own.
-    let content = format!("{:?} {:?}", artifact.originals, artifact.files);
-    let name = format!(
-        "@{}-{}",
+    let content = Digest::of(&(&artifact.originals, &artifact.files)).to_hex();
+    let name = MountPath::new(&format!(
+        "{}-{}",
         scalar(&spec["name"]).replace('/', "-"),
-        digest(&content, 12)
-    );
+        &content[..12]
+    ));
     if !walker.tree.is_mounted(&name) {
         let top = artifact
             .write()
@@ -128,11 +127,9 @@ impl Artifact<'_> {
         }
 
         for (file, inside) in self.files_to_copy(&start, pattern, operation) {
-            let content = self
-                .walker
-                .tree
+            let content = context
                 .bytes(&file)
-                .map_err(|_| self.cannot_copy(&file))?;
+                .ok_or_else(|| self.cannot_copy(&file))?;
             self.add(
                 paths::join(&destination, &inside),
                 file,

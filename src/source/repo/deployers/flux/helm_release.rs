@@ -6,27 +6,36 @@ use super::values::ReleaseValues;
 use super::{artifact, other_cluster, patches, source, title_of};
 use crate::model::{Gap, GitOpsObject};
 use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::deployers::target::{Target, cannot_render};
-use crate::source::repo::json::{items, scalar, text};
-use crate::source::repo::render::{Chart, OrGap, Release, RemoteChart, Values};
-use crate::source::repo::root::Root;
+use crate::source::repo::deployers::{Deployer, Turn};
+use crate::source::repo::graph::{Chart, Release, RemoteChart, Target, Values};
+use crate::source::repo::programs::OrGap;
 use crate::text::digest::digest;
+use crate::yaml::json::{items, scalar, text};
 
 /// The longest release name that Helm allows.
 const MAX_NAME: usize = 53;
 
-pub fn target(object: &GitOpsObject, context: Context) -> Target {
+inventory::submit!(Deployer {
+    deploys_directories: false,
+    turn: |_, _| Turn::Last,
+    secrets: super::secrets_read_by,
+    namespace,
+    ..Deployer::new("helm.toolkit.fluxcd.io", "HelmRelease", targets)
+});
+
+fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let target = release_target(object, context)
         .unwrap_or_else(|gap| Target::of_gap(gap.within(namespace(object))));
-    Target {
+    vec![Target {
         cluster: other_cluster(&object.body),
         ..target
-    }
+    }]
 }
 
 /// The namespace that the release is installed in.
-pub fn namespace(object: &GitOpsObject) -> Option<&str> {
+fn namespace(object: &GitOpsObject) -> Option<&str> {
     text(&object.body["targetNamespace"]).or(object.meta.namespace())
 }
 
@@ -62,10 +71,18 @@ fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
         drops_defaults,
         ..Release::of(chart, &object.meta.place)
     };
-    Ok(Target {
-        unknown_values: unknown.map(|gap| gap.within(namespace(object))),
-        leniency: files.map(|it| it.leniency).unwrap_or_default(),
-        ..Target::of_root(Root::Release(release))
+    let revision = match &release.chart {
+        Chart::Remote(chart) => Some(chart.version.clone()).filter(|version| !version.is_empty()),
+        Chart::Local(_) => None,
+    };
+    let target = Target {
+        unknown_values: unknown.map(|gap| gap.within(namespace(object)).into()),
+        revision,
+        ..Target::of_root(release)
+    };
+    Ok(match files {
+        Some(files) => files.holding(target),
+        None => target,
     })
 }
 

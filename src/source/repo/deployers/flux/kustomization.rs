@@ -5,33 +5,60 @@ use serde_json::{Map, Value, json};
 use super::{other_cluster, patches, post_build, source};
 use crate::config;
 use crate::model::GitOpsObject;
-use crate::source::Input;
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::deployers::target::{Target, TargetNamespace};
-use crate::source::repo::directory::Directory;
-use crate::source::repo::json::text;
-use crate::source::repo::kustomization::Kustomization;
-use crate::source::repo::render::{Build, OrGap, Variables};
-use crate::source::repo::root::Root;
-use crate::source::repo::walk::Walker;
+use crate::source::repo::deployers::{Deployer, Turn};
+use crate::source::repo::files::Walker;
+use crate::source::repo::graph::{Build, Root, Target, TargetNamespace, Variables};
+use crate::source::repo::programs::OrGap;
+use crate::source::repo::scan::{Directory, Input, Kustomization, drop_missing_components};
 use crate::text::paths;
+use crate::yaml::json::text;
 
-pub fn target(object: &GitOpsObject, context: Context) -> Target {
+const KIND: &str = "Kustomization";
+
+inventory::submit!(Deployer {
+    turn,
+    secrets: super::secrets_read_by,
+    ..Deployer::new("kustomize.toolkit.fluxcd.io", KIND, targets)
+});
+
+/// It waits for the artifact that it takes its files from, and for what it takes variables from.
+fn turn(object: &GitOpsObject, referable: &[GitOpsObject]) -> Turn {
+    let source = &object.body["sourceRef"];
+    if source["kind"] == super::artifact::KIND && super::artifact::find(referable, source).is_none()
+    {
+        return Turn::LacksConfigMapOrSource;
+    }
+    let mut turn = Turn::Now;
+    for reference in post_build::references(object) {
+        if super::look_up(referable, reference, object).is_some() {
+            continue;
+        }
+        if reference["kind"] == "ConfigMap" {
+            return Turn::LacksConfigMapOrSource;
+        }
+        turn = Turn::LacksSecret;
+    }
+    turn
+}
+
+fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let spec = &object.body;
     let namespace = text(&spec["targetNamespace"]);
-    Target {
+    vec![Target {
         cluster: other_cluster(spec),
         namespace: namespace.map(|name| TargetNamespace::Forced(name.to_owned())),
         ..path_target(object, context).unwrap_or_else(Target::from)
-    }
+    }]
 }
 
-/// Whether it is a Kustomization whose path is this directory, or one above it.
-pub fn deploys(object: &GitOpsObject, directory: &str, here: &PathResolver) -> bool {
-    let path = here.resolve(path_of(object));
-    object.meta.kind == "Kustomization"
-        && path.is_some_and(|path| paths::contains(&path, directory))
+/// Whether it is a Kustomization that can be followed at once, and whose path is `directory` or one
+/// above it. It may then patch the other objects in that directory, or fill in their variables.
+pub fn deploys_own_directory(object: &GitOpsObject, directory: &str, context: Context) -> bool {
+    let path = || context.repositories.here.resolve(path_of(object));
+    object.meta.kind == KIND
+        && turn(object, context.in_environment) <= Turn::LacksSecret
+        && path().is_some_and(|path| paths::contains(&path, directory))
 }
 
 fn path_of(object: &GitOpsObject) -> &str {
@@ -48,7 +75,7 @@ fn path_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
                 edits: edits(spec),
             };
             if spec["ignoreMissingComponents"] == true {
-                build.drop_missing_components(repository.tree());
+                drop_missing_components(repository.tree(), directory, &mut build.edits);
             }
             let variables = post_build::variables(object, context.in_environment);
             build_target(build, variables, repository.walker)
@@ -105,7 +132,7 @@ fn build_target(mut build: Build, variables: Option<Variables>, walker: &Walker)
     if !scan.inputs.is_empty() {
         let resources = resources(&directory.path, &scan.inputs);
         build.edits.insert("resources".to_owned(), resources);
-        target.roots.push(Root::Kustomization { build, variables });
+        target.root = Some(Root::Kustomization { build, variables });
     }
     target
 }

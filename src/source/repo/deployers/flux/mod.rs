@@ -1,38 +1,22 @@
 //! Flux's deployers, and the fields that they have in common.
 
 mod artifact;
-pub mod helm_release;
+mod helm_release;
 pub mod kustomization;
 mod post_build;
-pub mod resource_set;
+mod resource_set;
 mod source;
 mod values;
 
 use serde_json::{Value, json};
 
 use crate::model::GitOpsObject;
-use crate::source::repo::json::{items, scalar, text};
+use crate::yaml::json::{items, scalar, text};
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
 
-/// Whether all that a Kustomization takes its files and variables from is among `objects`.
-pub fn has_its_inputs(kustomization: &GitOpsObject, objects: &[GitOpsObject]) -> bool {
-    let mut references = post_build::references(kustomization).iter();
-    has_all_but_secrets(kustomization, objects)
-        && references.all(|it| look_up(objects, it, kustomization).is_some())
-}
-
-pub fn has_all_but_secrets(kustomization: &GitOpsObject, objects: &[GitOpsObject]) -> bool {
-    let source = &kustomization.body["sourceRef"];
-    let has_source = source["kind"] != artifact::KIND || artifact::find(objects, source).is_some();
-    let mut config_maps = post_build::references(kustomization)
-        .iter()
-        .filter(|it| it["kind"] == "ConfigMap");
-    has_source && config_maps.all(|it| look_up(objects, it, kustomization).is_some())
-}
-
 /// The Secrets that a Kustomization takes variables from, or a HelmRelease values.
-pub fn secrets_read_by<'a>(
+fn secrets_read_by<'a>(
     deployer: &GitOpsObject,
     objects: &'a [GitOpsObject],
 ) -> Vec<&'a GitOpsObject> {

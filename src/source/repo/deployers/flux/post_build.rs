@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::look_up;
 use crate::model::GitOpsObject;
-use crate::source::repo::json::{fields, items, scalar};
-use crate::source::repo::render::Variables;
+use crate::source::repo::graph::Variables;
+use crate::yaml::json::{fields, items, scalar};
 
 /// The ConfigMaps and Secrets that it takes variables from.
 pub fn references(kustomization: &GitOpsObject) -> &[Value] {

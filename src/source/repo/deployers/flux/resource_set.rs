@@ -6,16 +6,24 @@ use serde_json::{Value, json};
 
 use super::look_up;
 use crate::model::{GitOpsObject, Reach};
+use crate::source::repo::deployers::Deployer;
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::target::{Target, cannot_render, template_failed};
-use crate::source::repo::json::{first_document, items, strings, text};
-use crate::source::repo::render::{Dialect, OrGap};
-use crate::source::repo::root::Root;
+use crate::source::repo::deployers::gaps::{cannot_render, template_failed};
+use crate::source::repo::graph::{Root, Target};
+use crate::source::repo::programs::OrGap;
+use crate::source::repo::render::Dialect;
 use crate::yaml;
+use crate::yaml::json::{first_document, items, strings, text};
 
 const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
-pub fn target(set: &GitOpsObject, context: Context) -> Target {
+inventory::submit!(Deployer::new(
+    "fluxcd.controlplane.io",
+    "ResourceSet",
+    targets
+));
+
+fn targets(set: &GitOpsObject, context: Context) -> Vec<Target> {
     let (inputs, is_whole) = inputs(set, context);
     let mut target = match resources(set, &inputs, context) {
         Ok(resources) => {
@@ -40,7 +48,7 @@ pub fn target(set: &GitOpsObject, context: Context) -> Target {
     for gap in &mut target.gaps {
         gap.reach = Reach::Everywhere;
     }
-    target
+    vec![target]
 }
 
 /// The inputs that can be known, and whether those are all.

@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::{artifact, look_up, title_of};
 use crate::model::GitOpsObject;
 use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::deployers::target::cannot_render;
-use crate::source::repo::json::{text, text_or_empty};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::programs::OrGap;
 use crate::text::paths;
+use crate::yaml::json::{text, text_or_empty};
 
 /// The name that Flux's bootstrap gives the source for the repo that it is run on.
 const BOOTSTRAP: &str = "flux-system";
@@ -32,14 +32,15 @@ pub fn open<'a>(
     path: &str,
     context: Context<'a>,
 ) -> OrGap<PathResolver<'a>> {
-    let here = || Ok(context.repositories.here.clone());
+    let here = || context.repositories.here.clone();
     if reference["kind"] == artifact::KIND
         && let Some((generator, spec)) = artifact::find(context.in_environment, reference)
     {
         return artifact::assemble(generator, spec, context);
     }
     if reference["name"] == BOOTSTRAP {
-        return here();
+        let source = look_up(context.in_environment, reference, object);
+        return Ok(here().at(source.map_or("", |source| revision(&source.body["ref"]))));
     }
 
     // Another source's paths usually do not exist in this repo, but its top always does.
@@ -60,7 +61,7 @@ pub fn open<'a>(
             context.repositories.open(&wanted, context)
         }
         // An image or a bucket is often made from this repo by its CI.
-        None if may_be_here => here(),
+        None if may_be_here => Ok(here()),
         None => {
             let problem = format!(
                 "points at the top of {}, which is not in this repo",

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{look_up, title_of};
 use crate::model::{Gap, GitOpsObject};
-use crate::source::repo::deployers::target::cannot_render;
-use crate::source::repo::json::{first_document, items, merge, nested, text};
-use crate::source::repo::render::{Values, has_unknown_size};
+use crate::source::repo::deployers::gaps::cannot_render;
+use crate::source::repo::graph::{Values, has_unknown_size};
+use crate::yaml::json::{first_document, items, merge, nested, text};
 
 /// A value from a Secret, which a chart may insist on having.
 const PLACEHOLDER: &str = "${value}";

@@ -16,12 +16,12 @@ use std::{fs, io};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::cache::{OnceMap, Renders};
-use super::programs::{OnFailure, Programs};
-use super::{OrGap, scratch_failed, sensitive};
-use crate::model::{Gap, Place};
-use crate::source::repo::json::{first_document, items};
+use crate::model::{Cause, Gap, Place};
+use crate::source::repo::programs::{
+    OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed, sensitive,
+};
 use crate::system::scratch;
+use crate::yaml::json::{first_document, items};
 
 const DRIVER: &str = include_str!("../../../../../templates/go/out.yaml");
 
@@ -50,7 +50,7 @@ pub struct GoTemplates<'a> {
 }
 
 /// The templates that need the engine, each as Helm must be given it.
-#[derive(Debug, Default)]
+#[derive(Default, Hash)]
 struct Batch<'a> {
     templates: Vec<String>,
     parameters: &'a [Value],
@@ -114,7 +114,7 @@ impl<'a> GoTemplates<'a> {
             return Ok(Arc::default());
         }
 
-        self.rendered.get_or_make(format!("{batch:?}"), || {
+        self.rendered.get_or_make(batch, || {
             let mut helm = Command::new("helm");
             helm.args(["template", "t"])
                 .arg(batch.write_chart().map_err(scratch_failed(place))?);
@@ -127,18 +127,19 @@ impl<'a> GoTemplates<'a> {
                     .flat_map(sensitive::in_json)
                     .collect()
             };
-            let on_failure = OnFailure::new(summary.to_owned(), place).hiding(&secrets);
-            let output = self
-                .programs
-                .helm(helm, &on_failure)
-                .map_err(without_chart)?;
+            let on_failure = OnFailure::new(summary.to_owned(), place)
+                .hiding(&secrets)
+                .reworded(&rewrite::cause_of);
+            let output = self.programs.helm(helm, &on_failure)?;
 
             let results: Vec<String> = items(&first_document(&output)["results"])
                 .iter()
                 .filter_map(from_base64)
                 .collect();
             if results.len() != batch.jobs.len() {
-                return Err(Gap::unreadable(summary, "", place.clone()).into());
+                return Err(
+                    Gap::unreadable(Cause::ProgramFailed, summary, "", place.clone()).into(),
+                );
             }
             Ok(Arc::new(results))
         })
@@ -169,12 +170,4 @@ impl Batch<'_> {
 fn from_base64(value: &Value) -> Option<String> {
     let bytes = BASE64_STANDARD.decode(value.as_str()?).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Keeps only the cause of a failure, since the user has never seen the chart that it names.
-fn without_chart(mut gap: Box<Gap>) -> Box<Gap> {
-    if let Some((summary, error)) = gap.message.split_once(": ") {
-        gap.message = format!("{summary}: {}", rewrite::cause_of(error));
-    }
-    gap
 }

@@ -9,26 +9,13 @@ use std::{fs, io, iter};
 use serde_json::Value;
 
 use super::variables::Variables;
-use crate::source::repo::Tree;
-use crate::source::repo::render::mirror::{Mirror, Replacement, Replacements};
-use crate::source::repo::walk::Walker;
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
+use crate::source::repo::scan::helmfiles::is_state_file;
 use crate::system::scratch;
 use crate::text::paths;
 
 const FILTER: &str = include_str!("../../../../../templates/helmfile/filter.gotmpl");
 
-/// Any file with one of these at its top level may be a helmfile, or a base of one.
-const STATE_KEYS: [&str; 9] = [
-    "releases:",
-    "helmfiles:",
-    "environments:",
-    "bases:",
-    "repositories:",
-    "templates:",
-    "helmDefaults:",
-    "values:",
-    "commonLabels:",
-];
 const EXTENSIONS: [&str; 6] = [".yaml", ".yml", ".gotmpl", ".tpl", ".json", ".env"];
 
 pub struct FilteredCopy {
@@ -103,14 +90,6 @@ impl FilteredCopy {
     pub fn restore_paths(&self, text: &str) -> String {
         self.mirror.restore_paths(text).replace(&self.suffix, "")
     }
-}
-
-pub fn is_state_file(text: &str) -> bool {
-    let has = |key: &&str| {
-        text.lines()
-            .any(|line| line.trim_start_matches('\u{feff}').starts_with(key))
-    };
-    STATE_KEYS.iter().any(has) && !has(&"kind:")
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

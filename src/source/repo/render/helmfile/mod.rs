@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use super::cache::Renders;
-use super::programs::{OnFailure, Programs, not_installed};
-use super::{OrGap, error_text, scratch_failed, sensitive};
 use crate::model::Place;
-use crate::source::repo::walk::Walker;
+use crate::source::repo::files::Walker;
+use crate::source::repo::programs::{
+    OnFailure, OnceMap, OrGap, Programs, Renders, error_text, not_installed, scratch_failed,
+    sensitive,
+};
 use crate::system::sandbox::{self, Access};
 use crate::system::scratch;
 use crate::text::paths;
-pub use copy::{FilteredCopy, is_state_file};
+use copy::FilteredCopy;
 
 /// Where a program's loader and libraries are.
 const SYSTEM_LIBRARIES: [&str; 5] = [
@@ -27,7 +28,7 @@ const SYSTEM_LIBRARIES: [&str; 5] = [
 ];
 
 /// What templates get for the environment variables that they read. It is never the run's own.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Hash, PartialEq)]
 pub enum EnvironmentVariables<'a> {
     /// One that is required is `${NAME}`, and the others are not set.
     Placeholders,
@@ -36,14 +37,14 @@ pub enum EnvironmentVariables<'a> {
 }
 
 /// Which releases get their values files rendered and read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Hash)]
 pub enum ValuesOf<'a> {
     All,
     None,
     Release(&'a str),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Hash)]
 pub struct Query<'a> {
     pub file: &'a str,
     pub environment: &'a str,
@@ -66,6 +67,8 @@ pub struct Helmfile<'a> {
     walker: Walker<'a>,
     programs: Arc<Programs>,
     renders: &'a Renders,
+    /// By the top of the checkout that each mirrors.
+    copies: OnceMap<Arc<FilteredCopy>>,
 }
 
 impl<'a> Helmfile<'a> {
@@ -74,6 +77,7 @@ impl<'a> Helmfile<'a> {
             walker,
             programs,
             renders,
+            copies: OnceMap::default(),
         }
     }
 
@@ -87,13 +91,11 @@ impl<'a> Helmfile<'a> {
     /// The output of `helmfile build`: a document for the file and for each that it includes, after
     /// a comment with its absolute path.
     pub fn build(&self, query: &Query) -> OrGap<Arc<str>> {
-        let Query {
-            file, environment, ..
-        } = *query;
+        let file = query.file;
         let (tree, place) = (self.walker.tree, Place::in_file(file));
         self.renders
             .helmfiles
-            .get_or_make(format!("{query:?} {}", tree.identity()), || {
+            .get_or_make(&(query, tree.identity()), || {
                 let find =
                     |name| which::which(name).map_err(|_| Box::new(not_installed(name, &place)));
                 let directory = tree
@@ -107,24 +109,12 @@ impl<'a> Helmfile<'a> {
                     query,
                     programs: &self.programs,
                     place: &place,
+                    run_directory: tree.root(),
                     secrets: &|| sensitive::in_yaml(&tree.read(file).unwrap_or_default()),
                 };
 
-                let result = call.build(&directory.join(paths::file_name(file)));
-                result
-                    .map(|text| call.copy.restore_paths(&text).into())
-                    .map_err(|mut gap| {
-                        let error = error_text::summarize(
-                            &call.copy.restore_paths(&gap.message),
-                            tree.root(),
-                            Vec::new(),
-                        );
-                        gap.message = format!(
-                            "helmfile cannot read {file} for the environment {environment}: {}",
-                            cause_of(&error)
-                        );
-                        gap
-                    })
+                let output = call.build(&directory.join(paths::file_name(file)))?;
+                Ok(call.copy.restore_paths(&output).into())
             })
     }
 
@@ -134,13 +124,11 @@ impl<'a> Helmfile<'a> {
             .ancestors(paths::parent(file))
             .pop()
             .unwrap_or_default();
-        self.renders
-            .helmfile_copies
-            .get_or_make(format!("{top} {}", tree.identity()), || {
-                let copy = FilteredCopy::new(&self.walker, &top);
-                copy.map(Arc::new)
-                    .map_err(scratch_failed(&Place::in_file(file)))
-            })
+        self.copies.get_or_make(&top, || {
+            let copy = FilteredCopy::new(&self.walker, &top);
+            copy.map(Arc::new)
+                .map_err(scratch_failed(&Place::in_file(file)))
+        })
     }
 }
 
@@ -151,7 +139,7 @@ fn cause_of(error: &str) -> String {
         Some((first, _)) if !first.ends_with("unmarshal errors:") => first,
         _ => error,
     };
-    let mut steps: Vec<&str> = first_line.split(": ").skip(2).collect();
+    let mut steps: Vec<&str> = first_line.split(": ").skip(1).collect();
     let noise = [
         "stringTemplate",
         "error calling tpl",
@@ -171,6 +159,7 @@ struct Call<'a> {
     query: &'a Query<'a>,
     programs: &'a Programs,
     place: &'a Place,
+    run_directory: &'a Path,
     secrets: &'a (dyn Fn() -> Vec<String> + Sync),
 }
 
@@ -212,7 +201,20 @@ impl Call<'_> {
     }
 
     fn run(&self, command: Command) -> OrGap<String> {
-        let on_failure = OnFailure::new("helmfile".to_owned(), self.place).hiding(self.secrets);
+        let Query {
+            file, environment, ..
+        } = self.query;
+        let summary = format!("helmfile cannot read {file} for the environment {environment}");
+        let reword = |error: &str| {
+            cause_of(&error_text::summarize(
+                &self.copy.restore_paths(error),
+                self.run_directory,
+                Vec::new(),
+            ))
+        };
+        let on_failure = OnFailure::new(summary, self.place)
+            .hiding(self.secrets)
+            .reworded(&reword);
         self.programs.run("helmfile", [command], &on_failure)
     }
 

@@ -6,9 +6,9 @@ use super::parameters::{self, normalize};
 use super::{Generated, Set, selector};
 use crate::source::IN_CLUSTER;
 use crate::source::repo::deployers::argo::clusters::{Cluster, IN_CLUSTER_SERVER, is_in_cluster};
-use crate::source::repo::deployers::target::not_visible;
-use crate::source::repo::json::{fields, is_zero};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::deployers::gaps::not_visible;
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{fields, is_zero};
 
 pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
     let mut clusters = set.context.clusters().0;

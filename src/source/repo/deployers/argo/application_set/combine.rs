@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Generated, Set, generate, template};
-use crate::source::repo::json::{self, fields, items, text};
-use crate::source::repo::render::OrGap;
+use super::generate;
+use super::{Generated, Set, template};
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{self, fields, items, text};
 
 /// Nested matrices multiply, and each set is a render.
 const MAX_SETS: usize = 20_000;

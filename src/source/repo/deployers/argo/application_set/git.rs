@@ -6,11 +6,11 @@ use super::parameters::{self, normalize};
 use super::{Generated, Set};
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::glob::Glob;
-use crate::source::repo::json::{items, merge, nested, scalar, text, text_or_empty};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::files::Glob;
+use crate::source::repo::programs::OrGap;
 use crate::text::paths;
 use crate::yaml;
+use crate::yaml::json::{items, merge, nested, scalar, text, text_or_empty};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -40,7 +40,7 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
     for path in &matches {
         let contents = match kind {
             Kind::Directories => vec![json!({})],
-            Kind::Files => read(set, &repository, &paths::join(base, path))?,
+            Kind::Files => read(set, &paths::join(base, path))?,
         };
         for content in contents {
             let mut all = parameters::for_templates(set, content);
@@ -140,8 +140,8 @@ impl Kind {
 }
 
 /// A file holds one map, a list of maps, or nothing.
-fn read(set: Set, repository: &PathResolver, file: &str) -> OrGap<Vec<Value>> {
-    let text = repository.tree().read_if_file(file);
+fn read(set: Set, file: &str) -> OrGap<Vec<Value>> {
+    let text = set.context.read(file);
     let documents = text.and_then(|text| yaml::to_json(&text).ok());
     match documents.map(|all| all.into_iter().next()) {
         Some(None) => Ok(vec![json!({})]),

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Generated, Set, parameters};
-use crate::source::repo::json::{fields, first_document, items, text};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{fields, first_document, items, text};
 
 pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
     let elements = items(&spec["elements"]);

@@ -13,12 +13,13 @@ mod template;
 
 use serde_json::{Value, json};
 
-use super::application;
 use crate::model::{Gap, GitOpsObject, Meta, Reach};
 use crate::source::repo::deployers::context::Context;
-use crate::source::repo::deployers::target::{Target, cannot_render};
-use crate::source::repo::json::{fields, first_document, is_zero, items, merge, scalar, text};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::deployers::gaps::cannot_render;
+use crate::source::repo::deployers::{Deployer, Turn};
+use crate::source::repo::graph::Target;
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{fields, first_document, is_zero, items, merge, scalar, text};
 
 /// The ApplicationSet that is being expanded.
 #[derive(Clone, Copy)]
@@ -35,7 +36,22 @@ struct Generated {
     doubt: Option<Gap>,
 }
 
-pub fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
+inventory::submit!(Deployer {
+    turn,
+    names_remote_chart: super::names_remote_chart,
+    ..Deployer::new(super::GROUP, "ApplicationSet", targets)
+});
+
+/// Another Application may deploy the Secrets that a clusters generator lists.
+fn turn(object: &GitOpsObject, _referable: &[GitOpsObject]) -> Turn {
+    if super::reads_clusters(object) {
+        Turn::LacksSecret
+    } else {
+        Turn::Now
+    }
+}
+
+fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let set = Set { object, context };
     let mut targets = Vec::new();
     for generator in items(&object.body["generators"]) {
@@ -52,7 +68,9 @@ fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<
 
     for application in &applications {
         match application {
-            Ok(application) => targets.extend(application::targets(application, set.context)),
+            Ok(application) => {
+                targets.extend(super::application::targets(application, set.context))
+            }
             Err(gap) => targets.push(unknown_applications(set, (**gap).clone())),
         }
     }

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{Set, template};
-use crate::source::repo::json::{is_zero, merge, scalar};
-use crate::source::repo::render::OrGap;
+use crate::source::repo::programs::OrGap;
+use crate::yaml::json::{is_zero, merge, scalar};
 
 const LONGEST_NAME: usize = 253;
 

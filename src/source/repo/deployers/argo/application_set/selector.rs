@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{Operator, Requirement};
-use crate::source::repo::json::{fields, items, scalar};
+use crate::yaml::json::{fields, items, scalar};
 
 /// No selector at all matches everything.
 pub fn matches(selector: &Value, labels: &Value) -> bool {

@@ -6,9 +6,10 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::Set;
-use crate::source::repo::deployers::target::template_failed;
-use crate::source::repo::json::{items, map_strings, strings};
-use crate::source::repo::render::{Dialect, OrGap};
+use crate::source::repo::deployers::gaps::template_failed;
+use crate::source::repo::programs::OrGap;
+use crate::source::repo::render::Dialect;
+use crate::yaml::json::{items, map_strings, strings};
 
 /// The template, filled with each set of parameters.
 pub fn fill(set: Set, template: &Value, parameters: &[Value]) -> OrGap<Vec<Value>> {

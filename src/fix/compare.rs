@@ -1,0 +1,304 @@
+//! Tells whether an edit changes more of what a root gives than budgets' numbers.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::decode::kinds::KindDefinition;
+use crate::model::names::group_of;
+use crate::model::{Budget, Object, Subject};
+use crate::source::repo::graph::{Node, Reading, Root};
+use crate::source::repo::{Repo, deployers};
+use crate::yaml::json::{fields, first_document, items, scalar, text_or_empty};
+
+const LIMIT_FIELDS: [&str; 2] = ["minAvailable", "maxUnavailable"];
+
+/// The document at a position, and the path of a field in it.
+type Field = (usize, Vec<String>);
+
+/// One repo without and with an edit.
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub before: &'a Repo<'a>,
+    /// The same as `before`, but with nothing rendered yet.
+    pub again: &'a Repo<'a>,
+    pub after: &'a Repo<'a>,
+}
+
+impl Comparison<'_> {
+    /// What else differs in a node that has been read again, as a noun phrase.
+    pub fn of_nodes(self, before: &Node, after: &Node) -> Option<String> {
+        let (Some(old), Some(new)) = (before.root(), after.root()) else {
+            return Some(format!(
+                "perhaps {}, which cannot be rendered here",
+                title(before)
+            ));
+        };
+        let Some(old_texts) = self.before.reader.documents(old) else {
+            return Some(format!(
+                "perhaps {}, which cannot be rendered here",
+                title(before)
+            ));
+        };
+        let Some(new_texts) = self.after.reader.documents(new) else {
+            return Some(format!("{}, which would fail", title(before)));
+        };
+        self.of_texts(old, &old_texts, &new_texts)
+            .or_else(|| of_objects(&before.reading, &after.reading))
+    }
+
+    /// The same for two roots that both render.
+    pub fn of_roots(self, before: &Root, after: &Root) -> Option<String> {
+        self.of_texts(
+            before,
+            &self.before.reader.documents(before)?,
+            &self.after.reader.documents(after)?,
+        )
+    }
+
+    fn of_texts(self, root: &Root, old: &[String], new: &[String]) -> Option<String> {
+        let rules = Rules {
+            kinds: self.before.reader.decoder.kinds,
+            is_chart: matches!(root, Root::Release(_)),
+        };
+        rules.difference(old, new, || self.again.reader.documents(root))
+    }
+}
+
+fn title(node: &Node) -> String {
+    let asked_at = node.target().and_then(|target| target.asked_at.as_ref());
+    let title = match (node.root(), asked_at) {
+        (Some(Root::Release(release)), _) => format!("the release at {}", release.place),
+        (Some(Root::Kustomization { build, .. }), _) => {
+            format!("the kustomization {}", build.directory)
+        }
+        (_, Some(place)) => format!("what is deployed at {place}"),
+        (_, None) => "a source".to_owned(),
+    };
+    match node.revision() {
+        Some(revision) => format!("{title} (revision {revision})"),
+        None => title,
+    }
+}
+
+/// This is all that plain files are compared by. Jobs are left out, since a chart may give them a new
+/// name each time.
+fn of_objects(before: &Reading, after: &Reading) -> Option<String> {
+    let sizes = |reading: &Reading| {
+        let of_object = |object: &Object| match object {
+            Object::Autoscaler(autoscaler) => {
+                Some((Subject::from(&autoscaler.meta), autoscaler.sizes))
+            }
+            _ => object
+                .workload()
+                .map(|workload| ((&workload.meta).into(), workload.sizes)),
+        };
+        Vec::from_iter(reading.objects.iter().filter_map(of_object))
+    };
+    let mut budgets = before.budgets().zip(after.budgets());
+    if before.gaps().count() != after.gaps().count() {
+        Some("what can be read".to_owned())
+    } else if sizes(before) != sizes(after) {
+        Some("the size of a workload".to_owned())
+    } else if before.budgets().count() != after.budgets().count()
+        || !budgets.all(|(a, b)| a.meta.key() == b.meta.key() && a.selector == b.selector)
+    {
+        Some("which pods the budgets select".to_owned())
+    } else {
+        None
+    }
+}
+
+/// What may differ between two renders of one root.
+struct Rules<'a> {
+    kinds: &'a [KindDefinition],
+    is_chart: bool,
+}
+
+impl Rules<'_> {
+    /// `render_again` repeats the render that gave `old_texts`.
+    fn difference(
+        &self,
+        old_texts: &[String],
+        new_texts: &[String],
+        render_again: impl FnOnce() -> Option<Vec<String>>,
+    ) -> Option<String> {
+        // Most documents are the same, and a chart's CRDs take long to parse.
+        let parse_those_that_differ = |texts: &[String]| -> Vec<Value> {
+            let differs = |(index, _): &(usize, _)| {
+                old_texts.len() != new_texts.len() || old_texts.get(*index) != new_texts.get(*index)
+            };
+            let parsed = texts
+                .iter()
+                .enumerate()
+                .filter(differs)
+                .map(|(_, text)| without_origin(first_document(text)));
+            parsed.filter(Value::is_object).collect()
+        };
+        let (mut old, mut new) = (
+            parse_those_that_differ(old_texts),
+            parse_those_that_differ(new_texts),
+        );
+
+        // A kustomization whose own budgets stay the same only carries values to a chart.
+        let with_limits = |all: &[Value]| {
+            Vec::from_iter(
+                all.iter()
+                    .filter(|document| self.may_hold_limit(document))
+                    .cloned(),
+            )
+        };
+        let carries_values = !self.is_chart && with_limits(&old) == with_limits(&new);
+        old.retain(|document| is_compared(document, carries_values));
+        new.retain(|document| is_compared(document, carries_values));
+        if old.len() != new.len() {
+            return Some("which objects there are".to_owned());
+        }
+
+        let mut changed = self.changed_fields(&old, &new);
+        // A chart may make up a password or a certificate each time.
+        if !changed.is_empty()
+            && let Some(texts) = render_again()
+        {
+            let mut again = parse_those_that_differ(&texts);
+            again.retain(|document| is_compared(document, carries_values));
+            changed = &changed - &self.changed_fields(&old, &again);
+        }
+        let (index, path) = changed.pop_first()?;
+        let document = &old[index];
+        Some(format!(
+            "`{}` of {} {}",
+            path.join("."),
+            scalar(&document["kind"]),
+            scalar(&document["metadata"]["name"])
+        ))
+    }
+
+    fn may_hold_limit(&self, document: &Value) -> bool {
+        document["kind"] == Budget::KIND
+            || self.kinds.iter().any(|definition| {
+                document["kind"] == definition.kind && !definition.budgets.is_empty()
+            })
+    }
+
+    /// All but budgets' numbers.
+    fn changed_fields(&self, old: &[Value], new: &[Value]) -> BTreeSet<Field> {
+        let mut changed = BTreeSet::new();
+        for (index, (a, b)) in old.iter().zip(new).enumerate() {
+            let mut paths = Vec::new();
+            add_differences(a, b, &[], &mut paths);
+            if self.may_hold_limit(a) {
+                paths.retain(|path| {
+                    path.last()
+                        .is_none_or(|key| !LIMIT_FIELDS.contains(&key.as_str()))
+                });
+            }
+            changed.extend(paths.into_iter().map(|path| (index, path)));
+        }
+        changed
+    }
+}
+
+/// What a deployer deploys is compared in nodes of its own, so an edit may change its values.
+fn is_compared(document: &Value, carries_values: bool) -> bool {
+    let (group, kind) = (
+        group_of(text_or_empty(&document["apiVersion"])),
+        text_or_empty(&document["kind"]),
+    );
+    let is_deployer = deployers::kinds()
+        .iter()
+        .any(|deployer| (deployer.group, deployer.kind) == (group, kind));
+    !(is_deployer || (carries_values && ["ConfigMap", "Secret"].contains(&kind)))
+}
+
+fn add_differences(a: &Value, b: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
+    let below = |step: String| [path, &[step]].concat();
+    if a == b {
+        return;
+    }
+    if a.is_object() && b.is_object() {
+        for key in BTreeSet::from_iter(fields(a).chain(fields(b)).map(|(key, _)| key)) {
+            add_differences(&a[key], &b[key], &below(key.clone()), found);
+        }
+    } else if a.is_array() && b.is_array() && items(a).len() == items(b).len() {
+        for (index, (a, b)) in items(a).iter().zip(items(b)).enumerate() {
+            add_differences(a, b, &below(index.to_string()), found);
+        }
+    } else {
+        found.push(path.to_vec());
+    }
+}
+
+/// That annotation holds the path of the mirror that was built.
+fn without_origin(mut document: Value) -> Value {
+    if let Some(Value::Object(annotations)) = document.pointer_mut("/metadata/annotations") {
+        annotations.remove("config.kubernetes.io/origin");
+    }
+    document
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BUDGET: &str =
+        "{kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 3}}";
+    const FIXED: &str =
+        "{kind: PodDisruptionBudget, metadata: {name: web}, spec: {maxUnavailable: 1}}";
+
+    fn settings(value: &str) -> String {
+        format!("{{kind: ConfigMap, metadata: {{name: s}}, data: {{a: {value}}}}}")
+    }
+
+    fn release(group: &str, value: &str) -> String {
+        format!(
+            "{{apiVersion: {group}/v2, kind: HelmRelease, metadata: {{name: r}}, spec: {{a: {value}}}}}"
+        )
+    }
+
+    #[test]
+    fn only_budgets_numbers_and_what_carries_them_may_differ() {
+        let (x, y, z) = (&*settings("x"), &*settings("y"), &*settings("z"));
+        let [flux_x, flux_y] = ["x", "y"].map(|value| release("helm.toolkit.fluxcd.io", value));
+        let [other_x, other_y] = ["x", "y"].map(|value| release("example.com", value));
+        let in_settings = Some("`data.a` of ConfigMap s");
+        for (is_chart, old, new, again, expected) in [
+            (
+                true,
+                &[BUDGET, x][..],
+                &[FIXED, x][..],
+                &[BUDGET, x][..],
+                None,
+            ),
+            (true, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], in_settings),
+            // It differs on every render.
+            (true, &[BUDGET, x], &[FIXED, y], &[BUDGET, z], None),
+            (
+                true,
+                &[BUDGET, x],
+                &[BUDGET],
+                &[BUDGET, x],
+                Some("which objects there are"),
+            ),
+            (true, &[x], &[y], &[x], in_settings),
+            (false, &[BUDGET, x], &[BUDGET, y], &[BUDGET, x], None),
+            (false, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], in_settings),
+            (false, &[&*flux_x], &[&*flux_y], &[&*flux_x], None),
+            (
+                false,
+                &[&*other_x],
+                &[&*other_y],
+                &[&*other_x],
+                Some("`spec.a` of HelmRelease r"),
+            ),
+        ] {
+            let owned = |texts: &[&str]| Vec::from_iter(texts.iter().map(ToString::to_string));
+            let found = Rules {
+                kinds: &[],
+                is_chart,
+            }
+            .difference(&owned(old), &owned(new), || Some(owned(again)));
+            assert_eq!(found.as_deref(), expected, "{old:?} to {new:?}");
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The places where a kustomization gives a budget its number, and the
+//! patches that could override it.
+
+use serde_json::{Value, json};
+
+use super::file::File;
+use super::{Fixer, Proposal, Wanted, are_alike, has_hint, in_form_of};
+use crate::model::{Limit, Meta, Place};
+use crate::source::repo::graph::{Node, Release, Root};
+use crate::source::repo::scan::Kustomization;
+use crate::text::paths;
+use crate::yaml::edit::{self, Address, Operation, Scalar};
+use crate::yaml::json::scalar;
+
+/// How many places that look as if they set the number are tried.
+const MOST_PLACES: usize = 6;
+
+pub(super) fn proposals(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Proposal> {
+    let budget = wanted.budget;
+    let (mut proposals, added) = (
+        where_it_is_written(fixer, node, wanted),
+        wanted.limits.first(),
+    );
+    if let Some(&limit) = added.filter(|_| budget.operator.is_none()) {
+        let operation = |name: &str, limit: Limit| json!({"op": name, "path": format!("/spec/{}", limit.field()), "value": limit.amount().to_json()});
+        let patch = match budget.limit {
+            Some(old) if old.field() == limit.field() => json!([operation("replace", limit)]),
+            Some(old) => {
+                json!([{"op": "remove", "path": format!("/spec/{}", old.field())}, operation("add", limit)])
+            }
+            None => json!([operation("add", limit)]),
+        };
+        proposals.extend(adding_patch(fixer, node, &budget.meta, &patch, limit));
+    }
+    proposals
+}
+
+/// The deployer and the patches come before the budget's own file, since they would override that.
+fn where_it_is_written(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Proposal> {
+    let budget = wanted.budget;
+    let (Some(old), Some(Root::Kustomization { build, variables })) = (budget.limit, node.root())
+    else {
+        return Vec::new();
+    };
+    let mut paths = node.reading.reached.clone();
+    paths.extend(asked_at(node).map(|place| place.source().to_owned()));
+    let mut files: Vec<File> = paths.iter().filter_map(|it| fixer.file(it)).collect();
+    files.extend(
+        fixer
+            .file(budget.meta.place.source())
+            .filter(|it| !paths.contains(&*it.path)),
+    );
+
+    // A variable may have any name, and be in any ConfigMap of the environment.
+    let own_text = fixer
+        .tree()
+        .read_if_file(budget.meta.place.source())
+        .unwrap_or_default();
+    let is_variable = |key: &str| variables.is_some() && own_text.contains(&format!("${{{key}"));
+    if variables.is_some() {
+        files.extend(
+            fixer
+                .files_with("ConfigMap")
+                .into_iter()
+                .filter(|it| !paths.contains(&*it.path)),
+        );
+    }
+
+    let mut places = Vec::new();
+    for file in &files {
+        let roots = edit::roots(&file.text);
+        for scalar in edit::scalars(&file.text) {
+            let is_likely =
+                has_hint(&scalar.keys) || scalar.keys.last().is_some_and(|it| is_variable(it));
+            if is_likely && are_alike(&scalar.value, &old.amount().to_json()) {
+                let name = roots[scalar.address.document]["metadata"]["name"].as_str();
+                let is_for_another = name.is_some_and(|it| !budget.meta.name.contains(it));
+                let is_own = *file.path == *budget.meta.place.source();
+                places.push((
+                    (is_own, is_for_another, file.distance_from(&build.directory)),
+                    file,
+                    scalar,
+                ));
+            }
+        }
+    }
+    places.sort_by_key(|(order, ..)| *order);
+    places
+        .iter()
+        .take(MOST_PLACES)
+        .flat_map(|(_, file, scalar)| at(file, scalar, old, wanted.limits))
+        .collect()
+}
+
+/// A release's own patches come after its chart, so they win over any value.
+pub(super) fn in_post_renderer(fixer: &Fixer, release: &Release, wanted: Wanted) -> Vec<Proposal> {
+    let file = fixer
+        .file(release.place.source())
+        .filter(|_| !release.patches.is_empty());
+    let (Some(file), Some(old)) = (file, wanted.budget.limit) else {
+        return Vec::new();
+    };
+    let sets_number = |scalar: &Scalar| {
+        scalar.keys.iter().any(|it| it == "patch")
+            && has_hint(&scalar.keys)
+            && are_alike(&scalar.value, &old.amount().to_json())
+    };
+    let places = edit::scalars(&file.text).into_iter().filter(sets_number);
+    places
+        .take(MOST_PLACES)
+        .flat_map(|scalar| at(&file, &scalar, old, wanted.limits))
+        .collect()
+}
+
+/// The best new number for the same field, and the best of all if that is for the other field.
+pub(super) fn at(file: &File, scalar: &Scalar, old: Limit, limits: &[Limit]) -> Vec<Proposal> {
+    let (address, key) = (
+        &scalar.address,
+        scalar.keys.last().map_or("", String::as_str),
+    );
+    let set = |limit: Limit| Operation::Set(in_form_of(&scalar.value, &limit.amount().to_json()));
+
+    let mut ways = Vec::new();
+    if let Some(&best) = limits
+        .first()
+        .filter(|it| it.field() != old.field() && key == old.field() && !scalar.is_of_pair)
+    {
+        let other = (address.up(1).at(&[best.field()]), set(best));
+        ways.push((
+            best,
+            vec![
+                (address.clone(), Operation::Rename(best.field().to_owned())),
+                other.clone(),
+            ],
+        ));
+        // A patch must also take out the field that its base has.
+        ways.push((
+            best,
+            vec![(address.clone(), Operation::Set(Value::Null)), other],
+        ));
+    }
+    if let Some(&same) = limits.iter().find(|it| it.field() == old.field()) {
+        ways.push((same, vec![(address.clone(), set(same))]));
+    }
+    ways.iter()
+        .filter_map(|(limit, operations)| file.changing(scalar, key, operations, Some(*limit)))
+        .collect()
+}
+
+/// Adds a patch for `target` to the kustomization that is built, or else to the object that deploys it.
+pub(super) fn adding_patch(
+    fixer: &Fixer,
+    node: &Node,
+    target: &Meta,
+    patch: &Value,
+    limit: Limit,
+) -> Vec<Proposal> {
+    let own = match node.root() {
+        Some(Root::Kustomization { build, .. }) => {
+            Kustomization::load(fixer.tree(), &build.directory)
+        }
+        _ => None,
+    };
+    let mut lists = Vec::from_iter(own.as_ref().and_then(|it| {
+        Some((
+            fixer.file(&it.file)?,
+            Address::of_document(0).at(&["patches"]),
+        ))
+    }));
+    lists.extend(list_in_deployer(fixer, node, own.is_some()));
+
+    // A kustomization patches first, and renames afterwards.
+    let affix = |key: &str| {
+        own.as_ref()
+            .map(|it| scalar(&it.body[key]))
+            .unwrap_or_default()
+    };
+    let name = target
+        .name
+        .strip_prefix(&affix("namePrefix"))
+        .unwrap_or(&target.name);
+    let name = name.strip_suffix(&affix("nameSuffix")).unwrap_or(name);
+    let mut targets = vec![json!({"kind": target.kind, "name": name})];
+    targets.extend(
+        target
+            .namespace()
+            .map(|it| json!({"kind": target.kind, "name": name, "namespace": it})),
+    );
+
+    let mut proposals = Vec::new();
+    for (file, list) in &lists {
+        for target in &targets {
+            let item = Operation::Append(json!({"patch": edit::to_block(patch), "target": target}));
+            proposals.extend(file.with(
+                &[(list.clone(), item)],
+                Some(limit),
+                format!("through a new patch in {}", file.path),
+            ));
+        }
+    }
+    proposals
+}
+
+/// Flux patches any directory, and Argo CD only a kustomization.
+fn list_in_deployer(fixer: &Fixer, node: &Node, is_kustomization: bool) -> Option<(File, Address)> {
+    let place = asked_at(node)?;
+    let file = fixer
+        .file(place.source())
+        .filter(|it| !paths::is_kustomization(&it.path))?;
+    let index = edit::scalars(&file.text)
+        .into_iter()
+        .find(|it| it.line >= place.line)?
+        .address
+        .document;
+    let document = edit::roots(&file.text).swap_remove(index);
+    let keys: &[&str] = match document["kind"].as_str()? {
+        "Kustomization" => &["spec", "patches"],
+        "Application" if is_kustomization && document["spec"]["source"].is_object() => {
+            &["spec", "source", "kustomize", "patches"]
+        }
+        _ => return None,
+    };
+    Some((file, Address::of_document(index).at(keys)))
+}
+
+fn asked_at(node: &Node) -> Option<&Place> {
+    node.target()?.asked_at.as_ref()
+}

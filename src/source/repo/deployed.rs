@@ -1,0 +1,142 @@
+//! A graph with its environments, and what a run asks of one environment's part of it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::model::{Object, RootName, Subject};
+use crate::source::repo::graph::{Graph, Node};
+use crate::source::repo::group::{Group, Reason};
+use crate::source::repo::scan::Input;
+
+pub struct Grouped {
+    pub graph: Graph,
+    pub groups: Vec<Group>,
+    /// Whether the groups are all that the graph deploys, and not a pick from it.
+    pub has_all_groups: bool,
+}
+
+/// One environment's part of a graph.
+#[derive(Clone)]
+pub struct Deployed {
+    pub all: Arc<Grouped>,
+    /// The position of its group.
+    pub position: usize,
+}
+
+impl Grouped {
+    pub(super) fn all(graph: Graph, groups: Vec<Group>) -> Self {
+        Self {
+            graph,
+            groups,
+            has_all_groups: true,
+        }
+    }
+
+    pub(super) fn some(graph: Graph, group: Group) -> Self {
+        Self {
+            graph,
+            groups: vec![group],
+            has_all_groups: false,
+        }
+    }
+
+    /// Hands each group its objects. The graph keeps only those that an edit may be about or go
+    /// through: hand-written budgets, and Flux and Argo CD objects.
+    pub fn into_environments(mut self) -> Vec<(Vec<Object>, Deployed)> {
+        let each: Vec<Vec<Object>> = self
+            .groups
+            .iter()
+            .map(|group| take_objects(&mut self.graph, group))
+            .collect();
+        let all = Arc::new(self);
+        let deployed = (0..).map(|position| Deployed {
+            all: all.clone(),
+            position,
+        });
+        each.into_iter().zip(deployed).collect()
+    }
+}
+
+fn take_objects(graph: &mut Graph, group: &Group) -> Vec<Object> {
+    let mut taken = Vec::new();
+    for &(start, node) in &group.nodes {
+        let start = &mut graph.starts[start];
+        let kept = &mut start.nodes[node].reading.objects;
+        for object in std::mem::take(kept) {
+            match &object {
+                Object::GitOps(_) if start.referable.is_some() => kept.push(object),
+                Object::GitOps(_) => {}
+                Object::Budget(budget) if !budget.is_generated() => {
+                    kept.push(object.clone());
+                    taken.push(object);
+                }
+                _ => taken.push(object),
+            }
+        }
+    }
+
+    // The Jobs and the like of an empty repo need no budget, and those of alternatives would be duplicates.
+    if group.reason == Reason::Empty {
+        taken.clear();
+    }
+    taken.extend(group.gaps.iter().cloned().map(Object::from));
+    taken
+}
+
+impl Deployed {
+    pub fn group(&self) -> &Group {
+        &self.all.groups[self.position]
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.group()
+            .nodes
+            .iter()
+            .map(|&node| self.all.graph.node(node))
+    }
+
+    /// Every path that a kustomization, or a Flux or Argo CD object, leads to.
+    pub fn reached(&self) -> impl Iterator<Item = &str> {
+        self.nodes()
+            .flat_map(|node| &node.reading.reached)
+            .map(String::as_str)
+    }
+
+    /// Whether it reads this input, or leads to its path.
+    pub fn accounts_for(&self, input: &Input) -> bool {
+        self.nodes().any(|node| {
+            node.reading.input.as_ref() == Some(input)
+                || node.reading.reached.contains(input.path())
+        })
+    }
+
+    /// The Flux and Argo CD objects, and the helmfiles, that were followed to it.
+    pub fn deployers(&self) -> HashSet<RootName> {
+        self.nodes()
+            .filter_map(Node::deployed_by)
+            .cloned()
+            .collect()
+    }
+
+    /// The deployers that lead to an excluded directory.
+    pub fn skipped_roots(&self) -> HashSet<RootName> {
+        let elsewhere = self
+            .group()
+            .elsewhere
+            .nodes
+            .iter()
+            .map(|&node| self.all.graph.node(node));
+        let excluded = self
+            .nodes()
+            .chain(elsewhere)
+            .filter(|node| node.reading.is_excluded);
+        excluded.filter_map(Node::deployed_by).cloned().collect()
+    }
+
+    /// Workloads that the repo still has, but in a place that does not count for this environment.
+    pub fn set_aside(&self) -> impl Iterator<Item = &Subject> {
+        self.nodes()
+            .flat_map(|node| &node.reading.set_aside)
+            .chain(&self.group().elsewhere.workloads)
+    }
+}

@@ -1,0 +1,204 @@
+//! Turns a helmfile into the roots that it installs in one of its environments.
+
+mod doubts;
+mod releases;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::model::{Cause, Gap, Place, Subject};
+use crate::source::repo::files::Tree;
+use crate::source::repo::graph::Target;
+use crate::source::repo::programs::OrGap;
+use crate::source::repo::render::{EnvironmentVariables, Query, Reader, Renderer, ValuesOf};
+use crate::source::repo::scan::helmfiles::{DEFAULT_ENVIRONMENT, written_environments};
+use crate::text::paths;
+use crate::yaml;
+use crate::yaml::json::{items, scalar};
+
+/// The key under which a release holds the reason that its values could not be rendered.
+const FAILURE: &str = "pdbopsFailure";
+
+const HELP: &str = "pipe `helmfile template` to `pdbops COMMAND -`, or use `--cluster`";
+
+/// One helmfile as helmfile has rendered it.
+struct State {
+    file: String,
+    body: Value,
+}
+
+struct Installed {
+    namespace: Option<String>,
+    name: String,
+    /// Its own `kubeContext`.
+    context: Option<String>,
+    place: Place,
+    target: Target,
+}
+
+/// What a helmfile installs in one of its environments.
+#[derive(Default)]
+pub struct Install {
+    pub releases: Vec<Subject>,
+    /// One for each release.
+    pub targets: Vec<Target>,
+    /// The helmfile, and those that it includes.
+    pub files: Vec<String>,
+}
+
+/// Most helmfiles with environments fail without one, so helmfile is asked only if their text names none.
+pub fn environments(reader: &Reader, file: &str) -> BTreeSet<String> {
+    let mut names = written_environments(reader.tree(), file);
+    if names.is_empty() {
+        let states = states(
+            &reader.renderer,
+            reader.tree(),
+            Query::new(file, DEFAULT_ENVIRONMENT),
+        );
+        names.extend(states.iter().flatten().flat_map(State::environments));
+    }
+    if names.is_empty() {
+        names.insert(DEFAULT_ENVIRONMENT.to_owned());
+    }
+    names
+}
+
+/// A helmfile that fails may only lack a secret or a tool that its user has, so that is no error.
+pub fn install(reader: &Reader, file: &str, environment: &str) -> OrGap<Install> {
+    try_install(reader, Query::new(file, environment)).map_err(|mut gap| {
+        if gap.is_unreadable() && !gap.lacks_program() {
+            gap.help = HELP.to_owned();
+            gap.forgive();
+        }
+        gap
+    })
+}
+
+fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
+    let (renderer, tree) = (&reader.renderer, reader.tree());
+    let usual = states(renderer, tree, query)?;
+    let mut installed = doubts::installed(&usual, tree);
+    for (position, probe) in renderer.helmfile.probes(query.file).iter().enumerate() {
+        let variables = EnvironmentVariables::Probe(probe);
+        // A text that one variable is compared with may be nonsense for the others.
+        match states(renderer, tree, Query { variables, ..query }) {
+            Err(_) if position > 0 => {}
+            probed => doubts::compare(
+                &mut installed,
+                doubts::installed(&probed.unwrap_or_default(), tree),
+            ),
+        }
+    }
+
+    let mut install = Install {
+        files: usual.into_iter().map(|state| state.file).collect(),
+        ..Install::default()
+    };
+    for release in installed {
+        install.releases.push(Subject {
+            kind: "release".into(),
+            namespace: release.namespace.map(Into::into),
+            name: release.name.into(),
+        });
+        install.targets.push(Target {
+            asked_at: Some(release.place),
+            ..release.target
+        });
+    }
+    Ok(install)
+}
+
+/// The helmfile and each that it includes. Values that fail hide only their own release, so if any
+/// do, each release is built by itself.
+fn states(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
+    let with_values_of = |values| build(renderer, tree, Query { values, ..query });
+    let failure = match with_values_of(ValuesOf::All) {
+        Ok(states) => return Ok(states),
+        Err(failure) => failure,
+    };
+
+    let mut states = with_values_of(ValuesOf::None).map_err(|_| failure)?;
+    let releases = states
+        .iter_mut()
+        .filter_map(|it| it.body.get_mut("releases")?.as_array_mut());
+    releases
+        .flatten()
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .for_each(|release| {
+            let name = scalar(&release["name"]);
+            let alone = build(
+                renderer,
+                tree,
+                Query {
+                    values: ValuesOf::Release(&name),
+                    ..query
+                },
+            );
+            let is_it = |other: &&Value| {
+                other["name"] == name && other["namespace"] == release["namespace"]
+            };
+            match alone.as_deref().map(|all| {
+                all.iter()
+                    .flat_map(|it| items(&it.body["releases"]))
+                    .find(is_it)
+            }) {
+                Ok(Some(with_values)) => *release = with_values.clone(),
+                Ok(None) => release["installed"] = false.into(),
+                Err(gap) => release[FAILURE] = gap.message.clone().into(),
+            }
+        });
+    Ok(states)
+}
+
+fn build(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
+    let (file, output) = (query.file, renderer.helmfile.build(&query)?);
+    let mut states = Vec::new();
+    for document in yaml::documents(&output) {
+        let source = document
+            .text
+            .lines()
+            .find_map(|line| line.strip_prefix("#  Source: "));
+        let shown = source.and_then(|path| tree.shown(Path::new(path.trim()), paths::parent(file)));
+        let parsed = document.parse().map_err(|error| {
+            Gap::not_visible(
+                Cause::ProgramFailed,
+                format!("the output of helmfile does not parse: {error}"),
+                HELP,
+                Place::in_file(file),
+            )
+        })?;
+        states.push(State {
+            file: shown.unwrap_or(file.to_owned()),
+            body: parsed.root.to_json(),
+        });
+    }
+
+    // A repository that one helmfile adds is there for the others too. Its own come first.
+    let shared: Vec<Value> = states
+        .iter()
+        .flat_map(|it| items(&it.body["repositories"]))
+        .cloned()
+        .collect();
+    for state in states.iter_mut().filter(|it| it.body.is_object()) {
+        state.body["repositories"] = items(&state.body["repositories"])
+            .iter()
+            .chain(&shared)
+            .cloned()
+            .collect();
+    }
+    Ok(states)
+}
+
+fn release_gap(name: &str, namespace: Option<&str>, place: &Place, problem: &str) -> Gap {
+    Gap::not_visible(
+        Cause::NotFollowed,
+        format!("the release {name} {problem}"),
+        HELP,
+        place.clone(),
+    )
+    .within(namespace)
+}

@@ -1,0 +1,255 @@
+//! Turns each release of a helmfile, as helmfile has rendered it, into a target.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{FAILURE, Installed, State, release_gap};
+use crate::model::Place;
+use crate::source::repo::files::Tree;
+use crate::source::repo::graph::{
+    Chart, Leniency, Release, RemoteChart, Root, SECRET_TEXT, Target, TargetNamespace, Values,
+    has_unknown_size,
+};
+use crate::source::repo::scan::Directory;
+use crate::text::paths;
+use crate::text::position::position_of;
+use crate::yaml::json::{fields, items, map_strings, scalar, strings, text};
+
+/// The keys that `templates/helmfile/filter.gotmpl` adds to labels and values.
+const CHART: &str = "pdbopsChart";
+const UNKNOWN: &str = "pdbopsUnknown";
+
+impl State {
+    pub fn environments(&self) -> BTreeSet<String> {
+        fields(&self.body["environments"])
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    pub fn installed(&self, tree: &Tree) -> Vec<Installed> {
+        let source = tree.read(&self.file).unwrap_or_default();
+        let mut all = Vec::new();
+        for release in self.releases() {
+            let name = scalar(&release["name"]);
+            let (line, column) = position_of(&format!("name: {name}"), &source).unwrap_or_default();
+            let place = Place {
+                line,
+                column,
+                ..Place::in_file(&self.file)
+            };
+            let namespace = text(&self.body["namespace"]).or(text(&release["namespace"]));
+            let gap = |problem: &str| release_gap(&name, namespace, &place, problem);
+
+            let target = match self.root(release, namespace, &place, tree) {
+                Ok(root) => Target {
+                    namespace: namespace
+                        .filter(|_| !matches!(root, Root::Release(_)))
+                        .map(|it| TargetNamespace::Default(it.to_owned())),
+                    unknown_values: self
+                        .unknown_input(release)
+                        .map(|what| gap(&format!("depends on {what}")).into()),
+                    ..Target::of_root(root)
+                },
+                Err(problem) => Target::of_gap(gap(&problem)),
+            };
+            all.push(Installed {
+                context: text(&release["kubeContext"]).map(str::to_owned),
+                namespace: namespace.map(str::to_owned),
+                name,
+                place,
+                target: target.lenient(Leniency::Charts),
+            });
+        }
+        all
+    }
+
+    /// Those that are installed, and whose `condition` holds.
+    fn releases(&self) -> impl Iterator<Item = &Value> {
+        items(&self.body["releases"]).iter().filter(|release| {
+            let value_at = |path: &str| {
+                path.split('.')
+                    .fold(&self.body["renderedvalues"], |map, key| &map[key])
+            };
+            let holds =
+                text(&release["condition"]).is_none_or(|it| it == "true" || *value_at(it) == true);
+            release["installed"] != false && holds
+        })
+    }
+
+    /// The error completes a sentence about the release.
+    fn root(
+        &self,
+        release: &Value,
+        namespace: Option<&str>,
+        place: &Place,
+        tree: &Tree,
+    ) -> Result<Root, String> {
+        let name = scalar(&release["name"]);
+        if let Some(failure) = text(&release[FAILURE]) {
+            return Err(format!("has values that fail: {failure}"));
+        }
+        if name.contains('$') || namespace.is_some_and(|it| it.contains('$')) {
+            return Err("takes its name or namespace from an environment variable".to_owned());
+        }
+
+        // helmfile also installs a kustomization or plain manifests, as if they were a chart.
+        let written = scalar(&release["labels"][CHART]);
+        let path = tree.given(&paths::join(paths::parent(&self.file), &written));
+        let chart = match self.remote_chart(&written, release) {
+            _ if tree.is_chart(&path) => Chart::Local(path),
+            Some(chart) => Chart::Remote(chart),
+            None if written.is_empty() || !tree.is_dir(&path) => {
+                return Err(format!(
+                    "has the chart {written}, which is not in this repo"
+                ));
+            }
+            None if paths::KUSTOMIZATIONS
+                .iter()
+                .any(|it| tree.is_file(&paths::join(&path, it))) =>
+            {
+                return Ok(Root::kustomization(&path));
+            }
+            None => {
+                return Ok(Root::Directory(Directory {
+                    path,
+                    recurse: true,
+                    ..Directory::default()
+                }));
+            }
+        };
+
+        let own_or_shared = |key: &str| {
+            if release[key].is_null() {
+                &self.body[key]
+            } else {
+                &release[key]
+            }
+        };
+        Ok(Root::from(Release {
+            name: Some(name),
+            namespace: namespace.map(str::to_owned),
+            values: self.values(release, tree),
+            kube_version: text(own_or_shared("kubeVersion")).map(str::to_owned),
+            api_versions: items(own_or_shared("apiVersions"))
+                .iter()
+                .map(scalar)
+                .collect(),
+            ..Release::of(chart, place)
+        }))
+    }
+
+    /// For `oci://registry/name`, and for `repository/name` with one of its `repositories`.
+    fn remote_chart(&self, written: &str, release: &Value) -> Option<RemoteChart> {
+        let version = scalar(&release["version"]);
+        if let Some((repository, name)) = written
+            .rsplit_once('/')
+            .filter(|_| written.starts_with("oci://"))
+        {
+            return Some(RemoteChart {
+                repository: repository.to_owned(),
+                name: name.to_owned(),
+                version,
+                plain_http: false,
+            });
+        }
+
+        let (alias, name) = written.split_once('/')?;
+        let repository = items(&self.body["repositories"])
+            .iter()
+            .find(|it| it["name"] == alias)?;
+        let url = scalar(&repository["url"]);
+        Some(RemoteChart {
+            repository: if repository["oci"] == true && !url.contains("://") {
+                format!("oci://{url}")
+            } else {
+                url
+            },
+            name: name.to_owned(),
+            version,
+            plain_http: repository["plainHttp"] == true,
+        })
+    }
+
+    fn values(&self, release: &Value, tree: &Tree) -> Vec<Values> {
+        let mut values = Vec::new();
+        for mut layer in items(&release["values"])
+            .iter()
+            .filter_map(Value::as_object)
+            .cloned()
+        {
+            layer.retain(|key, _| key != UNKNOWN && key != "sops");
+            let as_variable = |text: &str| {
+                if text.starts_with("ENC[") && text.ends_with("type:str]") {
+                    SECRET_TEXT
+                } else {
+                    text
+                }
+                .to_owned()
+            };
+            values.push(Values::Text(
+                map_strings(&layer.into(), &as_variable).to_string(),
+            ));
+        }
+
+        for entry in items(&release["set"]) {
+            let path = scalar(&entry["name"]);
+            let file =
+                text(&entry["file"]).map(|file| paths::join(paths::parent(&self.file), file));
+            values.push(match (file, items(&entry["values"])) {
+                (Some(file), _) => {
+                    tree.read_if_file(&file)
+                        .map_or(Values::Missing(file), |value| Values::SetFile {
+                            path,
+                            value,
+                        })
+                }
+                (None, []) => Values::Set {
+                    path,
+                    value: scalar(&entry["value"]),
+                },
+                (None, list) => Values::Set {
+                    path,
+                    value: format!("{{{}}}", Vec::from_iter(list.iter().map(scalar)).join(",")),
+                },
+            });
+        }
+        for entry in items(&release["setString"]) {
+            values.push(Values::SetString {
+                path: scalar(&entry["name"]),
+                value: scalar(&entry["value"]),
+            });
+        }
+        values
+    }
+
+    /// What the release's sizes may depend on that is not in the repo, or that was left out.
+    fn unknown_input(&self, release: &Value) -> Option<String> {
+        let marked = items(&release["values"]).iter().chain([
+            &release["labels"],
+            &self.body["commonLabels"],
+            &self.body["renderedvalues"],
+        ]);
+        if let Some(what) = marked.filter_map(|it| text(&it[UNKNOWN])).next() {
+            return Some(what.to_owned());
+        }
+
+        let values = all_values(release);
+        let is_unknown = has_unknown_size(&values)
+            || strings(&values).iter().any(|it| it.ends_with("type:bool]"));
+        is_unknown
+            .then(|| "a value that is encrypted, or that comes from outside the repo".to_owned())
+    }
+}
+
+fn all_values(release: &Value) -> Value {
+    let set = items(&release["set"])
+        .iter()
+        .chain(items(&release["setString"]));
+    let set = set.map(|entry| json!({scalar(&entry["name"]): entry["value"]}));
+    items(&release["values"])
+        .iter()
+        .cloned()
+        .chain(set)
+        .collect()
+}

@@ -1,0 +1,396 @@
+//! The loop that builds the graph: it reads what a start's Flux and Argo CD objects deploy, then what
+//! those among the results deploy, and so on.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::queue::{Inherited, Queue, Queued};
+use super::read::Manner;
+use super::{Effort, Expander};
+use crate::model::{GitOpsObject, Lineage, RootName};
+use crate::source::repo::deployers::{
+    Context, Deployer, Turn, cannot_render, deploys_own_directory, is_deployer,
+};
+use crate::source::repo::files::Used;
+use crate::source::repo::graph::{
+    Declaration, Leniency, Node, NodeId, Reading, Referable, Start, Step, Target,
+};
+use crate::source::repo::programs::{Keep, is_withheld};
+use crate::source::repo::scan::Input;
+use crate::text::digest::Digest;
+use crate::yaml::json::{fields, strings};
+
+/// Without a limit, an object that deploys a patched copy of itself would be followed for ever.
+const MAX_ROUNDS: u32 = 64;
+/// And one that deploys two would never get that far.
+const MAX_DEPLOYERS: usize = 20_000;
+
+/// A deployer that has been followed, before its nodes have their places in the start.
+struct Followed {
+    queued: Queued,
+    files: Vec<Used>,
+    targets: Vec<(Node, Vec<Node>, Inherited)>,
+}
+
+/// One start while it grows.
+struct Walk<'w> {
+    expander: &'w Expander<'w>,
+    start: Start,
+    queue: Queue,
+    /// The node of each deployer so far.
+    followed: Vec<(NodeId, Digest)>,
+    /// Whether some deployer went without an object that it refers to.
+    has_lacked_input: bool,
+}
+
+impl Expander<'_> {
+    /// Adds all that the objects in a start's nodes deploy. They are those of `directory`.
+    pub(super) fn follow(
+        &self,
+        start: Start,
+        directory: &str,
+        leniency: Leniency,
+        effort: Effort,
+    ) -> Start {
+        let untouched = (effort == Effort::OnlyDeployers).then(|| start.clone());
+        let mut walk = Walk {
+            expander: self,
+            start,
+            queue: Queue::default(),
+            followed: Vec::new(),
+            has_lacked_input: false,
+        };
+        let inherited = Inherited {
+            cluster: None,
+            leniency,
+            manner: Manner {
+                effort,
+                ..Manner::default()
+            },
+        };
+        for (id, node) in walk.start.nodes.iter_enumerated() {
+            walk.queue.add(id, node, &inherited);
+        }
+        walk.deploy_own_directory(directory);
+        walk.deploy_all();
+
+        // What was put off may hold the ConfigMap that a path is taken from.
+        if let Some(start) =
+            untouched.filter(|_| walk.has_lacked_input && walk.start.has_put_off_any())
+        {
+            return self.follow(start, directory, leniency, Effort::All);
+        }
+        walk.finish()
+    }
+
+    /// What a deployer's object deploys, and the files that were read to tell.
+    pub(super) fn targets_of(
+        &self,
+        declaration: &GitOpsObject,
+        leniency: Leniency,
+        referable: &[GitOpsObject],
+    ) -> (Vec<Target>, Vec<Used>) {
+        let files = RefCell::default();
+        let context = self.context(referable, &files);
+        let all =
+            Deployer::of(declaration).map(|deployer| (deployer.targets)(declaration, context));
+        let mut targets = Vec::new();
+        for target in all.into_iter().flatten() {
+            let is_hidden = target.root.is_none() && !target.gaps.is_empty();
+            targets.push(Target {
+                asked_at: Some(declaration.meta.place.clone()),
+                hidden_inputs: is_hidden.then(|| inputs_of(declaration, referable)),
+                ..target.lenient(leniency)
+            });
+        }
+        (targets, files.into_inner())
+    }
+
+    fn context<'c>(
+        &'c self,
+        referable: &'c [GitOpsObject],
+        files: &'c RefCell<Vec<Used>>,
+    ) -> Context<'c> {
+        Context {
+            repositories: &self.repositories,
+            renderer: &self.reader.renderer,
+            in_environment: referable,
+            in_repo: &self.written,
+            configured_clusters: self.options.clusters,
+            files,
+        }
+    }
+}
+
+impl Walk<'_> {
+    /// A cluster's own Flux Kustomization may patch the others in its directory, or fill in their
+    /// variables. So it is followed first, and the others count only as it renders them.
+    fn deploy_own_directory(&mut self, directory: &str) {
+        let (expander, files) = (self.expander, RefCell::default());
+        let own = self.queue.take(|queued, referable| {
+            deploys_own_directory(
+                &queued.object,
+                directory,
+                expander.context(referable, &files),
+            )
+        });
+        let round = self.follow_round(own);
+        for (node, parts, _) in round.iter().flat_map(|followed| &followed.targets) {
+            let readings = parts.iter().chain([node]).map(|node| &node.reading);
+            if readings.clone().all(|reading| reading.unbuilt.is_empty()) {
+                let reached: HashSet<&str> = readings
+                    .flat_map(|reading| &reading.reached)
+                    .map(String::as_str)
+                    .collect();
+                self.queue
+                    .forget(|object| reached.contains(object.meta.place.source()));
+            }
+        }
+        self.add(round);
+    }
+
+    fn deploy_all(&mut self) {
+        for _ in 0..MAX_ROUNDS {
+            if self.followed.len() > MAX_DEPLOYERS {
+                break;
+            }
+            let Some((turn, round)) = self.queue.next_round() else {
+                break;
+            };
+            self.has_lacked_input |= !matches!(turn, Turn::Now | Turn::Last);
+            let round = self.follow_round(round);
+            self.add(round);
+        }
+
+        for Queued {
+            object,
+            holder,
+            inherited,
+            ..
+        } in self.queue.take(|_, _| true)
+        {
+            let gap = cannot_render(
+                &object,
+                "is nested in too many other Flux or Argo CD objects",
+            );
+            let (node, _) = self
+                .expander
+                .read(Target::of_gap(gap).into(), Manner::default());
+            self.start.add(
+                Some(holder),
+                Node {
+                    cluster: inherited.cluster,
+                    ..node
+                },
+                Vec::new(),
+            );
+        }
+    }
+
+    fn follow_round(&mut self, round: Vec<Queued>) -> Vec<Followed> {
+        for queued in &round {
+            self.restore_secrets(queued);
+        }
+        round
+            .into_par_iter()
+            .map(|queued| self.follow(queued))
+            .collect()
+    }
+
+    /// A render from the disk cache has only the keys of its Secrets. If a deployer turns out to read
+    /// one, the node that holds it is rendered for real.
+    fn restore_secrets(&mut self, queued: &Queued) {
+        let Referable { objects, holders } = &mut self.queue.referable;
+        let needed = (queued.deployer.secrets)(&queued.object, objects);
+        let withheld = needed.into_iter().filter(|secret| is_withheld(secret));
+        let positions = withheld
+            .filter_map(|secret| objects.iter().position(|other| std::ptr::eq(other, secret)));
+        for holder in BTreeSet::from_iter(positions.map(|position| holders[position])) {
+            let (Step::Read(target) | Step::Declare(target)) = &self.start.nodes[holder].step
+            else {
+                continue;
+            };
+            let (whole, _) = self.expander.read(target.clone(), Manner::WHOLE);
+            let own = objects
+                .iter_mut()
+                .zip(&*holders)
+                .filter(|(_, id)| **id == holder);
+            let restored = whole
+                .reading
+                .gitops_objects()
+                .filter(|object| !is_deployer(object));
+            for ((object, _), restored) in own.zip(restored) {
+                object.body.clone_from(&restored.body);
+            }
+        }
+    }
+
+    fn follow(&self, queued: Queued) -> Followed {
+        let referable = &self.queue.referable.objects;
+        let (targets, files) =
+            self.expander
+                .targets_of(&queued.object, queued.inherited.leniency, referable);
+
+        // A Secret's data may end up anywhere in what a deployer renders, and in what that deploys.
+        let mut manner = queued.inherited.manner;
+        let mut secrets = (queued.deployer.secrets)(&queued.object, referable).into_iter();
+        if secrets.any(|secret| fields(&secret.body["data"]).any(|(_, value)| !value.is_null())) {
+            manner.keep = Keep::InMemory;
+        }
+
+        let lineage = Arc::new(lineage_of(&queued.object));
+        let targets = targets
+            .into_par_iter()
+            .map(|target| self.deploy(target, &queued, manner, &lineage));
+        Followed {
+            targets: targets.collect(),
+            files,
+            queued,
+        }
+    }
+
+    fn deploy(
+        &self,
+        target: Target,
+        queued: &Queued,
+        manner: Manner,
+        lineage: &Arc<Lineage>,
+    ) -> (Node, Vec<Node>, Inherited) {
+        let passed_on = Inherited {
+            cluster: target.cluster.clone().or(queued.inherited.cluster.clone()),
+            leniency: target.leniency,
+            manner,
+        };
+        let (mut node, mut parts) = self.expander.read_with_parts(target, manner);
+
+        // What `--remote` fetches does not count, so that the flag does not change the environments.
+        let inputs = parts
+            .iter()
+            .chain([&node])
+            .filter_map(|node| node.reading.input.as_ref());
+        let reads_this_repo = inputs
+            .map(Input::path)
+            .any(|path| !self.expander.tree().is_mounted(path));
+        node.makes_entry = queued.deployer.deploys_directories
+            && (reads_this_repo || (queued.deployer.names_remote_chart)(&queued.object));
+
+        for node in parts.iter_mut().chain([&mut node]) {
+            node.cluster.clone_from(&passed_on.cluster);
+            node.set_lineage(lineage.clone());
+        }
+        (node, parts, passed_on)
+    }
+
+    /// Gives a round's nodes their places, and queues the objects in them.
+    fn add(&mut self, round: Vec<Followed>) {
+        let referable = self.queue.referable.objects.len();
+        for Followed {
+            queued,
+            files,
+            targets,
+        } in round
+        {
+            let digest = self.expander.digest(&queued.object.body, &files);
+            let declaration = Declaration {
+                object: queued.object,
+                leniency: queued.inherited.leniency,
+                referable,
+                repeated_in: Vec::new(),
+            };
+            let node = Node::new(
+                Step::Deploy(declaration.into()),
+                digest,
+                Reading {
+                    files,
+                    ..Reading::default()
+                },
+            );
+            let deployer = self.start.add(
+                Some(queued.holder),
+                Node {
+                    cluster: queued.inherited.cluster,
+                    ..node
+                },
+                Vec::new(),
+            );
+            self.followed.push((deployer, queued.identity));
+
+            for (node, parts, passed_on) in targets {
+                let first = self.start.add(Some(deployer), node, parts);
+                for id in (first.index()..self.start.nodes.len()).map(NodeId::new) {
+                    self.queue.add(id, &self.start.nodes[id], &passed_on);
+                }
+            }
+        }
+    }
+
+    fn finish(mut self) -> Start {
+        for (id, identity) in &self.followed {
+            if let Step::Deploy(declaration) = &mut self.start.nodes[*id].step
+                && let Some(holders) = self.queue.repeats.remove(identity)
+            {
+                Arc::make_mut(declaration).repeated_in = holders;
+            }
+        }
+        self.give_each_cluster_one_name();
+        self.start.referable = Some(self.queue.referable.into());
+        self.start
+    }
+
+    fn give_each_cluster_one_name(&mut self) {
+        let used: BTreeSet<String> = self
+            .start
+            .deployed()
+            .filter_map(|(_, node)| node.cluster.clone())
+            .collect();
+        if used.is_empty() {
+            return;
+        }
+        let files = RefCell::default();
+        let clusters = self
+            .expander
+            .context(&self.queue.referable.objects, &files)
+            .clusters();
+        for node in &mut self.start.nodes {
+            node.cluster = node
+                .cluster
+                .take()
+                .and_then(|written| clusters.name_of(&written, &used));
+        }
+        for written in &used {
+            if let Some(cluster) = clusters.find(written) {
+                let names = [cluster.name.clone(), cluster.server.clone()];
+                self.start
+                    .known_clusters
+                    .push((clusters.name_of(written, &used), names));
+            }
+        }
+    }
+}
+
+/// A digest of a deployer's object, and of the ConfigMaps that it names.
+fn inputs_of(deployer: &GitOpsObject, referable: &[GitOpsObject]) -> Digest {
+    let names: HashSet<&str> = strings(&deployer.body).into_iter().collect();
+    let named = referable.iter().filter(|object| {
+        object.meta.kind == "ConfigMap" && names.contains(object.meta.name.as_str())
+    });
+    Digest::of(&(
+        &deployer.body,
+        Vec::from_iter(named.map(|object| &object.body)),
+    ))
+}
+
+fn lineage_of(deployer: &GitOpsObject) -> Lineage {
+    let meta = &deployer.meta;
+    let start = meta
+        .lineage
+        .as_ref()
+        .map_or(meta.place.source(), |outer| &outer.start);
+    Lineage {
+        root: RootName::Deployer(meta.into()),
+        start: start.to_owned(),
+    }
+}

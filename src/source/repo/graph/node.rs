@@ -1,0 +1,204 @@
+//! One step on the way from a file to an object: a root that was read, or something that asks for roots.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::root::Root;
+use super::target::{Leniency, Target};
+use crate::model::{Budget, Gap, GapKind, GitOpsObject, Lineage, Object, RootName, Subject};
+use crate::source::repo::files::Used;
+use crate::source::repo::scan::Input;
+use crate::text::digest::Digest;
+
+index_vec::define_index_type! {
+    /// A node's position in its [`Start`](super::Start). A parent comes before its children.
+    pub struct NodeId = u32;
+}
+
+/// One base that goes to two clusters is two nodes, which share a render.
+#[derive(Clone)]
+pub struct Node {
+    /// What asks for it. For a deployer, that is the root which holds its object.
+    pub parent: Option<NodeId>,
+    pub step: Step,
+    /// Where it goes; `None` is the cluster that its start's own objects are in.
+    pub cluster: Option<String>,
+    /// What generated files record as the root of its workloads. A plain file has none.
+    pub lineage: Option<Arc<Lineage>>,
+    /// Of its step, and of the edits that are laid over its files. Files on disk stay as they are
+    /// during a run, so a node with the same digest would read the same.
+    pub digest: Digest,
+    /// Whether it is what an entry directory deploys: manifests in this repo, or a chart.
+    pub makes_entry: bool,
+    pub reading: Reading,
+}
+
+#[derive(Clone)]
+pub enum Step {
+    /// A target whose objects are deployed.
+    Read(Arc<Target>),
+    /// A target that is read only for its Flux and Argo CD objects, as they are written. Its other
+    /// objects count in another node: the same file may be deployed by one of its own Applications.
+    Declare(Arc<Target>),
+    /// A Flux or Argo CD object. Its children are its targets.
+    Deploy(Arc<Declaration>),
+    /// A helmfile in one of its environments. Its children are its releases.
+    Helmfile { file: String, environment: String },
+}
+
+/// A deployer's object, and what it could see when it was followed.
+#[derive(Clone)]
+pub struct Declaration {
+    pub object: GitOpsObject,
+    /// What it takes over from the target that holds it.
+    pub leniency: Leniency,
+    /// How many of its start's `referable` objects had been found by then.
+    pub referable: usize,
+    /// The other nodes that hold the very same object. It is followed only once.
+    pub repeated_in: Vec<NodeId>,
+}
+
+/// What came of a step.
+#[derive(Clone, Default)]
+pub struct Reading {
+    /// With a gap for whatever could not be read.
+    pub objects: Vec<Object>,
+    /// The file, kustomization or chart that a report counts it as.
+    pub input: Option<Input>,
+    pub progress: Progress,
+    /// What it has read. An edit of anything else cannot change it, unless through its parent.
+    pub files: Vec<Used>,
+    /// The paths that it accounts for, so that they are not read by themselves as well.
+    pub reached: BTreeSet<String>,
+    /// Those of them that it deploys, and that could not be rendered.
+    pub unbuilt: Vec<String>,
+    /// Whether it has nothing to read because its directory is in `exclude`.
+    pub is_excluded: bool,
+    /// Workloads that are written in it, but do not count, such as half of one in an unused patch.
+    pub set_aside: Vec<Subject>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Progress {
+    #[default]
+    Read,
+    /// It gave only a gap, or it is a file with a gap in it.
+    Failed,
+    /// It was not rendered, because the run wants only another environment.
+    PutOff,
+}
+
+impl Node {
+    pub fn new(step: Step, digest: Digest, reading: Reading) -> Self {
+        Self {
+            parent: None,
+            step,
+            cluster: None,
+            lineage: None,
+            digest,
+            makes_entry: false,
+            reading,
+        }
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        match &self.step {
+            Step::Read(target) | Step::Declare(target) => Some(target),
+            Step::Deploy(_) | Step::Helmfile { .. } => None,
+        }
+    }
+
+    pub fn root(&self) -> Option<&Root> {
+        self.target()?.root.as_ref()
+    }
+
+    pub fn revision(&self) -> Option<&str> {
+        self.target()?.revision.as_deref()
+    }
+
+    pub fn deployer(&self) -> Option<&GitOpsObject> {
+        match &self.step {
+            Step::Deploy(declared) => Some(&declared.object),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a part of what goes to a cluster, and not only of the way there.
+    pub fn is_deployed(&self) -> bool {
+        matches!(self.step, Step::Read(_) | Step::Helmfile { .. })
+    }
+
+    /// The Flux or Argo CD object, or the helmfile, that deploys it.
+    pub fn deployed_by(&self) -> Option<&RootName> {
+        let root = &self.lineage.as_ref()?.root;
+        matches!(root, RootName::Deployer(_) | RootName::Helmfile(_)).then_some(root)
+    }
+
+    /// The same node, if only its Flux and Argo CD objects are to count.
+    pub fn declarations(&self) -> Option<Self> {
+        let (Step::Read(target) | Step::Declare(target)) = &self.step else {
+            return None;
+        };
+        let objects = self
+            .reading
+            .objects
+            .iter()
+            .filter(|object| object.gitops().is_some());
+        let reading = Reading {
+            objects: objects.cloned().collect(),
+            files: self.reading.files.clone(),
+            ..Reading::default()
+        };
+        Some(Self::new(
+            Step::Declare(target.clone()),
+            self.digest,
+            reading,
+        ))
+    }
+
+    pub fn set_lineage(&mut self, lineage: Arc<Lineage>) {
+        for object in &mut self.reading.objects {
+            object.set_lineage(&lineage);
+        }
+        self.lineage = Some(lineage);
+    }
+}
+
+impl Reading {
+    pub fn gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.objects.iter().filter_map(Object::gap)
+    }
+
+    pub fn gaps_mut(&mut self) -> impl Iterator<Item = &mut Gap> {
+        self.objects.iter_mut().filter_map(Object::gap_mut)
+    }
+
+    pub fn gitops_objects(&self) -> impl Iterator<Item = &GitOpsObject> {
+        self.objects.iter().filter_map(Object::gitops)
+    }
+
+    pub fn budgets(&self) -> impl Iterator<Item = &Budget> {
+        self.objects.iter().filter_map(Object::budget)
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = Subject> {
+        self.objects
+            .iter()
+            .filter_map(|object| Some((&object.workload()?.meta).into()))
+    }
+
+    /// Whether it has a workload, a budget, or something unread that may be either.
+    pub fn may_need_budgets(&self) -> bool {
+        self.progress == Progress::PutOff
+            || self.objects.iter().any(|object| match object {
+                Object::Gap(gap) => gap.is_unreadable(),
+                Object::Budget(_) => true,
+                _ => object.workload().is_some(),
+            })
+    }
+
+    /// Whether it has a workload, a budget, or a gap of any kind.
+    pub fn is_worth_reporting(&self) -> bool {
+        self.may_need_budgets() || self.gaps().any(|gap| gap.kind != GapKind::Irrelevant)
+    }
+}

@@ -1,0 +1,137 @@
+//! A root, and where its objects go. A deployer turns its object into these.
+
+use std::hash::{Hash, Hasher};
+
+use super::release::Release;
+use super::root::Root;
+use crate::model::{Gap, Place};
+use crate::text::digest::Digest;
+
+#[derive(Clone, Default)]
+pub struct Target {
+    /// `None` if there is nothing to read, or if `gaps` says why it cannot be.
+    pub root: Option<Root>,
+    /// The name or URL of a cluster; `None` for the one that the deployer itself is in.
+    pub cluster: Option<String>,
+    pub namespace: Option<TargetNamespace>,
+    /// The branch, tag or commit that is deployed, if one is named. The files of this repo are read as
+    /// they are checked out, whatever it is.
+    pub revision: Option<String>,
+    /// The Flux or Argo CD object, or the release in a helmfile, that asks for it.
+    pub asked_at: Option<Place>,
+    /// What is deployed that cannot be made into a root.
+    pub gaps: Vec<Gap>,
+    /// A digest of all that its deployer is given, if it has gaps and no root. Nothing can show what
+    /// such a target deploys, so an edit must leave this as it is.
+    pub hidden_inputs: Option<Digest>,
+    /// Values that the root takes and that cannot be read. It is rendered without those.
+    pub unknown_values: Option<Box<Gap>>,
+    /// Its release as it would be under other environment variables.
+    pub alternatives: Vec<Root>,
+    pub notices: Vec<String>,
+    /// Paths that the deployer leads to and that its root does not account for, such as an excluded
+    /// directory. They belong to its environment all the same.
+    pub reached: Vec<String>,
+    /// Paths that are deployed in a way that cannot be followed, such as through a plugin.
+    pub unbuilt: Vec<String>,
+    pub leniency: Leniency,
+    /// Set if the root is one file or kustomization of a directory that is deployed whole.
+    pub part_of: Option<Applier>,
+}
+
+#[derive(Clone, Hash)]
+pub enum TargetNamespace {
+    /// For the objects that name none, as Argo CD's `destination.namespace` is.
+    Default(String),
+    /// For every object, whichever it names, as Flux's `targetNamespace` is.
+    Forced(String),
+}
+
+/// What applies the files of a directory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Applier {
+    /// It leaves out objects that are marked as local config.
+    Flux,
+    Other,
+}
+
+/// Which failures make a source not visible, where they would otherwise fail the run. It holds for
+/// all that the source deploys in turn. A program that is not installed always fails the run.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Leniency {
+    #[default]
+    None,
+    /// A chart that fails, because it may be given other values than those that were guessed.
+    Charts,
+    /// Any failure, because the source is in another repository.
+    All,
+}
+
+impl Target {
+    pub fn of_root(root: impl Into<Root>) -> Self {
+        Self {
+            root: Some(root.into()),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_gap(gap: Gap) -> Self {
+        Self {
+            gaps: vec![gap],
+            ..Self::default()
+        }
+    }
+
+    pub fn lenient(mut self, leniency: Leniency) -> Self {
+        self.leniency = self.leniency.max(leniency);
+        self
+    }
+
+    pub fn release(&self) -> Option<&Release> {
+        match &self.root {
+            Some(Root::Release(release)) => Some(release),
+            _ => None,
+        }
+    }
+}
+
+impl From<Box<Gap>> for Target {
+    fn from(gap: Box<Gap>) -> Self {
+        Self::of_gap(*gap)
+    }
+}
+
+/// All that decides what is deployed, and nothing that only says where that is written.
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self {
+            root,
+            cluster,
+            namespace,
+            revision,
+            gaps,
+            hidden_inputs,
+            unknown_values,
+            alternatives,
+            part_of,
+            asked_at: _,
+            notices: _,
+            reached: _,
+            unbuilt: _,
+            leniency: _,
+        } = self;
+        (
+            root,
+            cluster,
+            namespace,
+            revision,
+            hidden_inputs,
+            alternatives,
+            part_of,
+        )
+            .hash(state);
+        for gap in gaps.iter().chain(unknown_values.as_deref()) {
+            gap.cause.hash(state);
+        }
+    }
+}

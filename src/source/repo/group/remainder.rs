@@ -1,0 +1,64 @@
+//! Adds what nothing installs to the environments that are installed.
+
+use std::collections::HashSet;
+
+use super::Group;
+use super::reason::Reason;
+use crate::model::{Role, Subject};
+use crate::source::repo::graph::Graph;
+
+pub fn add(graph: &Graph, mut rest: Vec<Group>, installed: &mut Vec<Group>, has_previews: bool) {
+    if has_previews || installed.iter().any(is_deployed) {
+        set_remainders_apart(graph, &mut rest, installed);
+    }
+    join_if_one_cluster(graph, installed, &rest);
+    installed.append(&mut rest);
+}
+
+fn is_deployed(group: &Group) -> bool {
+    group.role == Role::Deployed
+}
+
+/// What is not visible beside the only entry may well belong to it, and so must keep it from pruning.
+fn set_remainders_apart(graph: &Graph, rest: &mut Vec<Group>, installed: &mut [Group]) {
+    let mut deployed: Vec<&mut Group> = installed
+        .iter_mut()
+        .filter(|group| is_deployed(group))
+        .collect();
+    let remainders: Vec<Group> = rest
+        .extract_if(.., |group| {
+            is_deployed(group) && !group.may_need_budgets(graph)
+        })
+        .collect();
+    for group in remainders {
+        let group = Group {
+            role: Role::Remainder,
+            reason: Reason::Remainder,
+            paths: Vec::new(),
+            ..group
+        };
+        match &mut deployed[..] {
+            [only] => only.absorb(group),
+            _ => rest.push(group),
+        }
+    }
+}
+
+/// People install a helmfile or a chart and apply some manifests beside it, all to one cluster. So if
+/// there is one of each, and they have no workload in common, the first takes the other's name.
+fn join_if_one_cluster(graph: &Graph, installed: &mut [Group], rest: &[Group]) {
+    let mut deployed = installed.iter_mut().filter(|group| is_deployed(group));
+    let mut others = rest.iter().filter(|group| is_deployed(group));
+    if let (Some(only), None, Some(other), None) = (
+        deployed.next(),
+        deployed.next(),
+        others.next(),
+        others.next(),
+    ) && !matches!(only.reason, Reason::Entry { .. })
+        && HashSet::<Subject>::from_iter(only.workloads(graph))
+            .is_disjoint(&other.workloads(graph).collect())
+    {
+        only.name.clone_from(&other.name);
+        only.reason = Reason::Joined(only.reason.clone().into());
+    }
+}

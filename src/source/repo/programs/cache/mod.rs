@@ -1,0 +1,124 @@
+//! Keeps renders by the content of their inputs: in memory for the run, and on disk between runs.
+//!
+//! What is on disk has no Secret's data. If a deployer turns out to read a Secret that was left out,
+//! the one render that holds it is done again for real.
+
+mod disk;
+mod key;
+mod once;
+mod secrets;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
+
+use super::OrGap;
+use disk::Disk;
+pub use key::Key;
+pub use once::OnceMap;
+pub use secrets::is_withheld;
+
+/// One object of a render.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub text: String,
+    /// The file in the repo that it came from, if that is known.
+    pub file: Option<String>,
+}
+
+pub type Output = Arc<[Document]>;
+
+/// Where a render may be kept.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Keep {
+    #[default]
+    OnDisk,
+    /// For a render that is needed with its Secrets, or that takes values from one.
+    InMemory,
+}
+
+/// A render that can be looked up before it is done.
+pub trait Job {
+    /// A digest of its arguments, and of every file and variable that it reads.
+    fn key(&self) -> Key;
+    /// What tells its programs from other versions of them; `None` if they do not say.
+    fn programs(&self) -> Option<String>;
+    fn run(&self) -> OrGap<Output>;
+}
+
+/// All that a run has rendered and fetched. Reading a repo again with the same one, even at another
+/// commit, runs only the renderers whose input differs.
+#[derive(Default)]
+pub struct Renders {
+    outputs: OnceMap<Output>,
+    pub versions: OnceMap<String>,
+    pub go_templates: OnceMap<Arc<Vec<String>>>,
+    pub helmfiles: OnceMap<Arc<str>>,
+
+    /// The directory that each chart, base or repository was fetched into.
+    pub fetched: Arc<OnceMap<PathBuf>>,
+    /// The user's cache; `None` if nothing is kept between runs.
+    pub directory: Option<PathBuf>,
+    disk: Option<Disk>,
+}
+
+impl Renders {
+    /// One that uses `$XDG_CACHE_HOME/pdbops`.
+    pub fn with_user_cache() -> Self {
+        let caches = etcetera::base_strategy::Xdg::new()
+            .ok()
+            .map(|xdg| xdg.cache_dir());
+        let directory = caches.map(|caches| caches.join("pdbops"));
+        // Helm reads every file of a chart, so each stored render would change the chart.
+        let is_in_chart = |path: &Path| path.ancestors().any(|it| it.join("Chart.yaml").is_file());
+        let usable = directory.as_deref().filter(|it| !is_in_chart(it));
+        Self {
+            disk: usable.map(|it| Disk::new(it.join("renders"))),
+            directory,
+            ..Self::default()
+        }
+    }
+
+    /// What has been fetched, with nothing rendered yet and no render on disk.
+    pub fn only_fetched(&self) -> Self {
+        Self {
+            fetched: self.fetched.clone(),
+            directory: self.directory.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub fn render(&self, job: &impl Job, keep: Keep) -> OrGap<Output> {
+        let key = job.key();
+        let digest = key.digest();
+        if let Some(result) = self.outputs.get(&digest) {
+            return result;
+        }
+
+        let name = digest.to_hex();
+        let disk = self
+            .disk
+            .as_ref()
+            .filter(|_| keep == Keep::OnDisk && key.is_complete());
+        if let Some(disk) = disk.filter(|it| it.has(&name))
+            && let Some(documents) = job.programs().and_then(|it| disk.read(&name, &it))
+        {
+            return Ok(documents.into());
+        }
+
+        self.outputs.get_or_make(&digest, || {
+            let output = job.run()?;
+            // A file that was saved during the render would leave its output under the old key.
+            if let Some(disk) = disk
+                && job.key().digest() == digest
+                && let Some(documents) = secrets::withhold(&output)
+                && let Some(programs) = job.programs()
+            {
+                disk.write(&name, &programs, &documents);
+            }
+            Ok(output)
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! Runs kustomize, helm and the like, turns their failures into gaps that hold no secret, and keeps
+//! their output by the digest of their input.
+
+mod cache;
+pub mod error_text;
+pub mod sensitive;
+mod versions;
+
+pub use cache::{Document, Job, Keep, Key, OnceMap, Output, Renders, is_withheld};
+pub use versions::Versions;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
+
+use serde_json::Value;
+
+use crate::model::{Cause, Gap, Place};
+use crate::source::repo::files::Tree;
+use crate::system::failure::failure;
+use crate::system::process::{self, Fault};
+use crate::system::{env, scratch};
+use crate::text::{paths, words};
+
+/// A result, or the gap that says why there is none.
+pub type OrGap<T> = Result<T, Box<Gap>>;
+
+/// How to report it if a program fails.
+pub struct OnFailure<'a> {
+    /// The start of the message, such as "helm cannot render shop". The program's error follows.
+    summary: String,
+    place: &'a Place,
+    /// Gives the values that the program's error must not show.
+    secrets: &'a dyn Fn() -> Vec<String>,
+    /// Puts the program's error in terms of the user's files, where it was given copies of them.
+    reword: &'a dyn Fn(&str) -> String,
+}
+
+impl<'a> OnFailure<'a> {
+    pub fn new(summary: String, place: &'a Place) -> Self {
+        Self {
+            summary,
+            place,
+            secrets: &Vec::new,
+            reword: &str::to_owned,
+        }
+    }
+
+    pub fn hiding(self, secrets: &'a dyn Fn() -> Vec<String>) -> Self {
+        Self { secrets, ..self }
+    }
+
+    pub fn reworded(self, reword: &'a dyn Fn(&str) -> String) -> Self {
+        Self { reword, ..self }
+    }
+}
+
+pub struct Programs {
+    /// Whether they may go to the network.
+    pub allows_remote: bool,
+    timeout: Duration,
+    /// The directory of the run, which is cut from the paths in errors.
+    run_directory: PathBuf,
+}
+
+impl Programs {
+    pub fn new(tree: &Tree, allows_remote: bool, timeout: Duration) -> Self {
+        Self {
+            allows_remote,
+            timeout,
+            run_directory: tree.root().to_owned(),
+        }
+    }
+
+    pub fn helm(&self, command: Command, on_failure: &OnFailure) -> OrGap<String> {
+        self.run("helm", [command], on_failure)
+    }
+
+    /// Builds a directory with kustomize, or else with the copy of it in kubectl.
+    pub fn kustomize(
+        &self,
+        directory: &Path,
+        flags: &[&str],
+        on_failure: &OnFailure,
+    ) -> OrGap<String> {
+        let commands = [("kustomize", "build"), ("kubectl", "kustomize")].map(|(program, verb)| {
+            let mut command = Command::new(program);
+            command.arg(verb).arg(directory).args(flags);
+            command
+        });
+        self.run("kustomize", commands, on_failure)
+    }
+
+    /// Builds a kustomization that exists only for this call. `files` are the name and text of each
+    /// file to put beside it.
+    pub fn kustomize_in_scratch(
+        &self,
+        body: &Value,
+        files: &[(&str, &str)],
+        on_failure: &OnFailure,
+    ) -> OrGap<String> {
+        let failed = scratch_failed(on_failure.place);
+        let directory = scratch::directory().map_err(&failed)?;
+        write_kustomization(&directory, body).map_err(&failed)?;
+        for (name, text) in files {
+            fs::write(directory.join(name), text).map_err(&failed)?;
+        }
+        self.kustomize(&directory, &[], on_failure)
+    }
+
+    /// Runs the first of `commands` that is installed, and returns its standard output.
+    pub fn run(
+        &self,
+        name: &'static str,
+        commands: impl IntoIterator<Item = Command>,
+        on_failure: &OnFailure,
+    ) -> OrGap<String> {
+        let place = on_failure.place;
+
+        for mut command in commands {
+            command.env("GIT_TERMINAL_PROMPT", "0");
+            // They are Go programs with short lives, which by default spend a third of their time on
+            // collecting garbage.
+            if env::variable("GOGC").is_none() {
+                command.env("GOGC", "300");
+            }
+            if !self.allows_remote {
+                command.env("GIT_ALLOW_PROTOCOL", "none");
+            }
+            match process::run(&mut command, self.timeout) {
+                Ok(output) => return Ok(output),
+                Err(Fault::NotInstalled) => {}
+                Err(Fault::Failed(stderr)) => {
+                    let cause =
+                        error_text::summarize(&stderr, &self.run_directory, (on_failure.secrets)());
+                    let message =
+                        format!("{}: {}", on_failure.summary, (on_failure.reword)(&cause));
+                    let help = format!(
+                        "run {name} on it to see more; if it is not deployed, add it to `exclude`"
+                    );
+                    return Err(Gap::unreadable(
+                        Cause::ProgramFailed,
+                        message,
+                        help,
+                        place.clone(),
+                    )
+                    .into());
+                }
+            }
+        }
+
+        Err(not_installed(name, place).into())
+    }
+}
+
+pub fn not_installed(name: &'static str, place: &Place) -> Gap {
+    let help = format!("install {}", what_to_install(name));
+    Gap::unreadable(
+        Cause::MissingProgram(name),
+        format!("{name} is not installed"),
+        help,
+        place.clone(),
+    )
+}
+
+fn what_to_install(name: &str) -> &str {
+    match name {
+        "helm" => "Helm 3 or 4",
+        "kustomize" => "kustomize or kubectl",
+        _ => name,
+    }
+}
+
+/// Fails if some root needed a program that is not installed. That makes it one error, however
+/// many roots need the program.
+pub fn check_installed<'g>(gaps: impl Iterator<Item = &'g Gap>) -> anyhow::Result<()> {
+    let mut missing = BTreeSet::new();
+    for gap in gaps {
+        if let Cause::MissingProgram(name) = gap.cause
+            && gap.is_unreadable()
+        {
+            missing.insert(name);
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+
+    let to_install = words::list(missing.iter().map(|name| what_to_install(name)));
+    Err(failure(
+        format!(
+            "these manifests need {}, which is not on PATH",
+            words::list(&missing)
+        ),
+        format!("install {to_install}; or pipe rendered manifests to `pdbops COMMAND -`"),
+    ))
+}
+
+pub fn write_kustomization(directory: &Path, body: &Value) -> io::Result<()> {
+    fs::write(directory.join(paths::KUSTOMIZATIONS[0]), body.to_string())
+}
+
+/// Turns a failure to write in scratch space into a gap at `place`.
+pub fn scratch_failed(place: &Place) -> impl Fn(io::Error) -> Box<Gap> {
+    move |error| {
+        Box::new(Gap::unreadable(
+            Cause::FileAccess,
+            format!("cannot prepare the render: {error}"),
+            "check the temporary directory (TMPDIR)",
+            place.clone(),
+        ))
+    }
+}

@@ -1,0 +1,118 @@
+//! Explains a kustomization that does not build, from its own files.
+
+use super::prepare::{Prepared, place_of};
+use crate::decode::{self, DeployerKind, syntax};
+use crate::model::names::is_namespace;
+use crate::model::{Cause, Gap, Reach};
+use crate::source::repo::files::{Tree, Walker};
+use crate::source::repo::graph::Build;
+use crate::source::repo::programs::sensitive;
+use crate::text::paths;
+
+/// The path and text of each file that kustomize reads as YAML.
+fn yaml_files<'p>(
+    tree: &'p Tree,
+    prepared: &'p Prepared,
+) -> impl Iterator<Item = (&'p str, String)> {
+    let paths = prepared.resources.union(&prepared.patch_files);
+    paths.filter_map(|path| Some((path.as_str(), tree.read_if_file(path)?)))
+}
+
+/// What must be refused before kustomize is started.
+pub fn too_many_aliases(tree: &Tree, prepared: &Prepared) -> Option<Gap> {
+    yaml_files(tree, prepared).find_map(|(path, text)| syntax::too_many_aliases(&text, path))
+}
+
+/// The gap for a build that failed with `failure`.
+pub fn explain(
+    failure: Gap,
+    walker: &Walker,
+    prepared: &Prepared,
+    deployers: &[DeployerKind],
+) -> Gap {
+    if failure.lacks_program() {
+        return failure;
+    }
+
+    let tree = walker.tree;
+    let broken_file =
+        yaml_files(tree, prepared).find_map(|(path, text)| syntax::first_error(&text, path));
+
+    let gap = match (
+        broken_file.or_else(|| missing_resource(walker, prepared)),
+        prepared.gaps.first().or(prepared.stubbed.first()),
+    ) {
+        (Some(gap), _) => Gap::unreadable(
+            Cause::ProgramFailed,
+            format!(
+                "kustomize cannot build {}: {}",
+                prepared.directory, gap.message
+            ),
+            gap.help.replace(", or add it to `exclude`", ""),
+            gap.place,
+        ),
+        // What was left out may be just what the build needs. Then the failure does not show that
+        // the kustomization is broken, only that it is not visible.
+        (None, Some(left_out)) if !prepared.has_cycle => Gap::not_visible(
+            Cause::ProgramFailed,
+            format!(
+                "without the parts that are not visible, {}",
+                failure.message
+            ),
+            &left_out.help,
+            failure.place,
+        ),
+        (None, _) => failure,
+    };
+    gap.reaching(reach(tree, prepared, deployers))
+}
+
+/// Kustomize's own message for it is a long chain of all the ways that it tried to read the path.
+fn missing_resource(walker: &Walker, prepared: &Prepared) -> Option<Gap> {
+    let tree = walker.tree;
+    let is_missing = |path: &String| {
+        prepared.resources.contains(path)
+            && !tree.absolute(path).exists()
+            && !walker.is_output(path)
+    };
+    prepared.kustomizations.iter().find_map(|kustomization| {
+        let entries = kustomization.entries();
+        let entry = entries
+            .iter()
+            .find(|it| is_missing(&kustomization.path_of(it)))?;
+        Some(Gap::unreadable(
+            Cause::MissingPath,
+            format!("{} does not exist", kustomization.path_of(entry)),
+            "fix or remove the entry; if the kustomization is not deployed, add it to `exclude`",
+            place_of(tree, kustomization, entry),
+        ))
+    })
+}
+
+/// Where the objects that were not built would have gone.
+fn reach(tree: &Tree, prepared: &Prepared, deployers: &[DeployerKind]) -> Reach {
+    if yaml_files(tree, prepared).any(|(_, text)| decode::may_hold_deployer(&text, deployers)) {
+        return Reach::Everywhere;
+    }
+    match &prepared.namespace {
+        Some(namespace) if is_namespace(namespace) => Reach::OnlyIn(namespace.into()),
+        _ => Reach::Unknown,
+    }
+}
+
+/// The values that kustomize must not repeat in an error.
+pub fn secrets(tree: &Tree, prepared: &Prepared, build: &Build) -> Vec<String> {
+    let mut secrets = sensitive::in_json(&build.edits.clone().into());
+    for path in &prepared.named {
+        let text = tree.read_if_file(path).unwrap_or_default();
+        if prepared.secret_files.contains(path) {
+            secrets.extend(sensitive::in_lines(&text));
+            // `files: [KEY=value]` is a slip for `literals`, and its value is then taken for a file.
+            let name = paths::file_name(path);
+            secrets.extend((!tree.is_file(path) && !name.contains('.')).then(|| name.to_owned()));
+        } else {
+            secrets.extend(sensitive::in_yaml(&text));
+        }
+    }
+    secrets
+}

@@ -1,0 +1,258 @@
+//! Builds a kustomization, and traces each object of the output to its file.
+
+mod diagnose;
+mod edit;
+mod inputs;
+mod prepare;
+mod schema;
+
+pub use prepare::Prepared;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde_json::json;
+
+use crate::decode::DeployerKind;
+use crate::model::{Cause, Gap};
+use crate::source::repo::fetch::Fetcher;
+use crate::source::repo::files::{Tree, Walker};
+use crate::source::repo::graph::Build;
+use crate::source::repo::options::{Purpose, RepoOptions};
+use crate::source::repo::programs::{
+    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, error_text,
+    scratch_failed, write_kustomization,
+};
+use crate::source::repo::scan::Kustomization;
+use crate::system::{progress, scratch};
+use crate::yaml;
+
+/// Whether kustomize is asked to annotate each object with the file that it came from.
+#[derive(Clone, Copy, PartialEq)]
+enum Origins {
+    Annotated,
+    Omitted,
+}
+
+/// What kustomize printed.
+struct Built {
+    text: String,
+    /// The directory that it built, which the paths in its annotations start from.
+    directory: PathBuf,
+}
+
+struct BuildJob<'a> {
+    kustomize: &'a Kustomize<'a>,
+    build: &'a Build,
+    prepared: &'a Prepared,
+}
+
+impl Job for BuildJob<'_> {
+    fn key(&self) -> Key {
+        inputs::key_of(self.kustomize.walker.tree, self.prepared)
+    }
+
+    fn programs(&self) -> Option<String> {
+        let Kustomize {
+            programs, renders, ..
+        } = self.kustomize;
+        let mut versions = Versions { programs, renders }.kustomize()?;
+        if self.prepared.needs_helm {
+            versions += &Versions { programs, renders }.helm_and_its_namespace()?;
+        }
+        Some(versions)
+    }
+
+    fn run(&self) -> OrGap<Output> {
+        let built = self
+            .kustomize
+            .build(self.build, self.prepared, Origins::Annotated)?;
+        let traced = |document: &yaml::Document| Document {
+            text: document.text.to_owned(),
+            file: built.source_file(document, self.kustomize.walker.tree, self.prepared),
+        };
+        Ok(yaml::documents(&built.text).iter().map(traced).collect())
+    }
+}
+
+pub struct Kustomize<'a> {
+    walker: Walker<'a>,
+    programs: Arc<Programs>,
+    fetcher: Arc<Fetcher>,
+    purpose: Purpose,
+    renders: &'a Renders,
+    deployers: &'a [DeployerKind],
+}
+
+impl<'a> Kustomize<'a> {
+    pub fn new(
+        walker: Walker<'a>,
+        programs: Arc<Programs>,
+        fetcher: Arc<Fetcher>,
+        options: &RepoOptions<'a>,
+    ) -> Self {
+        Self {
+            walker,
+            programs,
+            fetcher,
+            purpose: options.purpose,
+            renders: options.renders,
+            deployers: options.decoder.deployers,
+        }
+    }
+
+    pub fn prepare(&self, build: &Build) -> Prepared {
+        let mut top = Kustomization::load(self.walker.tree, &build.directory)
+            .unwrap_or_else(|| Kustomization::empty(self.walker.tree, &build.directory));
+        edit::merge(&mut top.body, &build.edits);
+
+        let is_edited = !build.edits.is_empty();
+        prepare::prepare(&self.walker, &self.fetcher, self.purpose, top, is_edited)
+    }
+
+    /// The output without the parts that `prepared` left out, and with origin annotations.
+    pub fn render(&self, build: &Build, prepared: &Prepared, keep: Keep) -> OrGap<Output> {
+        refuse_outside_paths(self.walker.tree, prepared)?;
+        self.renders.render(
+            &BuildJob {
+                kustomize: self,
+                build,
+                prepared,
+            },
+            keep,
+        )
+    }
+
+    /// The output as the user's own build would print it. It is an error if any part is left out.
+    pub fn whole_text(&self, directory: &str) -> OrGap<String> {
+        let build = Build::unedited(directory);
+        let mut prepared = self.prepare(&build);
+        if let Some(gap) = prepared.gaps.pop() {
+            return Err(gap.into());
+        }
+        refuse_outside_paths(self.walker.tree, &prepared)?;
+        Ok(self.build(&build, &prepared, Origins::Omitted)?.text)
+    }
+
+    fn build(&self, build: &Build, prepared: &Prepared, origins: Origins) -> OrGap<Built> {
+        let _step = progress::step(format!("building {}", prepared.directory));
+        let result = match diagnose::too_many_aliases(self.walker.tree, prepared) {
+            Some(gap) => Err(gap.into()),
+            None => self.run(build, prepared, origins),
+        };
+        result.map_err(|failure| {
+            diagnose::explain(*failure, &self.walker, prepared, self.deployers).into()
+        })
+    }
+
+    fn run(&self, build: &Build, prepared: &Prepared, origins: Origins) -> OrGap<Built> {
+        let tree = self.walker.tree;
+        let place = &prepared.place;
+        let failed = scratch_failed(place);
+
+        let mut directory = tree.real(&prepared.directory).map_err(&failed)?;
+        let mirror = prepared.mirror().map_err(&failed)?;
+        if let Some(mirror) = &mirror {
+            directory = mirror.path_of(&directory);
+        }
+        if origins == Origins::Annotated {
+            let skips_schema = schema::is_loaded_for_nothing(tree, prepared);
+            directory = wrap_for_origins(&directory, skips_schema).map_err(&failed)?;
+        }
+
+        let summary = format!("kustomize cannot build {}", prepared.directory);
+        let secrets = || diagnose::secrets(tree, prepared, build);
+        let flags = flags(prepared, origins);
+        // A failure must name the user's files, and not those of the mirror.
+        let with_real_paths = |error: &str| match &mirror {
+            Some(mirror) => {
+                error_text::summarize(&mirror.restore_paths(error), tree.root(), Vec::new())
+            }
+            None => error.to_owned(),
+        };
+        let on_failure = OnFailure::new(summary, place)
+            .hiding(&secrets)
+            .reworded(&with_real_paths);
+        let text = self.programs.kustomize(&directory, &flags, &on_failure)?;
+        Ok(Built { text, directory })
+    }
+}
+
+fn refuse_outside_paths(tree: &Tree, prepared: &Prepared) -> OrGap<()> {
+    let is_inside =
+        |path: &str| tree.allows(path) && tree.is_in_same_source(path, &prepared.directory);
+    match prepared.named.iter().find(|path| !is_inside(path)) {
+        Some(outside) => Err(Box::new(Gap::unreadable(
+            Cause::MissingPath,
+            format!("{outside} is outside the repository"),
+            "name only files that are in it",
+            prepared.place.clone(),
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn flags(prepared: &Prepared, origins: Origins) -> Vec<&'static str> {
+    let mut flags = Vec::new();
+
+    // Kustomize refuses a file outside a kustomization's directory, which every link in a mirror
+    // leads to. Flux always lifts that restriction; here it stays wherever it is not in the way.
+    let is_mirrored = !prepared.replacements.is_empty();
+    if is_mirrored || (prepared.names_outside_file && origins == Origins::Annotated) {
+        flags.push("--load-restrictor=LoadRestrictionsNone");
+    }
+    if prepared.needs_helm {
+        flags.push("--enable-helm");
+    }
+    flags
+}
+
+/// Writes a kustomization that includes `target` and asks for origin annotations. Kustomize wants
+/// it to be outside `target`, and to name `target` by a relative path.
+fn wrap_for_origins(target: &Path, skips_schema: bool) -> io::Result<PathBuf> {
+    let directory = scratch::directory()?;
+    let mut body = json!({
+        "resources": [pathdiff::diff_paths(target, &directory)],
+        "buildMetadata": ["originAnnotations"],
+    });
+    if skips_schema {
+        fs::write(directory.join("schema.json"), schema::EMPTY)?;
+        body["openapi"] = json!({"path": "schema.json"});
+    }
+    write_kustomization(&directory, &body)?;
+    Ok(directory)
+}
+
+impl Built {
+    /// The file in the repo that one of its documents came from.
+    fn source_file(
+        &self,
+        document: &yaml::Document,
+        tree: &Tree,
+        prepared: &Prepared,
+    ) -> Option<String> {
+        let real = self
+            .directory
+            .join(origin_of(document)?)
+            .canonicalize()
+            .ok()?;
+        if !real.starts_with(&prepared.top) {
+            return None;
+        }
+        tree.shown(&real, &prepared.directory)
+    }
+}
+
+/// The path in an object's origin annotation, unless that is a path in a remote base.
+fn origin_of(document: &yaml::Document) -> Option<String> {
+    let parsed = document.parse().ok()?;
+    let annotations = parsed.root.get("metadata")?.get("annotations")?;
+    let annotation = annotations.get("config.kubernetes.io/origin")?.as_str()?;
+
+    let origin = yaml::to_json(annotation).ok()?.into_iter().next()?;
+    if !origin["repo"].is_null() {
+        return None;
+    }
+    origin["path"].as_str().map(str::to_owned)
+}

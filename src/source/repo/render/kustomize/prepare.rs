@@ -1,0 +1,379 @@
+//! Works out how a tree of kustomizations must differ so that it can be built here.
+//!
+//! What is remote or needs a plugin is left out, so that its local siblings are still read. The
+//! kustomizations that differ go into a mirror, along with the charts and bases that were fetched.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::edit;
+use crate::model::{Cause, Gap, Place};
+use crate::source::repo::fetch::{ChartLoader, Fetcher, REMOTE_HELP};
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
+use crate::source::repo::graph::{Chart, RemoteChart};
+use crate::source::repo::options::Purpose;
+use crate::source::repo::scan::{Kustomization, is_remote};
+use crate::system::secrets::redact;
+use crate::text::paths;
+use crate::text::position::position_of;
+use crate::yaml::json::{items, text, text_or_empty};
+
+/// The directory of a mirror in which a kustomization finds its charts.
+const CHART_HOME: &str = ".pdbops-charts";
+const PLUGIN_HELP: &str = "pdbops never runs plugins; pipe your own build to `pdbops COMMAND -`";
+
+pub struct Prepared {
+    /// The directory to build.
+    pub directory: String,
+    /// Its kustomization file.
+    pub place: Place,
+    /// Every local path that the kustomizations name, and the kustomization files themselves.
+    pub named: BTreeSet<String>,
+    /// Those of them that may change an object of another file: kustomizations and patches.
+    pub patch_files: BTreeSet<String>,
+    /// Those that are listed as resources or components.
+    pub resources: BTreeSet<String>,
+    /// Those that Secrets are generated from.
+    pub secret_files: BTreeSet<String>,
+    /// The namespace that the outermost kustomization gives every object.
+    pub namespace: Option<String>,
+    /// The real directory that holds them all.
+    pub top: PathBuf,
+    pub replacements: Replacements,
+    /// What was left out.
+    pub gaps: Vec<Gap>,
+    /// The charts' dependencies that stubs stand in for. Only the output shows if they are in use.
+    pub stubbed: Vec<Gap>,
+    /// Whether some kustomization names a file outside its own directory.
+    pub names_outside_file: bool,
+    /// Whether some of the kustomizations include each other.
+    pub has_cycle: bool,
+    /// The output directories that it includes.
+    pub generated: Vec<String>,
+    pub needs_helm: bool,
+    pub charts: Vec<Chart>,
+    /// Each kustomization of the build, as kustomize gets it.
+    pub kustomizations: Vec<Kustomization>,
+}
+
+impl Prepared {
+    /// The mirror to build in, or `None` if the user's files can be built as they are.
+    pub fn mirror(&self) -> io::Result<Option<Mirror>> {
+        if self.replacements.is_empty() {
+            return Ok(None);
+        }
+        Mirror::new(&self.top, &self.replacements).map(Some)
+    }
+}
+
+/// `is_edited` says that `top` already differs from its file.
+pub fn prepare(
+    walker: &Walker,
+    fetcher: &Fetcher,
+    purpose: Purpose,
+    top: Kustomization,
+    is_edited: bool,
+) -> Prepared {
+    let mut preparer = Preparer {
+        walker,
+        fetcher,
+        purpose,
+        visited: HashMap::new(),
+        namespace: None,
+        prepared: Prepared {
+            directory: top.directory.clone(),
+            place: Place::in_file(&top.file),
+            named: BTreeSet::from([top.directory.clone()]),
+            patch_files: BTreeSet::new(),
+            resources: BTreeSet::new(),
+            secret_files: BTreeSet::new(),
+            namespace: text(&top.body["namespace"]).map(str::to_owned),
+            top: walker.tree.real(&top.directory).unwrap_or_default(),
+            replacements: Replacements::new(),
+            gaps: Vec::new(),
+            stubbed: Vec::new(),
+            names_outside_file: false,
+            has_cycle: false,
+            generated: Vec::new(),
+            needs_helm: false,
+            charts: Vec::new(),
+            kustomizations: Vec::new(),
+        },
+    };
+    preparer.visit(top, is_edited);
+    preparer.prepared
+}
+
+struct Preparer<'a> {
+    walker: &'a Walker<'a>,
+    fetcher: &'a Fetcher,
+    purpose: Purpose,
+    /// For each real directory, whether its kustomization or one that it includes differs. That
+    /// is `None` while it is being visited.
+    visited: HashMap<PathBuf, Option<bool>>,
+    /// The namespace that the outermost kustomization so far sets, which wins over those inside it.
+    namespace: Option<String>,
+    prepared: Prepared,
+}
+
+impl Preparer<'_> {
+    /// Returns whether this kustomization had to be replaced.
+    fn visit(&mut self, mut kustomization: Kustomization, is_edited: bool) -> bool {
+        let Ok(real) = self.walker.tree.real(&kustomization.directory) else {
+            return false;
+        };
+        if let Some(&differs) = self.visited.get(&real) {
+            self.prepared.has_cycle |= differs.is_none();
+            return differs == Some(true);
+        }
+        // It is marked at once, so that a cycle ends here.
+        self.visited.insert(real.clone(), None);
+        self.record_paths(&kustomization);
+
+        let outer_namespace = self.namespace.clone();
+        if outer_namespace.is_none() {
+            self.namespace = kustomization.body["namespace"].as_str().map(str::to_owned);
+        }
+
+        let original = kustomization.body.clone();
+        let gaps_before = self.prepared.gaps.len();
+        if kustomization.body.is_object() {
+            self.resolve_absent_entries(&mut kustomization, &real);
+            self.remove_plugins(&mut kustomization);
+            edit::inline_chart_generators(self.walker.tree, &mut kustomization);
+            self.supply_charts(&mut kustomization, &real);
+        }
+        let child_differs = self.visit_children(&kustomization, &real);
+        // A component also patches what its parent lists before it.
+        let own_gaps_start = if kustomization.is_component() {
+            0
+        } else {
+            gaps_before
+        };
+        if self.prepared.gaps.len() > own_gaps_start {
+            edit::add_patch_targets(self.walker.tree, &mut kustomization);
+        }
+
+        // A kustomization whose child differs must be in the mirror too. Through a mere link, its
+        // relative paths would lead back to the user's copy of that child.
+        let is_edited = is_edited || self.walker.tree.edited(&kustomization.file).is_some();
+        let differs = is_edited || child_differs || kustomization.body != original;
+        if differs {
+            let file = real.join(paths::file_name(&kustomization.file));
+            let body = Replacement::Text(kustomization.body.to_string());
+            self.prepared.replacements.insert(file, body);
+        }
+        self.namespace = outer_namespace;
+        self.visited.insert(real, Some(differs));
+        self.prepared.kustomizations.push(kustomization);
+        differs
+    }
+
+    fn record_paths(&mut self, kustomization: &Kustomization) {
+        let prepared = &mut self.prepared;
+        prepared.named.insert(kustomization.file.clone());
+        prepared.named.extend(kustomization.local_paths());
+        prepared.patch_files.insert(kustomization.file.clone());
+        prepared.patch_files.extend(kustomization.patch_files());
+        prepared.resources.extend(kustomization.resource_paths());
+        prepared.secret_files.extend(kustomization.secret_files());
+    }
+
+    /// Returns whether any kustomization or file that this one includes had to be replaced.
+    fn visit_children(&mut self, kustomization: &Kustomization, real: &Path) -> bool {
+        let tree = self.walker.tree;
+        let mut differs = false;
+        for path in kustomization.local_paths() {
+            let Ok(target) = tree.real(&path) else {
+                continue;
+            };
+            // `top` moves up until it holds this path too.
+            while !target.starts_with(&self.prepared.top) && self.prepared.top.pop() {}
+            self.prepared.names_outside_file |= target.is_file() && !target.starts_with(real);
+
+            if let Some(child) = Kustomization::load(tree, &path) {
+                differs |= self.visit(child, false);
+            } else if target.is_dir() && Kustomization::file_in(tree, &path).is_some() {
+                self.prepared.generated.push(path);
+            } else if let Some(text) = tree.edited(&path) {
+                // The path may be a link, which is what kustomize opens.
+                let directory = tree.real(paths::parent(&path)).unwrap_or_default();
+                let file = directory.join(paths::file_name(&path));
+                self.prepared
+                    .replacements
+                    .insert(file, Replacement::Text(text.to_owned()));
+                differs = true;
+            }
+        }
+        differs
+    }
+
+    /// Deals with the entries that are not on disk: remote ones, and an output directory that the
+    /// first run has yet to make.
+    fn resolve_absent_entries(&mut self, kustomization: &mut Kustomization, real: &Path) {
+        let entries = kustomization.entries().into_iter().map(str::to_owned);
+        for entry in entries.collect::<Vec<_>>() {
+            if !is_remote(&entry) {
+                let path = kustomization.path_of(&entry);
+                if self.walker.is_output(&path) && !self.walker.tree.absolute(&path).exists() {
+                    edit::remove_entry(&mut kustomization.body, &entry);
+                }
+            } else if !self.fetcher.is_enabled() {
+                let message = format!("the remote base {entry} was not fetched");
+                self.add_gap(
+                    Cause::NotFetched,
+                    kustomization,
+                    &entry,
+                    &message,
+                    REMOTE_HELP,
+                );
+                edit::remove_entry(&mut kustomization.body, &entry);
+            } else if kustomization.has_base(&entry) {
+                self.use_cached_base(kustomization, &entry, real);
+            }
+        }
+    }
+
+    fn use_cached_base(&mut self, kustomization: &mut Kustomization, url: &str, real: &Path) {
+        let place = place_of(self.walker.tree, kustomization, url);
+        let Some(cached) = self.fetcher.pinned_base(url, &place) else {
+            return;
+        };
+
+        let replacements = &mut self.prepared.replacements;
+        let name = format!(".pdbops-remote-{}.yaml", replacements.len());
+        replacements.insert(real.join(&name), Replacement::Link(cached));
+        edit::replace_entry(&mut kustomization.body, url, &name);
+    }
+
+    /// Plugins run the repo's own programs, so they are never enabled.
+    fn remove_plugins(&mut self, kustomization: &mut Kustomization) {
+        for entry in kustomization.plugin_entries() {
+            let Some(plugin) = external_plugin(self.walker.tree, kustomization, &entry) else {
+                continue;
+            };
+
+            // ksops makes only Secrets, and pdbops only its own budgets, so an analysis misses
+            // nothing without them.
+            let is_harmless = plugin["kind"] == "ksops" || plugin["apiVersion"] == "pdbops.dev/v1";
+            if !is_harmless || self.purpose == Purpose::Inject {
+                let kind = text_or_empty(&plugin["kind"]);
+                let message = format!("the kustomize plugin {kind} was not run");
+                self.add_gap(
+                    Cause::NotSupported,
+                    kustomization,
+                    &entry,
+                    &message,
+                    PLUGIN_HELP,
+                );
+            }
+            edit::remove_entry(&mut kustomization.body, &entry);
+        }
+    }
+
+    /// Kustomize would download the charts of `helmCharts` into the user's tree, so each one is
+    /// linked into the mirror, ready to render.
+    fn supply_charts(&mut self, kustomization: &mut Kustomization, real: &Path) {
+        let entries = items(&kustomization.body["helmCharts"]).to_vec();
+        if entries.is_empty() {
+            return;
+        }
+
+        let tree = self.walker.tree;
+        let mut supplied = Vec::new();
+        for (index, mut entry) in entries.into_iter().enumerate() {
+            let mut loader = ChartLoader {
+                tree,
+                fetcher: self.fetcher,
+                place: &place_of(tree, kustomization, text_or_empty(&entry["name"])),
+                purpose: self.purpose,
+                stubbed: Vec::new(),
+            };
+            let chart = chart_of(tree, kustomization, &entry);
+            self.prepared.charts.push(chart.clone());
+            let directory = match loader.directory_of(&chart) {
+                Ok(directory) => directory,
+                Err(gap) => {
+                    let namespace = self.namespace.as_deref().or(entry["namespace"].as_str());
+                    self.prepared.gaps.push(gap.within(namespace));
+                    continue;
+                }
+            };
+
+            self.prepared.stubbed.append(&mut loader.stubbed);
+
+            if let Some(fields) = entry.as_object_mut() {
+                let name = format!("chart-{index}");
+                let link = real.join(CHART_HOME).join(&name);
+                let replacements = &mut self.prepared.replacements;
+                replacements.insert(link, Replacement::Link(directory));
+                fields.retain(|key, _| key != "repo" && key != "version");
+                fields.insert("name".to_owned(), name.into());
+                supplied.push(entry);
+            }
+        }
+
+        self.prepared.needs_helm |= !supplied.is_empty();
+        kustomization.body["helmCharts"] = supplied.into();
+        kustomization.body["helmGlobals"] = json!({"chartHome": CHART_HOME});
+    }
+
+    fn add_gap(
+        &mut self,
+        cause: Cause,
+        kustomization: &Kustomization,
+        entry: &str,
+        message: &str,
+        help: &str,
+    ) {
+        let place = place_of(self.walker.tree, kustomization, entry);
+        let gap = Gap::not_visible(cause, redact(message), help, place);
+        let namespace = self.namespace.as_deref();
+        self.prepared.gaps.push(gap.within(namespace));
+    }
+}
+
+/// Where in its file a kustomization names `entry`.
+pub fn place_of(tree: &Tree, kustomization: &Kustomization, entry: &str) -> Place {
+    let text = tree.read(&kustomization.file).unwrap_or_default();
+    let (line, column) = position_of(entry, &text).unwrap_or_default();
+    Place {
+        line,
+        column,
+        ..Place::in_file(&kustomization.file)
+    }
+}
+
+/// The config that an entry holds or names, if it is for a plugin that is not built into kustomize.
+fn external_plugin(tree: &Tree, kustomization: &Kustomization, entry: &str) -> Option<Value> {
+    let configs = kustomization.configs_in(tree, entry);
+    configs.into_iter().find(|config| {
+        let api_version = config["apiVersion"].as_str();
+        api_version.is_some_and(|version| version != "builtin")
+    })
+}
+
+/// The chart that an entry of `helmCharts` names. A copy in the repo comes first; kustomize keeps
+/// one that it has downloaded at `NAME` or at `NAME-VERSION/NAME`.
+fn chart_of(tree: &Tree, kustomization: &Kustomization, entry: &Value) -> Chart {
+    let name = text_or_empty(&entry["name"]);
+    let version = text_or_empty(&entry["version"]);
+
+    let unversioned = kustomization.chart_path(entry);
+    let versioned = format!("{unversioned}-{version}/{name}");
+    for path in [unversioned, versioned] {
+        if tree.is_chart(&path) {
+            return Chart::Local(path);
+        }
+    }
+
+    Chart::Remote(RemoteChart {
+        repository: text_or_empty(&entry["repo"]).to_owned(),
+        name: name.to_owned(),
+        version: version.to_owned(),
+        plain_http: false,
+    })
+}

@@ -1,0 +1,260 @@
+//! Reads one root into objects, and notes which files that takes.
+
+use std::borrow::Cow;
+
+use super::Renderer;
+use super::kustomize::Prepared;
+use super::locate::Locator;
+use crate::decode::Decoder;
+use crate::model::{Cause, Gap, Object, Origin, Place, Reach};
+use crate::source::repo::files::{Tree, UNREADABLE_HELP, Used, Walker};
+use crate::source::repo::graph::{
+    Build, Chart, Progress, Reading, Release, Root, Values, Variables,
+};
+use crate::source::repo::options::RepoOptions;
+use crate::source::repo::programs::{Document, Keep, OrGap};
+use crate::source::repo::scan::charts::with_local_dependencies;
+use crate::source::repo::scan::{Directory, Input};
+use crate::yaml;
+
+pub struct Reader<'a> {
+    pub walker: Walker<'a>,
+    pub renderer: Renderer<'a>,
+    pub decoder: Decoder<'a>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(walker: Walker<'a>, options: &RepoOptions<'a>) -> Self {
+        Self {
+            renderer: Renderer::new(&walker, options),
+            walker,
+            decoder: options.decoder,
+        }
+    }
+
+    pub fn tree(&self) -> &'a Tree {
+        self.walker.tree
+    }
+
+    /// This never fails: whatever cannot be read becomes a gap among the objects. A directory gives
+    /// nothing by itself, since [`Self::list`] makes roots of its files.
+    pub fn read(&self, root: &Root, keep: Keep) -> Reading {
+        match root {
+            Root::File(path) => self.read_file(path),
+            Root::Directory(_) => Reading::default(),
+            Root::Kustomization { build, variables } => {
+                self.read_build(build, variables.as_ref(), keep)
+            }
+            Root::Release(release) => self.read_release(release, keep),
+            Root::Inline { text, place } => self.read_inline(text, place),
+        }
+    }
+
+    /// What a directory accounts for, and the roots in it.
+    pub fn list(&self, directory: &Directory) -> (Reading, Vec<Root>) {
+        let scan = directory.scan(&self.walker);
+        let reading = Reading {
+            objects: scan.gaps.into_iter().map(Object::from).collect(),
+            reached: scan.reached,
+            ..Reading::default()
+        };
+        (reading, scan.inputs.iter().filter_map(Root::of).collect())
+    }
+
+    /// What can be told of a root without rendering it; `None` if it needs no renderer.
+    pub fn outline(&self, root: &Root) -> Option<Reading> {
+        match root {
+            Root::Kustomization { build, .. } => {
+                Some(self.outline_build(&self.renderer.kustomize.prepare(build)))
+            }
+            Root::Release(release) => Some(self.outline_release(release)),
+            Root::File(_) | Root::Directory(_) | Root::Inline { .. } => None,
+        }
+    }
+
+    /// The text of all that a root renders, Secrets included; `None` if it fails. Plain files give
+    /// nothing, since nothing stands between them and their objects.
+    pub fn documents(&self, root: &Root) -> Option<Vec<String>> {
+        let Renderer {
+            helm, kustomize, ..
+        } = &self.renderer;
+        Some(match root {
+            Root::Release(release) => {
+                let output = helm.render(release, Keep::InMemory).ok()?;
+                output
+                    .iter()
+                    .map(|document| document.text.clone())
+                    .collect()
+            }
+            Root::Kustomization { build, variables } => {
+                let output = kustomize
+                    .render(build, &kustomize.prepare(build), Keep::InMemory)
+                    .ok()?;
+                output
+                    .iter()
+                    .map(|document| substituted(document, variables.as_ref()).into_owned())
+                    .collect()
+            }
+            Root::Inline { text, .. } => yaml::documents(text)
+                .iter()
+                .map(|document| document.text.to_owned())
+                .collect(),
+            Root::File(_) | Root::Directory(_) => Vec::new(),
+        })
+    }
+
+    fn read_file(&self, path: &str) -> Reading {
+        let mut reading = Reading {
+            objects: match read_text(self.tree(), path) {
+                Ok(text) => self.decoder.stream(&text, Origin::File(path.to_owned())),
+                Err(gap) => vec![Object::Gap(gap)],
+            },
+            input: Some(Input::File(path.to_owned())),
+            files: vec![Used::File(path.to_owned())],
+            ..Reading::default()
+        };
+        if reading.gaps().any(Gap::hides_objects) {
+            reading.progress = Progress::Failed;
+        }
+        reading
+    }
+
+    fn outline_build(&self, prepared: &Prepared) -> Reading {
+        let mut files: Vec<Used> = prepared.named.iter().cloned().map(Used::File).collect();
+        files.extend(prepared.generated.iter().cloned().map(Used::Directory));
+        files.extend(
+            prepared
+                .charts
+                .iter()
+                .flat_map(|chart| self.files_of(chart)),
+        );
+        Reading {
+            objects: prepared.gaps.iter().cloned().map(Object::from).collect(),
+            input: Some(Input::Kustomization(prepared.directory.clone())),
+            files,
+            reached: prepared.named.clone(),
+            ..Reading::default()
+        }
+    }
+
+    fn read_build(&self, build: &Build, variables: Option<&Variables>, keep: Keep) -> Reading {
+        let prepared = self.renderer.kustomize.prepare(build);
+        let mut reading = self.outline_build(&prepared);
+        match self.renderer.kustomize.render(build, &prepared, keep) {
+            Ok(output) => {
+                let mut locator = Locator::for_build(self.tree(), self.decoder, &prepared);
+                for document in output.iter() {
+                    let text = substituted(document, variables);
+                    reading
+                        .objects
+                        .extend(locator.decode(&text, document.file.as_deref()));
+                }
+            }
+            Err(gap) => {
+                reading.objects.push(Object::Gap(gap));
+                reading.progress = Progress::Failed;
+                reading.unbuilt.extend(prepared.named);
+            }
+        }
+        reading
+    }
+
+    fn files_of(&self, chart: &Chart) -> impl Iterator<Item = Used> {
+        let local = chart
+            .local_path()
+            .map(|path| with_local_dependencies(self.tree(), path));
+        local.into_iter().flatten().map(Used::Directory)
+    }
+
+    fn outline_release(&self, release: &Release) -> Reading {
+        let local_path = release.chart.local_path().map(str::to_owned);
+        let mut files: Vec<Used> = self.files_of(&release.chart).collect();
+        for values in &release.values {
+            if let Values::File(path) = values {
+                files.push(Used::File(path.clone()));
+            }
+        }
+        Reading {
+            input: local_path.clone().map(Input::Chart),
+            files,
+            reached: local_path.into_iter().collect(),
+            ..Reading::default()
+        }
+    }
+
+    /// A release that fails has no input: its chart may be fine, and be read for another release.
+    fn read_release(&self, release: &Release, keep: Keep) -> Reading {
+        let namespace = release.namespace.as_deref();
+        let mut reading = self.outline_release(release);
+        let output = match self.renderer.helm.render(release, keep) {
+            Ok(output) => output,
+            Err(gap) => {
+                return Reading {
+                    objects: vec![gap.within(namespace).into()],
+                    input: None,
+                    progress: Progress::Failed,
+                    ..reading
+                };
+            }
+        };
+
+        // A remote chart has no path, so it is counted under the object that asks for it.
+        reading
+            .input
+            .get_or_insert_with(|| Input::Chart(release.place.to_string()));
+        let mut locator = Locator::for_templates(self.tree(), self.decoder, &release.place);
+        for document in output.iter() {
+            reading
+                .objects
+                .extend(locator.decode(&document.text, document.file.as_deref()));
+        }
+
+        // Helm installs an object that names no namespace into the release's, though `helm template`
+        // does not print that.
+        if let Some(namespace) = namespace {
+            for object in &mut reading.objects {
+                match object {
+                    // It stands for a dependency, which is installed along with the chart.
+                    Object::Gap(gap) if gap.reach == Reach::Unknown && !gap.is_unreadable() => {
+                        gap.confine_to(namespace)
+                    }
+                    _ => object.default_namespace_to(namespace),
+                }
+            }
+        }
+        reading
+    }
+
+    fn read_inline(&self, text: &str, place: &Place) -> Reading {
+        let mut locator = Locator::for_templates(self.tree(), self.decoder, place);
+        let documents = yaml::documents(text);
+        let objects = documents
+            .iter()
+            .flat_map(|document| locator.decode(document.text, None));
+        Reading {
+            objects: objects.collect(),
+            ..Reading::default()
+        }
+    }
+}
+
+fn substituted<'d>(document: &'d Document, variables: Option<&Variables>) -> Cow<'d, str> {
+    match variables {
+        Some(variables) => variables.substitute(&document.text),
+        None => Cow::from(&document.text),
+    }
+}
+
+/// The text of a manifest file.
+pub fn read_text(tree: &Tree, path: &str) -> OrGap<String> {
+    tree.read(path).map_err(|error| {
+        let message = format!("the file cannot be read: {error}");
+        Gap::unreadable(
+            Cause::FileAccess,
+            message,
+            UNREADABLE_HELP,
+            Place::in_file(path),
+        )
+        .into()
+    })
+}
