@@ -6,22 +6,13 @@ use similar::TextDiff;
 
 use super::View;
 use crate::engine::change::Change;
-
 use crate::text::escape::printable;
 use crate::text::paint::{Ink, Paint};
+use crate::text::sensitive::has_secret_word;
 use crate::text::words::put;
 
 const CONTEXT_LINES: usize = 3;
 const LIMIT_KEYS: [&str; 2] = ["minAvailable", "maxUnavailable"];
-const SECRET_WORDS: [&str; 7] = [
-    "pass",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "auth",
-    "private",
-];
 const MOST_ENTRIES_SHOWN: usize = 8;
 
 /// The patch for `git apply`. It leaves out halted environments, as `write` would.
@@ -55,7 +46,7 @@ fn is_beside_secret(change: &Change) -> bool {
             || (!entry.contains([':', '#']) && entry.contains(char::is_alphanumeric));
         !line.ends_with(':')
             && !line.starts_with("selector")
-            && (has_login || is_unnamed || SECRET_WORDS.iter().any(|word| line.contains(word)))
+            && (has_login || is_unnamed || has_secret_word(line))
     };
     let with_context = patch(change, 1).to_lowercase();
     with_context

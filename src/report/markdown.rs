@@ -121,7 +121,7 @@ fn changes_table(view: &View, room: usize) -> String {
             ));
         }
     }
-    table("| | Change | File |\n|-|-|-|\n", rows, room)
+    table(&["", "Change", "File"], rows, room)
 }
 
 fn findings_table(view: &View, title: &str, includes: fn(Severity) -> bool, room: usize) -> String {
@@ -135,11 +135,7 @@ fn findings_table(view: &View, title: &str, includes: fn(Severity) -> bool, room
         );
         rows.extend(findings.iter().map(|it| finding_row(view, it)));
     }
-    table(
-        &format!("| | {title} | Where | What to do |\n|-|-|-|-|\n"),
-        rows,
-        room,
-    )
+    table(&["", title, "Where", "What to do"], rows, room)
 }
 
 fn finding_row(view: &View, merged: &Merged) -> String {
@@ -193,8 +189,22 @@ fn folded_diffs(view: &View, room: usize) -> String {
     fold(&format!("Diff of {}", words::count(count, "file")), &body)
 }
 
-fn table(head: &str, rows: Vec<String>, room: usize) -> String {
-    let count = rows.len();
+pub(super) fn table(columns: &[&str], rows: Vec<String>, room: usize) -> String {
+    let names = columns.iter().map(|name| {
+        if name.is_empty() {
+            " |".to_owned()
+        } else {
+            format!(" {name} |")
+        }
+    });
+    let (head, count) = (
+        format!(
+            "|{}\n|{}\n",
+            String::from_iter(names),
+            "-|".repeat(columns.len())
+        ),
+        rows.len(),
+    );
     match as_many_as_fit(rows, room) {
         (_, 0) => and_more(count),
         (rows, shown) => format!("{head}{rows}\n{}", and_more(count - shown)),
@@ -225,6 +235,9 @@ fn code(text: &str) -> String {
     markdown(&format!("`{}`", text.replace('`', "'")))
 }
 
-fn fold(summary: &str, body: &str) -> String {
+pub(super) fn fold(summary: &str, body: &str) -> String {
+    if body.is_empty() {
+        return String::new();
+    }
     format!("<details><summary>{summary}</summary>\n\n{body}</details>\n\n")
 }

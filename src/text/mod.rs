@@ -1,4 +1,4 @@
-//! Text that every layer needs: wording, escaping, colour, repo paths and templates.
+//! Text that every layer needs: wording, escaping, colour, repo paths, secrets and templates.
 
 pub mod digest;
 pub mod escape;
@@ -7,5 +7,6 @@ pub mod keyword;
 pub mod paint;
 pub mod paths;
 pub mod position;
+pub mod sensitive;
 pub mod template;
 pub mod words;

@@ -92,3 +92,10 @@ pub fn map_strings(value: &Value, replace: &dyn Fn(&str) -> String) -> Value {
         _ => value.clone(),
     }
 }
+
+/// The first document of a values file, which counts as empty unless it is a map.
+pub fn as_map(text: &str) -> Value {
+    Some(first_document(text))
+        .filter(Value::is_object)
+        .unwrap_or(Map::new().into())
+}

@@ -122,19 +122,18 @@ fn files() {
     );
 }
 
-fn renders() {
-    let mut sandbox = overlays::write(200);
+/// Puts the pinned renderers on the path.
+fn with_renderers(mut sandbox: Sandbox) -> Sandbox {
+    let own = std::path::Path::new(support::PDBOPS).parent().unwrap();
     sandbox.set(
         "PATH",
-        &format!(
-            "{}:{}:/usr/bin:/bin",
-            std::path::Path::new(support::PDBOPS)
-                .parent()
-                .unwrap()
-                .display(),
-            tools("main")
-        ),
+        &format!("{}:{}:/usr/bin:/bin", own.display(), tools("main")),
     );
+    sandbox
+}
+
+fn renders() {
+    let sandbox = with_renderers(overlays::write(200));
     sandbox.git("init -q");
     sandbox.commit();
     let xargs = measure(
@@ -168,6 +167,52 @@ fn renders() {
         &line,
         Baseline::named("xargs", xargs),
     );
+}
+
+/// Eight releases whose budgets block, each through its own values file. The unrelated workloads are
+/// deployed to the same cluster, by one more Application.
+fn fixes() {
+    let mut alone = None;
+    for (title, unrelated) in [("alone", 0), ("beside 4,000 workloads", 4000)] {
+        let fleet = Fleet {
+            has_budgets: false,
+            ..Fleet::of(unrelated)
+        };
+        let sandbox = with_renderers(fleet.write());
+        sandbox.git("init -q");
+        sandbox.chart_with_budget(
+            "charts/app",
+            "replicas: 6\nkeep: 4\n",
+            "minAvailable: {{ .Values.keep }}",
+        );
+        for index in 0..8 {
+            let source = format!("path: charts/app, helm: {{valueFiles: [/values/{index}.yaml]}}");
+            sandbox.write(
+                &format!("argocd/{index}.yaml"),
+                manifests::application_to("shop", &format!("web-{index}"), &source),
+            );
+            sandbox.write(&format!("values/{index}.yaml"), "replicas: 3\nkeep: 3\n");
+        }
+        if unrelated > 0 {
+            let source = "path: apps, directory: {recurse: true}";
+            sandbox.write(
+                "argocd/apps.yaml",
+                manifests::application_to("shop", "apps", source),
+            );
+        }
+
+        let seconds = measure(
+            &sandbox,
+            &format!("`plan --fix` of 8 Helm values, {title}"),
+            "pdbops plan --fix --no-cache",
+            alone,
+        );
+        assert_eq!(
+            sandbox.read("../output").matches("through `keep`").count(),
+            8
+        );
+        alone = Baseline::named("the time alone", seconds);
+    }
 }
 
 /// Workloads in one namespace whose pods differ by the label `shard`.
@@ -335,9 +380,10 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 7] = [
+    let benchmarks: [(&str, fn()); 8] = [
         ("files", files),
         ("renders", renders),
+        ("fixes", fixes),
         ("selectors", selectors),
         ("scale", scale),
         ("push", push),

@@ -30,7 +30,7 @@ fn pages() -> Vec<(String, String)> {
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let all = docs
         .filter(|path| path.ends_with(".md"))
-        .chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned));
+        .chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(str::to_owned));
     all.map(|path| (read(&path), path)).collect()
 }
 

@@ -273,3 +273,51 @@ fn a_file_that_an_unlisted_cluster_deploys_is_not_edited() {
         managed.trim()
     );
 }
+
+/// One that is refused must not hold back the others, though they are tried together.
+#[test]
+fn many_literal_edits_are_made_beside_some_that_are_refused() {
+    let pair = |index: usize| {
+        let name = format!("app-{index}");
+        deployment(&name, 3) + &budget(&name, "minAvailable: 3", &name)
+    };
+    let config = "environments: [{name: a, paths: [a, shared]}, {name: b, paths: [b, shared]}]";
+    let sandbox = Sandbox::with(&[
+        ("pdbops.yaml", config),
+        ("a/all.yaml", &String::from_iter((0..600).map(pair))),
+        ("a/web.yaml", &deployment("web", 3)),
+        ("b/web.yaml", &deployment("web", 5)),
+        (
+            "shared/budget.yaml",
+            &budget("web", "minAvailable: 3", "web"),
+        ),
+    ]);
+    sandbox
+        .pdbops("write --fix")
+        .ok()
+        .says("600 budgets updated")
+        .says("budget shop/web in environment b would change too");
+    assert!(!sandbox.read("a/all.yaml").contains("minAvailable: 3"));
+    assert!(
+        sandbox
+            .read("shared/budget.yaml")
+            .contains("minAvailable: 3")
+    );
+}
+
+#[test]
+fn a_managed_budget_in_the_output_directory_is_edited() {
+    let managed = annotated(
+        &budget("web", "minAvailable: 2", "web"),
+        "pdbops.dev/manage: 'true'",
+    );
+    let sandbox = Sandbox::with(&[
+        ("apps/web.yaml", &deployment("web", 8)),
+        ("pdbs/own.yaml", &managed),
+    ]);
+    sandbox.pdbops("write apps").ok().says("minAvailable 2 → 6");
+    assert_eq!(
+        sandbox.read("pdbs/own.yaml"),
+        managed.replace("minAvailable: 2", "minAvailable: 6")
+    );
+}

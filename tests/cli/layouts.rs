@@ -181,3 +181,20 @@ fn the_only_environment_keeps_the_directory_that_it_was_written_to() {
     assert_eq!(sandbox.files("pdbs/argocd/shop"), ["web-pdbops.yaml"]);
     sandbox.pdbops("plan --exit-code").ok();
 }
+
+#[test]
+fn a_verbose_check_says_why_each_environment_is_one() {
+    let sandbox = checkout(&[
+        ("argocd/web.yaml", &application("web", ORIGIN, "path: web")),
+        ("web/app.yaml", &deployment("web", 3)),
+        ("sites/east/api.yaml", &deployment("api", 2)),
+        ("sites/west/api.yaml", &deployment("api", 4)),
+        ("examples/hello.yaml", &deployment("hello", 2)),
+    ]);
+    sandbox.pdbops("check").ok().never_says("because");
+    let report = sandbox.pdbops("check -v").ok().out;
+    let lines = report
+        .lines()
+        .filter(|line| line.starts_with("Environment ") || line.starts_with("This is one"));
+    insta::assert_snapshot!(Vec::from_iter(lines).join("\n"));
+}

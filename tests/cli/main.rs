@@ -22,6 +22,7 @@ mod fleet;
 mod forecast;
 mod forges;
 mod git_setups;
+mod home;
 mod inject;
 mod inputs;
 mod interruptions;

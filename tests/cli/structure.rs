@@ -41,10 +41,16 @@ fn src() -> PathBuf {
 
 /// The top-level modules, in the order in which `lib.rs` declares them.
 fn modules() -> Vec<String> {
-    let text = fs::read_to_string(src().join("lib.rs")).unwrap();
-    let names = text
-        .lines()
-        .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
+    declared_in("lib.rs")
+}
+
+fn declared_in(file: &str) -> Vec<String> {
+    let text = fs::read_to_string(src().join(file)).unwrap();
+    let names = text.lines().filter_map(|line| {
+        line.trim_start_matches("pub ")
+            .strip_prefix("mod ")?
+            .strip_suffix(';')
+    });
     names.map(str::to_owned).collect()
 }
 
@@ -135,6 +141,57 @@ fn each_stage_of_the_engine_imports_only_earlier_stages() {
         &ENGINE_STAGES,
         &["crate::engine::", "super::"],
     );
+}
+
+#[test]
+fn the_stages_of_reading_a_repo_and_of_fixing_import_only_those_below_them() {
+    for (directory, prefix) in [("source/repo", "source::repo::"), ("fix", "crate::fix::")] {
+        let modules = declared_in(&format!("{directory}/mod.rs"));
+        let order: Vec<&str> = modules.iter().map(String::as_str).collect();
+        assert_eq!(
+            fs::read_dir(src().join(directory)).unwrap().count(),
+            order.len() + 1
+        );
+        assert_imports_go_down(&src().join(directory), &order, &[prefix, "super::"]);
+
+        // What the directory's own `mod.rs` offers is above them all, and would hide a way up.
+        for (file, code) in order
+            .iter()
+            .flat_map(|module| code_of(&src().join(directory).join(module)))
+        {
+            for imported in imported_after(prefix, &code) {
+                assert!(
+                    order.contains(&imported),
+                    "{} imports `{imported}` from {directory}/mod.rs",
+                    file.display()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_graph_and_its_grouping_read_and_run_nothing() {
+    let not_pure = [
+        "Tree",
+        "Walker",
+        "Reader",
+        "::expand",
+        "::deployers",
+        "::render",
+        "::programs",
+    ];
+    for module in ["graph", "group"] {
+        for (file, code) in code_of(&src().join("source/repo").join(module)) {
+            for effect in EFFECTS.iter().chain(&not_pure) {
+                assert!(
+                    !code.replace("BTree", "").contains(effect),
+                    "{} uses `{effect}`",
+                    file.display()
+                );
+            }
+        }
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod integrations;
 mod layouts;
 mod monitoring;
 mod operators;
+mod proof;
 mod repos;
 mod safety;
 mod unknown_values;

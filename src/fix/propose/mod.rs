@@ -6,12 +6,11 @@
 //! They look only at the files that the graph has on the way to the budget.
 
 mod file;
-mod inline_values;
-mod leaves;
+
 pub mod literal;
 mod operator;
 mod patch;
-mod setter;
+
 mod upstream;
 mod values;
 

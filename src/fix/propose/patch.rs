@@ -226,3 +226,48 @@ fn list_in_deployer(fixer: &Fixer, node: &Node, is_kustomization: bool) -> Optio
 fn asked_at(node: &Node) -> Option<&Place> {
     node.target()?.asked_at.as_ref()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fix::propose::Splice;
+    use crate::model::Amount;
+    use crate::source::repo::files::Tree;
+
+    #[test]
+    fn a_number_is_changed_in_the_form_that_it_is_written_in() {
+        let (old, two) = (
+            Limit::MinAvailable(Amount::Count(3)),
+            Limit::MinAvailable(Amount::Count(2)),
+        );
+        let json_patch = "- {op: add, path: /spec/minAvailable, value: 3}";
+        for (text, limits, expected) in [
+            ("minAvailable: 3", &[two][..], &["minAvailable: 2"][..]),
+            // A Flux variable must stay text.
+            ("KEEP: '3'", &[Limit::ONE_AT_A_TIME, two], &["KEEP: '2'"]),
+            // A strategic merge patch may have to take out the field that its base has.
+            (
+                "minAvailable: 3",
+                &[Limit::ONE_AT_A_TIME],
+                &["maxUnavailable: 1", "minAvailable: null\nmaxUnavailable: 1"],
+            ),
+            (json_patch, &[Limit::ONE_AT_A_TIME], &[]),
+            (
+                json_patch,
+                &[two],
+                &["- {op: add, path: /spec/minAvailable, value: 2}"],
+            ),
+        ] {
+            let top = tempfile::tempdir().unwrap();
+            std::fs::write(top.path().join("a.yaml"), text).unwrap();
+            let tree = Tree::exported(top.path().canonicalize().unwrap(), ".", Vec::new());
+            let file = File::open(&tree, "a.yaml", ".").unwrap();
+            let scalar = edit::scalars(text).pop().unwrap();
+            let proposals = at(&file, &scalar, old, limits);
+            let edited = proposals
+                .iter()
+                .map(|proposal| Splice::apply_all(text, [&proposal.splice].into_iter()));
+            assert_eq!(Vec::from_iter(edited), expected, "{text}");
+        }
+    }
+}

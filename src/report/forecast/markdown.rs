@@ -1,7 +1,8 @@
 //! A forecast for a ticket: the verdict, what blocks, the risks, and the nodes in a fold.
 
 use crate::forecast::{Answer, Forecast, RiskKind};
-use crate::report::Style;
+use crate::report::markdown::fold;
+use crate::report::{self, Style};
 use crate::text::escape::markdown;
 use crate::text::words::{self, put};
 
@@ -73,37 +74,19 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         .iter()
         .flatten()
         .map(|it| [super::change(it)]);
-    text += &folded("The changes to budgets", &table(&["Change"], changes));
+    text += &fold("The changes to budgets", &table(&["Change"], changes));
     let nodes = forecast
         .nodes
         .iter()
         .map(|it| [it.name.to_string(), super::outcome_with_assumption(it)]);
-    text + &folded("Each node", &table(&["Node", "Outcome"], nodes))
+    text + &fold("Each node", &table(&["Node", "Outcome"], nodes))
 }
 
 /// Empty if there are no rows.
 fn table(head: &[&str], rows: impl Iterator<Item = impl IntoIterator<Item = String>>) -> String {
-    let body: String = rows
-        .map(|row| {
-            format!(
-                "| {} |\n",
-                Vec::from_iter(row.into_iter().map(|it| markdown(&it))).join(" | ")
-            )
-        })
-        .collect();
-    if body.is_empty() {
-        return body;
-    }
-    format!(
-        "| {} |\n|{}\n{body}\n",
-        head.join(" | "),
-        "-|".repeat(head.len())
-    )
-}
-
-fn folded(summary: &str, content: &str) -> String {
-    if content.is_empty() {
-        return String::new();
-    }
-    format!("<details><summary>{summary}</summary>\n\n{content}</details>\n\n")
+    let lines = rows.map(|row| {
+        let cells = Vec::from_iter(row.into_iter().map(|cell| markdown(&cell)));
+        format!("| {} |\n", cells.join(" | "))
+    });
+    report::markdown::table(head, lines.collect(), usize::MAX)
 }

@@ -13,6 +13,7 @@ use crate::text::words;
 /// Empty when pdbops does not run under Argo CD.
 #[derive(Default)]
 pub struct ArgoPlugin {
+    pub is_under_argo_cd: bool,
     /// The APIs that the destination cluster serves.
     pub api_versions: Vec<String>,
     release: Option<String>,
@@ -23,7 +24,10 @@ pub struct ArgoPlugin {
 
 impl ArgoPlugin {
     pub fn from_environment() -> Result<Self> {
-        let mut plugin = Self::default();
+        let mut plugin = Self {
+            is_under_argo_cd: variable("ARGOCD_APP_NAME").is_some(),
+            ..Self::default()
+        };
         if let Some(list) = variable("KUBE_API_VERSIONS") {
             plugin.api_versions = list.split(',').map(str::to_owned).collect();
         }

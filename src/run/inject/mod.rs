@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::environments::Chosen;
+use super::home::Home;
 use super::load::{self, SourceFiles};
 use super::project::Project;
 use super::{Request, Run, charts};
@@ -15,6 +16,7 @@ use crate::engine::Goal;
 use crate::engine::environment::INJECT_WRITER;
 use crate::model::{GapKind, Object, Origin};
 use crate::report::stream::{self, Stream};
+use crate::source::repo::files::Tree;
 use crate::source::repo::scan::{Input, Selection};
 use crate::source::repo::{Purpose, Repo, RepoOptions};
 use crate::source::{self, Found};
@@ -46,7 +48,12 @@ pub fn inject(request: &Request) -> Result<Injected> {
     }
     let plugin = ArgoPlugin::from_environment()?;
     let request = plugin.apply_to_request(request.clone())?;
-    let mut project = Project::in_current_directory(&request)?;
+    // Under Argo CD, the config is that of the app's own directory, like the app's other settings.
+    let mut project = if plugin.is_under_argo_cd {
+        Project::open(&request, Tree::current()?, Home::default())?
+    } else {
+        Project::in_current_directory(&request)?
+    };
 
     let Manifests { bytes, parts } = read(&project, &plugin)?;
     let text = yaml::text_of(&bytes);

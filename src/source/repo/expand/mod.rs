@@ -13,9 +13,10 @@ mod follow;
 mod helmfiles;
 mod loose;
 mod previews;
-mod probes;
+
 mod queue;
 mod read;
+mod unknown_sizes;
 
 use std::collections::HashMap;
 

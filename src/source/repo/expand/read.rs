@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Effort, Expander, probes};
+use super::{Effort, Expander, unknown_sizes};
 use crate::model::names::is_namespace;
-use crate::model::{Cause, Gap, Meta, Object, Origin, Place, Reach, SizeSource};
+use crate::model::{Gap, Meta, Object, Origin, Place, Reach, SizeSource};
 use crate::source::repo::deployers::{is_deployer, may_deploy_directories};
 use crate::source::repo::files::{Mode, Tree, Used};
 use crate::source::repo::graph::{
-    Applier, Leniency, Node, Progress, Reading, Release, Root, Step, Target, TargetNamespace,
+    Applier, Leniency, Node, Progress, Reading, Root, Step, Target, TargetNamespace,
 };
 use crate::source::repo::programs::Keep;
 use crate::source::repo::scan::{Directory, Input};
@@ -115,15 +115,8 @@ impl Expander<'_> {
                 .objects
                 .retain(|object| !object.meta().is_some_and(Meta::is_local_config));
         }
-        if let Root::Release(release) = root
-            && target.unknown_values.is_none()
-            && reading.progress == Progress::Read
-        {
-            let mut others = probes::of(release, self.tree());
-            others.extend(target.alternatives.iter().cloned());
-            if probes::differ(self.reader, &others, manner.keep, &reading) {
-                doubt_values(&mut reading, depends_on_unknown_value(release), target);
-            }
+        if let Some(gap) = unknown_sizes::gap(self.reader, target, manner.keep, &reading) {
+            doubt_values(&mut reading, gap, target);
         }
         reading
     }
@@ -174,17 +167,6 @@ fn forgive(reading: &mut Reading, target: &Target) {
             .filter(|gap| !gap.lacks_program())
             .for_each(Gap::forgive);
     }
-}
-
-fn depends_on_unknown_value(release: &Release) -> Gap {
-    let message = format!(
-        "the sizes in {} depend on a variable or an encrypted value that is not known here",
-        release.chart.title()
-    );
-    let help =
-        "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
-    Gap::not_visible(Cause::UnknownValue, message, help, release.place.clone())
-        .within(release.namespace.as_deref())
 }
 
 /// What was rendered without some of its values shows which workloads there probably are, but not

@@ -17,7 +17,7 @@ use crate::source::repo::graph::RemoteChart;
 use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
 use crate::system::secrets::redact;
 use crate::system::{progress, scratch};
-use crate::text::digest::digest;
+use crate::text::digest::{Digest, digest};
 
 pub const REMOTE_HELP: &str = "pass `--remote` to fetch it";
 const CHART_SCHEMES: [&str; 3] = ["http://", "https://", "oci://"];
@@ -63,7 +63,7 @@ impl Fetcher {
         }
 
         let key = format!("chart\n{repository}\n{}\n{}", chart.name, chart.version);
-        let directory = self.fetched.get_or_make(&key, || {
+        let directory = self.fetched.insert_cloned(Digest::of(&key), |_| {
             let pull = |directory: &Path| self.pull(chart, directory, place);
             if is_exact(&chart.version) {
                 fetch_into_user_cache(self.cache.as_deref(), &key, place, pull)
@@ -128,7 +128,10 @@ impl Fetcher {
         };
         let key = format!("base\n{url}");
         let fetch = || fetch_into_user_cache(self.cache.as_deref(), &key, place, build);
-        let directory = self.fetched.get_or_make(&key, fetch).ok()?;
+        let directory = self
+            .fetched
+            .insert_cloned(Digest::of(&key), |_| fetch())
+            .ok()?;
         Some(directory.join(BASE_FILE))
     }
 
@@ -136,7 +139,7 @@ impl Fetcher {
     /// message completes a sentence about the repository.
     pub fn repository(&self, url: &str, revision: &str, place: &Place) -> OrGap<PathBuf> {
         let key = format!("repository\n{url}\n{revision}");
-        self.fetched.get_or_make(&key, || {
+        self.fetched.insert_cloned(Digest::of(&key), |_| {
             let check_out = |directory: &Path| self.check_out(url, revision, directory, place);
             if is_exact(revision) {
                 fetch_into_user_cache(self.cache.as_deref(), &key, place, check_out)

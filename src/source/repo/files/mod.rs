@@ -6,6 +6,7 @@ mod glob;
 mod mirror;
 mod mounts;
 mod paths;
+mod stored;
 mod tree;
 mod walk;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::sensitive;
 use crate::system::secrets::redact;
+use crate::text::sensitive;
 
 const MAX_CHARACTERS: usize = 700;
 

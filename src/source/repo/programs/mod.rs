@@ -3,7 +3,7 @@
 
 mod cache;
 pub mod error_text;
-pub mod sensitive;
+
 mod versions;
 
 pub use cache::{Document, Job, Keep, Key, OnceMap, Output, Renders, is_withheld};

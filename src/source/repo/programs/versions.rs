@@ -7,6 +7,7 @@ use std::process::Command;
 use super::cache::{Key, Renders};
 use super::{OnFailure, Programs};
 use crate::model::Place;
+use crate::text::digest::Digest;
 
 /// The start of a Go program has its build id, and that of a wrapper is the whole script.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -57,7 +58,7 @@ impl Versions<'_> {
         };
         self.renders
             .versions
-            .get_or_make(&(name, arguments), ask)
+            .insert_cloned(Digest::of(&(name, arguments)), |_| ask())
             .ok()
     }
 }

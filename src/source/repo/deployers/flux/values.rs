@@ -6,7 +6,7 @@ use super::{look_up, title_of};
 use crate::model::{Gap, GitOpsObject};
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::graph::{Values, has_unknown_size};
-use crate::yaml::json::{first_document, items, merge, nested, text};
+use crate::yaml::json::{as_map, items, merge, nested, text};
 
 /// A value from a Secret, which a chart may insist on having.
 const PLACEHOLDER: &str = "${value}";
@@ -32,12 +32,7 @@ impl ReleaseValues {
             let value = source.and_then(|source| source.body["data"][key].as_str());
             match (value, text(&reference["targetPath"])) {
                 (Some(value), None) => {
-                    merge(
-                        &mut merged,
-                        &Some(first_document(value))
-                            .filter(Value::is_object)
-                            .unwrap_or(json!({})),
-                    );
+                    merge(&mut merged, &as_map(value));
                     layers.push(Values::Text(value.to_owned()));
                 }
                 (Some(value), Some(path)) => {
@@ -63,13 +58,7 @@ impl ReleaseValues {
             }
         }
 
-        merge(&mut merged, &inline);
         layers.push(Values::Text(inline.to_string()));
-        if has_unknown_size(&merged) {
-            unknown.get_or_insert(
-                "has a size in its values that is a variable with no known value".to_owned(),
-            );
-        }
         Self {
             layers,
             unknown: unknown.map(|problem| cannot_render(release, &problem)),

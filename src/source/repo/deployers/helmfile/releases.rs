@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{FAILURE, Installed, State, release_gap};
 use crate::model::Place;
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
     Chart, Leniency, Release, RemoteChart, Root, SECRET_TEXT, Target, TargetNamespace, Values,
-    has_unknown_size,
 };
 use crate::source::repo::scan::Directory;
 use crate::text::paths;
@@ -234,22 +233,10 @@ impl State {
             return Some(what.to_owned());
         }
 
-        let values = all_values(release);
-        let is_unknown = has_unknown_size(&values)
-            || strings(&values).iter().any(|it| it.ends_with("type:bool]"));
-        is_unknown
-            .then(|| "a value that is encrypted, or that comes from outside the repo".to_owned())
+        // A switch may turn on whole workloads, and several together are more than trials can tell.
+        let is_unknown = strings(&release["values"])
+            .iter()
+            .any(|text| text.ends_with("type:bool]"));
+        is_unknown.then(|| "a value that is encrypted".to_owned())
     }
-}
-
-fn all_values(release: &Value) -> Value {
-    let set = items(&release["set"])
-        .iter()
-        .chain(items(&release["setString"]));
-    let set = set.map(|entry| json!({scalar(&entry["name"]): entry["value"]}));
-    items(&release["values"])
-        .iter()
-        .cloned()
-        .chain(set)
-        .collect()
 }

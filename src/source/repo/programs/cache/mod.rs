@@ -5,7 +5,7 @@
 
 mod disk;
 mod key;
-mod once;
+
 mod secrets;
 
 use std::path::{Path, PathBuf};
@@ -15,10 +15,15 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
 use super::OrGap;
+use crate::text::digest::Digest;
 use disk::Disk;
 pub use key::Key;
-pub use once::OnceMap;
+
 pub use secrets::is_withheld;
+
+/// Makes each value once in a run, by the digest of its input. A failure is remembered too. Threads that
+/// ask for one key wait for the first of them, and those that ask for other keys do not.
+pub type OnceMap<T> = once_map::OnceMap<Digest, OrGap<T>>;
 
 /// One object of a render.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,7 +98,7 @@ impl Renders {
     pub fn render(&self, job: &impl Job, keep: Keep) -> OrGap<Output> {
         let key = job.key();
         let digest = key.digest();
-        if let Some(result) = self.outputs.get(&digest) {
+        if let Some(result) = self.outputs.get_cloned(&digest) {
             return result;
         }
 
@@ -108,7 +113,7 @@ impl Renders {
             return Ok(documents.into());
         }
 
-        self.outputs.get_or_make(&digest, || {
+        self.outputs.insert_cloned(digest, |_| {
             let output = job.run()?;
             // A file that was saved during the render would leave its output under the old key.
             if let Some(disk) = disk

@@ -17,10 +17,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::model::{Cause, Gap, Place};
-use crate::source::repo::programs::{
-    OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed, sensitive,
-};
+use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
 use crate::system::scratch;
+use crate::text::digest::Digest;
+use crate::text::sensitive;
 use crate::yaml::json::{first_document, items};
 
 const DRIVER: &str = include_str!("../../../../../templates/go/out.yaml");
@@ -114,7 +114,7 @@ impl<'a> GoTemplates<'a> {
             return Ok(Arc::default());
         }
 
-        self.rendered.get_or_make(batch, || {
+        self.rendered.insert_cloned(Digest::of(batch), |_| {
             let mut helm = Command::new("helm");
             helm.args(["template", "t"])
                 .arg(batch.write_chart().map_err(scratch_failed(place))?);

@@ -11,11 +11,11 @@ use crate::model::Place;
 use crate::source::repo::files::Walker;
 use crate::source::repo::programs::{
     OnFailure, OnceMap, OrGap, Programs, Renders, error_text, not_installed, scratch_failed,
-    sensitive,
 };
 use crate::system::sandbox::{self, Access};
 use crate::system::scratch;
-use crate::text::paths;
+use crate::text::digest::Digest;
+use crate::text::{paths, sensitive};
 use copy::FilteredCopy;
 
 /// Where a program's loader and libraries are.
@@ -95,7 +95,7 @@ impl<'a> Helmfile<'a> {
         let (tree, place) = (self.walker.tree, Place::in_file(file));
         self.renders
             .helmfiles
-            .get_or_make(&(query, tree.identity()), || {
+            .insert_cloned(Digest::of(&(query, tree.identity())), |_| {
                 let find =
                     |name| which::which(name).map_err(|_| Box::new(not_installed(name, &place)));
                 let directory = tree
@@ -124,7 +124,7 @@ impl<'a> Helmfile<'a> {
             .ancestors(paths::parent(file))
             .pop()
             .unwrap_or_default();
-        self.copies.get_or_make(&top, || {
+        self.copies.insert_cloned(Digest::of(&top), |_| {
             let copy = FilteredCopy::new(&self.walker, &top);
             copy.map(Arc::new)
                 .map_err(scratch_failed(&Place::in_file(file)))

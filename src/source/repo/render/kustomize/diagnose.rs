@@ -6,8 +6,7 @@ use crate::model::names::is_namespace;
 use crate::model::{Cause, Gap, Reach};
 use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
-use crate::source::repo::programs::sensitive;
-use crate::text::paths;
+use crate::text::{paths, sensitive};
 
 /// The path and text of each file that kustomize reads as YAML.
 fn yaml_files<'p>(

@@ -1,5 +1,7 @@
 //! Renders a release of a chart with `helm template`.
 
+mod flags;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,27 +10,19 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use crate::model::{Cause, GUESSED_RELEASE, Gap, KubeVersion, Place};
+use crate::model::{Gap, KubeVersion};
 use crate::source::repo::fetch::{ChartLoader, Fetcher};
 use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
-use crate::source::repo::graph::{Chart, Release, Values};
+use crate::source::repo::graph::{Chart, Release};
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
-    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions,
-    scratch_failed, sensitive,
+    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, scratch_failed,
 };
 use crate::system::{progress, scratch};
-use crate::text::paths;
+use crate::text::{paths, sensitive};
 use crate::yaml;
 use crate::yaml::json::{first_document, items};
-
-/// A flag of `helm template`.
-#[derive(Hash)]
-enum Flag {
-    Plain(String),
-    /// The flag up to its value, which is the path of a file with this text.
-    WithFile(String, String),
-}
+use flags::{Flag, common_flags, read_in_chart};
 
 struct ReleaseJob<'a> {
     helm: &'a Helm<'a>,
@@ -166,36 +160,6 @@ impl<'a> Helm<'a> {
         })
     }
 
-    /// All the arguments before the chart's path.
-    fn flags(&self, release: &Release, chart: &Path) -> OrGap<Vec<Flag>> {
-        let version = release
-            .kube_version
-            .clone()
-            .unwrap_or(self.version.with_patch());
-        let mut plain = self.common_flags.clone();
-        plain.push(format!("--kube-version={version}"));
-        plain.extend(
-            release
-                .api_versions
-                .iter()
-                .map(|it| format!("--api-versions={it}")),
-        );
-        plain.extend(
-            release
-                .namespace
-                .iter()
-                .map(|it| format!("--namespace={it}")),
-        );
-
-        let mut flags: Vec<Flag> = plain.into_iter().map(Flag::Plain).collect();
-        for values in &release.values {
-            flags.extend(self.values_flag(values, chart, &release.place)?);
-        }
-        let name = release.name.as_deref().unwrap_or(GUESSED_RELEASE);
-        flags.extend(["--", name].map(|it| Flag::Plain(it.to_owned())));
-        Ok(flags)
-    }
-
     fn template(&self, job: &ReleaseJob) -> OrGap<String> {
         let ReleaseJob {
             release, directory, ..
@@ -258,100 +222,11 @@ impl<'a> Helm<'a> {
         self.programs
             .kustomize_in_scratch(&body, &[("chart.yaml", &text)], &on_failure)
     }
-
-    /// The values of the release that its chart must not repeat in an error.
-    fn secrets_of(&self, release: &Release, chart: &Path) -> Vec<String> {
-        let mut secrets =
-            sensitive::in_yaml(&read_in_chart(chart, "values.yaml").unwrap_or_default());
-        for values in &release.values {
-            let text = match values {
-                Values::File(path) => self.read_in_repo(path),
-                Values::InChart { path, .. } => read_in_chart(chart, path),
-                Values::Missing(_) => None,
-                Values::Text(text) => Some(text.clone()),
-                Values::Set { path, value }
-                | Values::SetString { path, value }
-                | Values::SetFile { path, value } => Some(json!({path: value}).to_string()),
-            };
-            secrets.extend(sensitive::in_yaml(&text.unwrap_or_default()));
-        }
-        secrets
-    }
-
-    /// `None` for an optional file that the chart lacks.
-    fn values_flag(&self, values: &Values, chart: &Path, place: &Place) -> OrGap<Option<Flag>> {
-        let set = |flag, path, value| {
-            Ok(Some(Flag::Plain(format!(
-                "{flag}={path}={}",
-                escape_commas(value)
-            ))))
-        };
-        let text = match values {
-            Values::Set { path, value } => return set("--set", path, value),
-            Values::SetString { path, value } => return set("--set-string", path, value),
-            Values::SetFile { path, value } => {
-                return Ok(Some(Flag::WithFile(
-                    format!("--set-file={path}"),
-                    value.clone(),
-                )));
-            }
-            Values::Missing(path) => return Err(no_file(path, place)),
-            Values::Text(text) => text.clone(),
-            Values::File(path) => self.read_in_repo(path).ok_or_else(|| {
-                let mut gap = no_file(path, place);
-                if read_in_chart(chart, path).is_some() {
-                    gap.help = "the chart has a file of that name; \
-                                    put the chart's directory before it"
-                        .to_owned();
-                }
-                gap
-            })?,
-            Values::InChart { path, is_optional } => match read_in_chart(chart, path) {
-                Some(text) => text,
-                None if *is_optional => return Ok(None),
-                None => return Err(no_file(path, place)),
-            },
-        };
-
-        Ok(Some(Flag::WithFile("--values".to_owned(), text)))
-    }
-
-    fn read_in_repo(&self, path: &str) -> Option<String> {
-        if !self.tree.allows(path) {
-            return None;
-        }
-        self.tree.read(path).ok()
-    }
-}
-
-fn common_flags(options: &RepoOptions) -> Vec<String> {
-    let mut flags = vec!["--skip-tests".to_owned()];
-
-    // With no cluster to ask, helm would tell a chart that these kinds are not served, and the
-    // chart would fall back to a removed API.
-    let policy_api = options.version.policy_api().as_str();
-    flags.push(format!("--api-versions={policy_api}/PodDisruptionBudget"));
-    flags.push("--api-versions=autoscaling/v2/HorizontalPodAutoscaler".to_owned());
-
-    if options.purpose == Purpose::Inject {
-        flags.push("--include-crds".to_owned());
-    }
-    for version in &options.api_versions {
-        flags.push(format!("--api-versions={version}"));
-    }
-    flags
 }
 
 fn has_remote_reference(schema: &str) -> bool {
     let mut references = schema.split("\"$ref\"").skip(1);
     references.any(|rest| rest.trim_start_matches([':', ' ', '"']).starts_with("http"))
-}
-
-fn read_in_chart(chart: &Path, path: &str) -> Option<String> {
-    if paths::escapes(&paths::clean(path)) {
-        return None;
-    }
-    fs::read_to_string(chart.join(path)).ok()
 }
 
 /// Values always go through a private file, because helm would split the path of the user's file at
@@ -360,19 +235,6 @@ fn write_values(text: &str) -> io::Result<PathBuf> {
     let file = scratch::directory()?.join("values.yaml");
     fs::write(&file, text)?;
     Ok(file)
-}
-
-/// `--set` takes a comma for the start of another value, except in a list such as `{a,b}`.
-fn escape_commas(value: &str) -> String {
-    if value.starts_with('{') && value.ends_with('}') {
-        return value.to_owned();
-    }
-    value.replace("\\,", ",").replace(',', "\\,")
-}
-
-fn no_file(path: &str, place: &Place) -> Box<Gap> {
-    let message = format!("the values file {path} does not exist");
-    Gap::unreadable(Cause::MissingPath, message, "fix its path", place.clone()).into()
 }
 
 /// The template in the repo that a rendered document came from. Helm names it in a comment, as

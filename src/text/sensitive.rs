@@ -1,4 +1,4 @@
-//! Takes secrets out of a renderer's error, which may quote any of its input.
+//! Tells what in a repo may be a secret, so that no renderer's error and no diff repeats it.
 
 use std::cmp::Reverse;
 
@@ -10,16 +10,15 @@ use crate::yaml;
 const SHORTEST_HIDDEN: usize = 4;
 
 /// A key that holds one of these, in any case, has only secrets below it.
-const SECRET_WORDS: [&str; 11] = [
+const SECRET_WORDS: [&str; 10] = [
     "secret",
     "pass",
     "pwd",
     "token",
     "credential",
-    "apikey",
-    "accesskey",
-    "privatekey",
-    "licensekey",
+    "key",
+    "auth",
+    "private",
     "dsn",
     "stringdata",
 ];
@@ -169,10 +168,16 @@ pub fn all_values(value: &Value) -> Vec<String> {
     }
 }
 
+/// A bare `key` is that of a selector or a toleration, whose name an error is useless without.
 fn is_secret_key(key: &str) -> bool {
     let key = key.to_lowercase().replace(['_', '-'], "");
-    let is_reference = key.ends_with("name") || key.ends_with("ref");
-    !is_reference && SECRET_WORDS.iter().any(|word| key.contains(word))
+    let is_reference = key.ends_with("name") || key.ends_with("ref") || key == "key";
+    !is_reference && has_secret_word(&key)
+}
+
+/// `text` is in lower case.
+pub fn has_secret_word(text: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| text.contains(word))
 }
 
 /// Kubernetes names have no capitals, and kinds have no digits.

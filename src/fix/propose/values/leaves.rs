@@ -6,10 +6,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Fixer, has_hint};
+use crate::fix::propose::{Fixer, has_hint};
 use crate::model::{Budget, Limit};
 use crate::source::repo::graph::{Release, Values};
-use crate::yaml::json::{fields, first_document, items, merge, nested};
+use crate::yaml::json::{as_map, fields, items, merge, nested};
 
 pub type KeyPath = Vec<String>;
 
@@ -71,12 +71,6 @@ fn names_of_dependency(manifest: &Value, name: &str) -> Vec<String> {
 
 fn values_in(directory: &Path, file: &str) -> Value {
     as_map(&fs::read_to_string(directory.join(file)).unwrap_or_default())
-}
-
-pub fn as_map(text: &str) -> Value {
-    Some(first_document(text))
-        .filter(Value::is_object)
-        .unwrap_or(json!({}))
 }
 
 fn as_json(fixer: &Fixer, layer: &Values, chart: &Path) -> Value {

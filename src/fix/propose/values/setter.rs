@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::leaves::{KeyPath, leaves_of};
-use super::{Fixer, Wanted, are_alike, has_hint};
+use crate::fix::propose::{Fixer, Wanted, are_alike, has_hint};
 use crate::model::{Amount, Budget, Limit, Object};
 use crate::source::repo::graph::{Release, Root, Values};
 use crate::source::repo::programs::Keep;
@@ -282,4 +282,75 @@ fn other_field_ways(
         ways.extend(blanks.map(|blank| vec![set.clone(), (path.clone(), blank)]));
     }
     ways
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Meta, Place, PolicyApi, Selector};
+
+    fn leaves(all: &[(&str, Value)]) -> BTreeMap<KeyPath, Value> {
+        let path_of = |dotted: &str| dotted.split('.').map(str::to_owned).collect();
+        all.iter()
+            .map(|(path, value)| (path_of(path), value.clone()))
+            .collect()
+    }
+
+    #[test]
+    fn telling_names_are_tried_first_and_then_values_that_equal_the_number() {
+        let meta = Meta::new(
+            "policy/v1",
+            Budget::KIND,
+            None,
+            "shop-api",
+            Place::in_file("a"),
+        );
+        let budget = Budget::new(
+            meta,
+            PolicyApi::V1,
+            Some(Limit::MinAvailable(Amount::Count(3))),
+            Selector::default(),
+        );
+        let all = leaves(&[
+            ("image", json!("app:3")),
+            ("pdb.enabled", json!(true)),
+            ("port", json!(80)),
+            ("size", json!("3")),
+            ("unset", Value::Null),
+            ("web.pdb.min", json!(3)),
+            ("api.pdb.min", json!(3)),
+            ("api.pdb.max", Value::Null),
+        ]);
+        let order: Vec<String> = suspects(&all, &budget)
+            .iter()
+            .map(|(path, _)| path.join("."))
+            .collect();
+        assert_eq!(
+            order,
+            ["api.pdb.min", "web.pdb.min", "api.pdb.max", "size", "port"]
+        );
+    }
+
+    #[test]
+    fn the_other_field_is_set_and_this_one_left_or_cleared_as_the_chart_clears_its_own() {
+        for (blank, expected) in [
+            (Value::Null, ["1", "1 null", "1 \"\""]),
+            (json!(""), ["1", "1 \"\"", "1 null"]),
+        ] {
+            let all = leaves(&[
+                ("pdb.minAvailable", json!(3)),
+                ("pdb.maxUnavailable", blank),
+            ]);
+            let ways =
+                other_field_ways(&vec!["pdb".into(), "minAvailable".into()], &json!(1), &all);
+            assert!(
+                ways.iter()
+                    .all(|way| way[0].0.join(".") == "pdb.maxUnavailable")
+            );
+            let values = ways.iter().map(|way| {
+                Vec::from_iter(way.iter().map(|(_, value)| value.to_string())).join(" ")
+            });
+            assert_eq!(Vec::from_iter(values), expected);
+        }
+    }
 }

@@ -1,19 +1,67 @@
 //! Tells whether a release's sizes depend on values that cannot be known, by trying others for them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::model::{Limit, Object, Sizes, Subject};
+use crate::model::{Cause, Gap, Limit, Object, Sizes, Subject};
 use crate::source::repo::files::Tree;
-use crate::source::repo::graph::{Reading, Release, Root, SECRET_TEXT, Values};
+use crate::source::repo::graph::{
+    Progress, Reading, Release, Root, SECRET_TEXT, Target, Values, has_unknown_size,
+};
 use crate::source::repo::programs::Keep;
 use crate::source::repo::render::Reader;
-use crate::yaml::json::first_document;
+use crate::yaml::json::{as_map, first_document, merge};
 
 /// What a variable or an encrypted value may turn out to be. The number is one that no default has.
 const PROBES: [&str; 3] = ["70001", "true", "false"];
 
+/// The gap for a release whose sizes depend on values that cannot be known. `usual` is its reading.
+pub fn gap(reader: &Reader, target: &Target, keep: Keep, usual: &Reading) -> Option<Gap> {
+    let release = target
+        .release()
+        .filter(|_| target.unknown_values.is_none())?;
+    let mut others = of(release, reader.tree())
+        .into_iter()
+        .chain(target.alternatives.iter().cloned());
+    let depends = names_unknown_size(release)
+        || (usual.progress == Progress::Read
+            && others.any(|other| differs(&reader.read(&other, keep), usual)));
+    depends.then(|| depends_on_unknown_value(release))
+}
+
+/// Where the key itself says that it is a size, no trial is needed. A trial could also mislead there: a
+/// chart may turn the variable into 0, and refuse the probe as too large.
+fn names_unknown_size(release: &Release) -> bool {
+    // The layers before the first with an unknown value cannot matter, so they are not parsed.
+    let mut merged = json!({});
+    for values in &release.values {
+        match values {
+            Values::Text(text)
+                if text.contains('$') || text.contains("ENC[") || merged != json!({}) =>
+            {
+                merge(&mut merged, &as_map(text))
+            }
+            Values::Set { path, value } | Values::SetString { path, value } => {
+                merged[path] = value.as_str().into()
+            }
+            _ => {}
+        }
+    }
+    has_unknown_size(&merged)
+}
+
+fn depends_on_unknown_value(release: &Release) -> Gap {
+    let message = format!(
+        "the sizes in {} depend on a variable or an encrypted value that is not known here",
+        release.chart.title()
+    );
+    let help =
+        "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
+    Gap::not_visible(Cause::UnknownValue, message, help, release.place.clone())
+        .within(release.namespace.as_deref())
+}
+
 /// The release with each probe in place of its unknown values. There are none if all are known.
-pub fn of(release: &Release, tree: &Tree) -> Vec<Root> {
+fn of(release: &Release, tree: &Tree) -> Vec<Root> {
     let probed = |probe: &str| {
         let changed: Vec<Option<Values>> = release
             .values
@@ -33,17 +81,12 @@ pub fn of(release: &Release, tree: &Tree) -> Vec<Root> {
     PROBES.into_iter().map_while(probed).collect()
 }
 
-/// Whether any of `probes` gives other workloads, sizes or budgets. One that fails tells nothing, since
-/// a chart may well refuse a number for a host name.
-pub fn differ(reader: &Reader, probes: &[Root], keep: Keep, usual: &Reading) -> bool {
-    probes
-        .iter()
-        .map(|root| reader.read(root, keep))
-        .any(|probed| {
-            probed.input.is_some()
-                && probed.gaps().count() <= usual.gaps().count()
-                && numbers(&probed) != numbers(usual)
-        })
+/// Whether a probe gives other workloads, sizes or budgets. One that fails tells nothing, since a chart
+/// may well refuse a number for a host name.
+fn differs(probed: &Reading, usual: &Reading) -> bool {
+    probed.input.is_some()
+        && probed.gaps().count() <= usual.gaps().count()
+        && numbers(probed) != numbers(usual)
 }
 
 fn numbers(reading: &Reading) -> Vec<(Subject, Option<Sizes>, Option<Limit>)> {

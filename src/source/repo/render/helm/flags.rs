@@ -1,0 +1,155 @@
+//! The flags of `helm template` for a release, with the values that it is given.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::Helm;
+use crate::model::{Cause, GUESSED_RELEASE, Gap, Place};
+use crate::source::repo::graph::{Release, Values};
+use crate::source::repo::options::{Purpose, RepoOptions};
+use crate::source::repo::programs::OrGap;
+use crate::text::{paths, sensitive};
+
+/// A flag of `helm template`.
+#[derive(Hash)]
+pub(super) enum Flag {
+    Plain(String),
+    /// The flag up to its value, which is the path of a file with this text.
+    WithFile(String, String),
+}
+
+impl Helm<'_> {
+    /// All the arguments before the chart's path.
+    pub(super) fn flags(&self, release: &Release, chart: &Path) -> OrGap<Vec<Flag>> {
+        let version = release
+            .kube_version
+            .clone()
+            .unwrap_or(self.version.with_patch());
+        let mut plain = self.common_flags.clone();
+        plain.push(format!("--kube-version={version}"));
+        plain.extend(
+            release
+                .api_versions
+                .iter()
+                .map(|it| format!("--api-versions={it}")),
+        );
+        plain.extend(
+            release
+                .namespace
+                .iter()
+                .map(|it| format!("--namespace={it}")),
+        );
+
+        let mut flags: Vec<Flag> = plain.into_iter().map(Flag::Plain).collect();
+        for values in &release.values {
+            flags.extend(self.values_flag(values, chart, &release.place)?);
+        }
+        let name = release.name.as_deref().unwrap_or(GUESSED_RELEASE);
+        flags.extend(["--", name].map(|it| Flag::Plain(it.to_owned())));
+        Ok(flags)
+    }
+
+    /// The values of the release that its chart must not repeat in an error.
+    pub(super) fn secrets_of(&self, release: &Release, chart: &Path) -> Vec<String> {
+        let mut secrets =
+            sensitive::in_yaml(&read_in_chart(chart, "values.yaml").unwrap_or_default());
+        for values in &release.values {
+            let text = match values {
+                Values::File(path) => self.read_in_repo(path),
+                Values::InChart { path, .. } => read_in_chart(chart, path),
+                Values::Missing(_) => None,
+                Values::Text(text) => Some(text.clone()),
+                Values::Set { path, value }
+                | Values::SetString { path, value }
+                | Values::SetFile { path, value } => Some(json!({path: value}).to_string()),
+            };
+            secrets.extend(sensitive::in_yaml(&text.unwrap_or_default()));
+        }
+        secrets
+    }
+
+    /// `None` for an optional file that the chart lacks.
+    fn values_flag(&self, values: &Values, chart: &Path, place: &Place) -> OrGap<Option<Flag>> {
+        let set = |flag, path, value| {
+            Ok(Some(Flag::Plain(format!(
+                "{flag}={path}={}",
+                escape_commas(value)
+            ))))
+        };
+        let text = match values {
+            Values::Set { path, value } => return set("--set", path, value),
+            Values::SetString { path, value } => return set("--set-string", path, value),
+            Values::SetFile { path, value } => {
+                return Ok(Some(Flag::WithFile(
+                    format!("--set-file={path}"),
+                    value.clone(),
+                )));
+            }
+            Values::Missing(path) => return Err(no_file(path, place)),
+            Values::Text(text) => text.clone(),
+            Values::File(path) => self.read_in_repo(path).ok_or_else(|| {
+                let mut gap = no_file(path, place);
+                if read_in_chart(chart, path).is_some() {
+                    gap.help = "the chart has a file of that name; \
+                                    put the chart's directory before it"
+                        .to_owned();
+                }
+                gap
+            })?,
+            Values::InChart { path, is_optional } => match read_in_chart(chart, path) {
+                Some(text) => text,
+                None if *is_optional => return Ok(None),
+                None => return Err(no_file(path, place)),
+            },
+        };
+
+        Ok(Some(Flag::WithFile("--values".to_owned(), text)))
+    }
+
+    fn read_in_repo(&self, path: &str) -> Option<String> {
+        if !self.tree.allows(path) {
+            return None;
+        }
+        self.tree.read(path).ok()
+    }
+}
+
+pub(super) fn common_flags(options: &RepoOptions) -> Vec<String> {
+    let mut flags = vec!["--skip-tests".to_owned()];
+
+    // With no cluster to ask, helm would tell a chart that these kinds are not served, and the
+    // chart would fall back to a removed API.
+    let policy_api = options.version.policy_api().as_str();
+    flags.push(format!("--api-versions={policy_api}/PodDisruptionBudget"));
+    flags.push("--api-versions=autoscaling/v2/HorizontalPodAutoscaler".to_owned());
+
+    if options.purpose == Purpose::Inject {
+        flags.push("--include-crds".to_owned());
+    }
+    for version in &options.api_versions {
+        flags.push(format!("--api-versions={version}"));
+    }
+    flags
+}
+
+pub(super) fn read_in_chart(chart: &Path, path: &str) -> Option<String> {
+    if paths::escapes(&paths::clean(path)) {
+        return None;
+    }
+    fs::read_to_string(chart.join(path)).ok()
+}
+
+/// `--set` takes a comma for the start of another value, except in a list such as `{a,b}`.
+fn escape_commas(value: &str) -> String {
+    if value.starts_with('{') && value.ends_with('}') {
+        return value.to_owned();
+    }
+    value.replace("\\,", ",").replace(',', "\\,")
+}
+
+fn no_file(path: &str, place: &Place) -> Box<Gap> {
+    let message = format!("the values file {path} does not exist");
+    Gap::unreadable(Cause::MissingPath, message, "fix its path", place.clone()).into()
+}
