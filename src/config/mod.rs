@@ -165,6 +165,15 @@ pub struct RepoEntry {
 }
 
 impl Config {
+    /// Whether it says how some chart is installed.
+    pub fn has_charts(&self) -> bool {
+        !self.charts.is_empty()
+            || self
+                .environments
+                .iter()
+                .any(|entry| !entry.charts.is_empty())
+    }
+
     pub fn time_to_apply(&self) -> SignedDuration {
         self.not_applied_after
             .map_or(SignedDuration::from_hours(1), |it| it.0)

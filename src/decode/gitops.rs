@@ -10,7 +10,8 @@ use crate::model::{ARGO_SECRET_TYPE, GitOpsObject, Meta, Object};
 
 /// An object that deploys others, such as a HelmRelease or an Application.
 pub fn deployer(root: &Field, type_meta: Type) -> Result<Object> {
-    if type_meta.kind != "ResourceSet" {
+    // Only the options of these are known.
+    if type_meta.group() == "argoproj.io" || type_meta.group().ends_with(".toolkit.fluxcd.io") {
         typos::refuse_misspelt_options(root)?;
     }
     Ok(Object::GitOps(Box::new(GitOpsObject {

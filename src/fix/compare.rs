@@ -1,12 +1,12 @@
 //! Tells whether an edit changes more of what a root gives than budgets' numbers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use crate::decode::kinds::KindDefinition;
 use crate::model::names::group_of;
-use crate::model::{Budget, Object, Subject};
+use crate::model::{Budget, Object, Str, Subject};
 use crate::source::repo::graph::{Node, Reading, Root};
 use crate::source::repo::{Repo, deployers};
 use crate::yaml::json::{fields, first_document, items, scalar, text_or_empty};
@@ -21,20 +21,18 @@ type Field = (usize, Vec<String>);
 pub struct Comparison<'a> {
     pub before: &'a Repo<'a>,
     /// The same as `before`, but with nothing rendered yet.
-    pub again: &'a Repo<'a>,
+    pub control: &'a Repo<'a>,
     pub after: &'a Repo<'a>,
 }
 
 impl Comparison<'_> {
     /// What else differs in a node that has been read again, as a noun phrase.
-    pub fn of_nodes(self, before: &Node, after: &Node) -> Option<String> {
-        let (Some(old), Some(new)) = (before.root(), after.root()) else {
-            return Some(format!(
-                "perhaps {}, which cannot be rendered here",
-                title(before)
-            ));
-        };
-        let Some(old_texts) = self.before.reader.documents(old) else {
+    pub fn of_nodes(self, before: &Node, after: &Node, carriers: &HashSet<Str>) -> Option<String> {
+        let old_texts = before
+            .root()
+            .and_then(|root| self.before.reader.documents(root));
+        let (Some(old), Some(new), Some(old_texts)) = (before.root(), after.root(), old_texts)
+        else {
             return Some(format!(
                 "perhaps {}, which cannot be rendered here",
                 title(before)
@@ -43,7 +41,7 @@ impl Comparison<'_> {
         let Some(new_texts) = self.after.reader.documents(new) else {
             return Some(format!("{}, which would fail", title(before)));
         };
-        self.of_texts(old, &old_texts, &new_texts)
+        self.of_texts(old, &old_texts, &new_texts, carriers)
             .or_else(|| of_objects(&before.reading, &after.reading))
     }
 
@@ -53,15 +51,22 @@ impl Comparison<'_> {
             before,
             &self.before.reader.documents(before)?,
             &self.after.reader.documents(after)?,
+            &HashSet::new(),
         )
     }
 
-    fn of_texts(self, root: &Root, old: &[String], new: &[String]) -> Option<String> {
+    fn of_texts(
+        self,
+        root: &Root,
+        old: &[String],
+        new: &[String],
+        carriers: &HashSet<Str>,
+    ) -> Option<String> {
         let rules = Rules {
             kinds: self.before.reader.decoder.kinds,
-            is_chart: matches!(root, Root::Release(_)),
+            carriers,
         };
-        rules.difference(old, new, || self.again.reader.documents(root))
+        rules.difference(old, new, || self.control.reader.documents(root))
     }
 }
 
@@ -112,7 +117,8 @@ fn of_objects(before: &Reading, after: &Reading) -> Option<String> {
 /// What may differ between two renders of one root.
 struct Rules<'a> {
     kinds: &'a [KindDefinition],
-    is_chart: bool,
+    /// The names of the ConfigMaps and Secrets that deployers take values from.
+    carriers: &'a HashSet<Str>,
 }
 
 impl Rules<'_> {
@@ -140,17 +146,8 @@ impl Rules<'_> {
             parse_those_that_differ(new_texts),
         );
 
-        // A kustomization whose own budgets stay the same only carries values to a chart.
-        let with_limits = |all: &[Value]| {
-            Vec::from_iter(
-                all.iter()
-                    .filter(|document| self.may_hold_limit(document))
-                    .cloned(),
-            )
-        };
-        let carries_values = !self.is_chart && with_limits(&old) == with_limits(&new);
-        old.retain(|document| is_compared(document, carries_values));
-        new.retain(|document| is_compared(document, carries_values));
+        old.retain(|document| is_compared(document, self.carriers));
+        new.retain(|document| is_compared(document, self.carriers));
         if old.len() != new.len() {
             return Some("which objects there are".to_owned());
         }
@@ -161,7 +158,7 @@ impl Rules<'_> {
             && let Some(texts) = render_again()
         {
             let mut again = parse_those_that_differ(&texts);
-            again.retain(|document| is_compared(document, carries_values));
+            again.retain(|document| is_compared(document, self.carriers));
             changed = &changed - &self.changed_fields(&old, &again);
         }
         let (index, path) = changed.pop_first()?;
@@ -199,8 +196,9 @@ impl Rules<'_> {
     }
 }
 
-/// What a deployer deploys is compared in nodes of its own, so an edit may change its values.
-fn is_compared(document: &Value, carries_values: bool) -> bool {
+/// What a deployer deploys is compared in nodes of its own, so an edit may change its values, in
+/// its own object or in a ConfigMap that it reads. Any other ConfigMap is some program's settings.
+fn is_compared(document: &Value, carriers: &HashSet<Str>) -> bool {
     let (group, kind) = (
         group_of(text_or_empty(&document["apiVersion"])),
         text_or_empty(&document["kind"]),
@@ -208,7 +206,9 @@ fn is_compared(document: &Value, carries_values: bool) -> bool {
     let is_deployer = deployers::kinds()
         .iter()
         .any(|deployer| (deployer.group, deployer.kind) == (group, kind));
-    !(is_deployer || (carries_values && ["ConfigMap", "Secret"].contains(&kind)))
+    let is_carrier = ["ConfigMap", "Secret"].contains(&kind)
+        && carriers.contains(text_or_empty(&document["metadata"]["name"]));
+    !(is_deployer || is_carrier)
 }
 
 fn add_differences(a: &Value, b: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
@@ -262,27 +262,26 @@ mod tests {
         let [flux_x, flux_y] = ["x", "y"].map(|value| release("helm.toolkit.fluxcd.io", value));
         let [other_x, other_y] = ["x", "y"].map(|value| release("example.com", value));
         let in_settings = Some("`data.a` of ConfigMap s");
-        for (is_chart, old, new, again, expected) in [
+        for (is_carrier, old, new, again, expected) in [
             (
-                true,
+                false,
                 &[BUDGET, x][..],
                 &[FIXED, x][..],
                 &[BUDGET, x][..],
                 None,
             ),
-            (true, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], in_settings),
+            (false, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], in_settings),
+            (false, &[x], &[y], &[x], in_settings),
+            (true, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], None),
             // It differs on every render.
-            (true, &[BUDGET, x], &[FIXED, y], &[BUDGET, z], None),
+            (false, &[BUDGET, x], &[FIXED, y], &[BUDGET, z], None),
             (
-                true,
+                false,
                 &[BUDGET, x],
                 &[BUDGET],
                 &[BUDGET, x],
                 Some("which objects there are"),
             ),
-            (true, &[x], &[y], &[x], in_settings),
-            (false, &[BUDGET, x], &[BUDGET, y], &[BUDGET, x], None),
-            (false, &[BUDGET, x], &[FIXED, y], &[BUDGET, x], in_settings),
             (false, &[&*flux_x], &[&*flux_y], &[&*flux_x], None),
             (
                 false,
@@ -292,10 +291,11 @@ mod tests {
                 Some("`spec.a` of HelmRelease r"),
             ),
         ] {
+            let carriers = &HashSet::from_iter(is_carrier.then(|| "s".into()));
             let owned = |texts: &[&str]| Vec::from_iter(texts.iter().map(ToString::to_string));
             let found = Rules {
                 kinds: &[],
-                is_chart,
+                carriers,
             }
             .difference(&owned(old), &owned(new), || Some(owned(again)));
             assert_eq!(found.as_deref(), expected, "{old:?} to {new:?}");

@@ -1,7 +1,8 @@
 //! An edit that the engine wants, tied to the place in the graph that its budget comes from.
 
+use crate::config::Config;
 use crate::engine::plan::WantedEdit;
-use crate::engine::{Environment, Plan};
+use crate::engine::{Environment, Options, Plan};
 use crate::model::{Budget, Sizes, Str};
 use crate::source::repo::Deployed;
 use crate::source::repo::graph::NodeRef;
@@ -59,5 +60,24 @@ impl<'a> Planned<'a> {
         selected
             .map(|outcome| (outcome.workload.name.clone(), outcome.sizes))
             .collect()
+    }
+}
+
+/// What a proof needs of the run.
+#[derive(Clone, Copy)]
+pub struct RunSettings<'a> {
+    pub config: &'a Config,
+    /// Those for a plan that previews.
+    pub options: &'a Options,
+    pub default_namespace: Option<&'a str>,
+    /// The top of the checkout.
+    pub top: &'a str,
+}
+
+impl RunSettings<'_> {
+    /// Whether a budget as a node has it is one that the engine has seen.
+    pub fn is_same(self, as_read: &Budget, planned: &Budget) -> bool {
+        as_read.meta.name == planned.meta.name
+            && as_read.meta.namespace().or(self.default_namespace) == planned.meta.namespace()
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! 1. [`propose`] guesses where a budget's number is set: in its manifest, a patch, a chart's values or
 //!    an operator's resource.
-//! 2. [`proof`] lays a proposal over the files. Each [`View`] of the repo then expands again only the
+//! 2. [`proof`] lays a proposal over the files. Each [`RepoView`] of the repo then expands again only the
 //!    nodes that use the edited file, and the proof's rules judge what has changed.
 //!
 //! A proved edit counts as made when the next is tried. Nothing here writes to disk.
@@ -25,8 +25,8 @@ mod compare;
 
 mod due;
 
-pub use due::Planned;
-pub use proof::Setting;
+pub use due::{Planned, RunSettings};
+
 pub use results::Edits;
 pub use search::{find, needs_other_views};
-pub use view::{Sight, View};
+pub use view::{RepoView, Sight};

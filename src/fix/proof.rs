@@ -11,31 +11,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::compare::Comparison;
-use super::due::{Due, Planned, Site};
+use super::due::{Due, Planned, RunSettings, Site};
 use super::propose::{Proposal, Splice};
 use super::unseen::UnseenUsers;
-use super::view::{Changed, Effects, Sight, View};
-use crate::config::Config;
-use crate::engine::{self, Environment, Options, Plan};
+use super::view::{Changed, Effects, RepoView, Sight};
+use crate::engine::{self, Environment, Plan};
 use crate::model::{Budget, Limit, Place};
 use crate::source::repo::files::{RealPath, Tree};
 use crate::text::{paths, words};
 
-/// What a proof needs of the run.
-#[derive(Clone, Copy)]
-pub struct Setting<'a> {
-    pub config: &'a Config,
-    /// Those for a plan that previews.
-    pub options: &'a Options,
-    pub default_namespace: Option<&'a str>,
-    /// The top of the checkout.
-    pub top: &'a str,
-}
-
 pub struct Prover<'a> {
-    setting: Setting<'a>,
+    settings: RunSettings<'a>,
     /// The run's own comes first.
-    pub views: Vec<View<'a>>,
+    pub views: Vec<RepoView<'a>>,
     /// The files with the edits that have been proved.
     pub tree: Tree,
     due: &'a [Due<'a>],
@@ -61,7 +49,12 @@ pub type Attempt<'p> = (usize, &'p Proposal);
 pub type Fixed = (usize, Limit);
 
 impl<'a> Prover<'a> {
-    pub fn new(setting: Setting<'a>, views: Vec<View<'a>>, tree: Tree, due: &'a [Due<'a>]) -> Self {
+    pub fn new(
+        settings: RunSettings<'a>,
+        views: Vec<RepoView<'a>>,
+        tree: Tree,
+        due: &'a [Due<'a>],
+    ) -> Self {
         let mut due_by_name = HashMap::<_, Vec<_>>::new();
         for (position, one) in due.iter().enumerate() {
             due_by_name
@@ -70,7 +63,7 @@ impl<'a> Prover<'a> {
                 .push(position);
         }
         Self {
-            setting,
+            settings,
             views,
             tree,
             due,
@@ -125,29 +118,22 @@ impl<'a> Prover<'a> {
         });
         effects
             .changed_budgets()
-            .any(|changed| changed.site == site && self.is_same(changed.before, budget))
+            .any(|changed| changed.site == site && self.settings.is_same(changed.before, budget))
     }
 
     /// Calls `then` with a view's repo as it is, and as `edited` has it.
     pub fn comparing<T>(
         &self,
-        view: &View,
+        view: &RepoView,
         edited: &Tree,
         then: impl FnOnce(Comparison) -> T,
     ) -> T {
         let (repo, fresh) = (view.repo, view.repo.renders().only_fetched());
         then(Comparison {
             before: &repo.on(&self.tree, repo.renders()),
-            again: &repo.on(&self.tree, &fresh),
+            control: &repo.on(&self.tree, &fresh),
             after: &repo.on(edited, repo.renders()),
         })
-    }
-
-    /// Whether a budget as a node has it is one that the engine has seen.
-    pub fn is_same(&self, as_read: &Budget, planned: &Budget) -> bool {
-        as_read.meta.name == planned.meta.name
-            && as_read.meta.namespace().or(self.setting.default_namespace)
-                == planned.meta.namespace()
     }
 
     fn texts_with<'p>(
@@ -184,7 +170,7 @@ impl<'a> Prover<'a> {
             .find_map(|&position| {
                 let Due { planned, edit, .. } = &self.due[position];
                 let is_for_it = std::ptr::eq(planned.environment, environment)
-                    && self.is_same(changed.before, &edit.budget);
+                    && self.settings.is_same(changed.before, &edit.budget);
                 Some((position, edit.met_by(changed.after).filter(|_| is_for_it)?))
             })
     }
@@ -218,7 +204,7 @@ impl<'a> Prover<'a> {
     fn check_no_user_is_unseen(&self, attempts: &[Attempt]) -> Result<(), Vec<Objection>> {
         let unseen = self
             .unseen
-            .get_or_init(|| UnseenUsers::new(&self.views, self.setting.top));
+            .get_or_init(|| UnseenUsers::new(&self.views, self.settings.top));
         none_of(attempts.iter().filter_map(|(_, proposal)| {
             let reason = unseen.of(&self.tree.identify(&proposal.file.path)?)?;
             Some(Objection {
@@ -229,7 +215,7 @@ impl<'a> Prover<'a> {
     }
 
     /// An example is guarded too if the run is about it.
-    fn is_guarded(&self, view: &View, site: Site) -> bool {
+    fn is_guarded(&self, view: &RepoView, site: Site) -> bool {
         view.is_guarded(site)
             || view.environment(site).is_some_and(|environment| {
                 self.due
@@ -240,7 +226,7 @@ impl<'a> Prover<'a> {
 
     fn check_only_numbers_change(
         &self,
-        view: &View,
+        view: &RepoView,
         repos: Comparison,
         effects: &Effects,
     ) -> Result<(), Vec<Objection>> {
@@ -253,7 +239,10 @@ impl<'a> Prover<'a> {
             .iter()
             .filter(|(site, _)| self.is_guarded(view, *site));
         let different = guarded.filter_map(|(site, reread)| {
-            Some((*site, repos.of_nodes(&reread.before, &reread.after)?))
+            Some((
+                *site,
+                repos.of_nodes(&reread.before, &reread.after, &effects.carriers)?,
+            ))
         });
         none_of(reshaped.chain(different).take(1).map(|(site, difference)| {
             let environment = view.environment_name(site);
@@ -274,7 +263,7 @@ impl<'a> Prover<'a> {
     /// with the run's. But no file may give it more changed budgets than it gives the run.
     fn check_wider_view_agrees(
         &self,
-        view: &View,
+        view: &RepoView,
         effects: &Effects,
         in_run: &Effects,
         fixed: &[Fixed],
@@ -324,7 +313,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Whether a budget's new number is right for the pods that it covers in a wider view.
-    fn suits(&self, view: &View, changed: &Changed, fixed: &[Fixed]) -> bool {
+    fn suits(&self, view: &RepoView, changed: &Changed, fixed: &[Fixed]) -> bool {
         let Some(environment) = view.environment(changed.site) else {
             return false;
         };
@@ -333,7 +322,7 @@ impl<'a> Prover<'a> {
             .inventory
             .budgets
             .iter()
-            .find(|budget| self.is_same(changed.before, budget))
+            .find(|budget| self.settings.is_same(changed.before, budget))
         else {
             return false;
         };
@@ -351,7 +340,7 @@ impl<'a> Prover<'a> {
                         && Planned::pods_under(due.planned.plan, &due.edit.budget) == pods
                 })
             }
-            Sight::Run | Sight::Whole => plan.wanted_edits.iter().any(|edit| {
+            Sight::Configured => plan.wanted_edits.iter().any(|edit| {
                 edit.budget.meta.key() == budget.meta.key() && edit.met_by(changed.after).is_some()
             }),
         }
@@ -360,7 +349,7 @@ impl<'a> Prover<'a> {
     fn plan_of(&self, environment: &Environment) -> Rc<Plan> {
         let mut plans = self.plans.borrow_mut();
         let plan = plans.entry(environment).or_insert_with(|| {
-            engine::plan(environment, self.setting.config, self.setting.options).into()
+            engine::plan(environment, self.settings.config, self.settings.options).into()
         });
         plan.clone()
     }
@@ -378,7 +367,7 @@ fn none_of(objections: impl Iterator<Item = Objection>) -> Result<(), Vec<Object
     }
 }
 
-fn would_change_too(view: &View, changed: &Changed) -> Objection {
+fn would_change_too(view: &RepoView, changed: &Changed) -> Objection {
     Objection {
         reason: Some(format!(
             "a trial showed that budget {} would change too",
@@ -389,7 +378,7 @@ fn would_change_too(view: &View, changed: &Changed) -> Objection {
 }
 
 /// "shop/web in environment prod".
-fn title(view: &View, changed: &Changed) -> String {
+fn title(view: &RepoView, changed: &Changed) -> String {
     match view.environment_name(changed.site) {
         name if matches!(paths::file_name(name), "." | "..") => changed.before.meta.to_string(),
         name => format!("{} in environment {name}", changed.before.meta),

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::due::{Due, Planned, Site};
-use super::proof::{Attempt, Objection, Prover, Setting};
-use super::propose::{self, File, Proposal, Proposals, Wanted, literal};
+use super::due::{Due, Planned, RunSettings, Site};
+use super::proof::{Attempt, Objection, Prover};
+use super::propose::{self, Aim, File, Proposal, Proposals, literal};
 use super::results::{Edits, Results};
-use super::view::View;
+use super::view::RepoView;
 use crate::engine::Outcome;
 use crate::model::{Amount, Budget, Limit, Place};
 use crate::source::repo::files::RealPath;
@@ -30,11 +30,11 @@ pub fn needs_other_views(all: &[Planned]) -> bool {
 }
 
 /// `views` has the run's own first.
-pub fn find<'a>(setting: Setting<'a>, all: &[Planned<'a>], views: Vec<View<'a>>) -> Edits {
+pub fn find<'a>(settings: RunSettings<'a>, all: &[Planned<'a>], views: Vec<RepoView<'a>>) -> Edits {
     let mut results = Results::default();
     let (mut due, mut explained) = (Vec::new(), Vec::new());
     for &planned in all {
-        let sites = Sites::new(&views[0], planned, setting);
+        let sites = Sites::new(&views[0], planned, settings);
         let mut stored = Vec::new();
         for edit in planned.wanted_edits() {
             match sites.of(&edit.budget).filter(|_| planned.is_editable) {
@@ -66,9 +66,9 @@ pub fn find<'a>(setting: Setting<'a>, all: &[Planned<'a>], views: Vec<View<'a>>)
     }
 
     let tree = views[0].repo.tree().clone();
-    let mut search = Search {
-        prover: Prover::new(setting, views, tree, &due),
-        setting,
+    let mut search = EditSearch {
+        prover: Prover::new(settings, views, tree, &due),
+        settings,
         due: &due,
         trials: 0,
         results,
@@ -84,18 +84,18 @@ pub fn find<'a>(setting: Setting<'a>, all: &[Planned<'a>], views: Vec<View<'a>>)
 /// Finds the node that a budget of one environment comes from.
 struct Sites<'a> {
     by_name_and_file: HashMap<(&'a str, &'a str), Vec<(Site, &'a Budget)>>,
-    default_namespace: Option<&'a str>,
+    settings: RunSettings<'a>,
 }
 
 impl<'a> Sites<'a> {
-    fn new(run: &View, planned: Planned<'a>, setting: Setting<'a>) -> Self {
+    fn new(run: &RepoView, planned: Planned<'a>, settings: RunSettings<'a>) -> Self {
         let by_name_and_file = planned
             .deployed
             .map(|deployed| run.budgets_of(deployed))
             .unwrap_or_default();
         Self {
             by_name_and_file,
-            default_namespace: setting.default_namespace,
+            settings,
         }
     }
 
@@ -104,22 +104,22 @@ impl<'a> Sites<'a> {
         let copies = self
             .by_name_and_file
             .get(&(budget.meta.name.as_str(), budget.meta.place.source()))?;
-        let own = copies.iter().rfind(|(_, copy)| {
-            copy.meta.namespace().or(self.default_namespace) == budget.meta.namespace()
-        });
+        let own = copies
+            .iter()
+            .rfind(|(_, copy)| self.settings.is_same(copy, budget));
         own.map(|(site, _)| *site)
     }
 }
 
-struct Search<'a> {
+struct EditSearch<'a> {
     prover: Prover<'a>,
-    setting: Setting<'a>,
+    settings: RunSettings<'a>,
     due: &'a [Due<'a>],
     trials: usize,
     results: Results,
 }
 
-impl Search<'_> {
+impl EditSearch<'_> {
     /// Most numbers are written in their own manifests, and a repo may have thousands. Those are tried
     /// all at once, so that a kustomization is built once and not once for each.
     ///
@@ -182,7 +182,7 @@ impl Search<'_> {
 
         let (mut proposals, mut lines) = (Vec::new(), HashSet::new());
         for (path, mut budgets) in by_file {
-            let Some(file) = File::open(&self.prover.tree, &path, self.setting.top) else {
+            let Some(file) = File::open(&self.prover.tree, &path, self.settings.top) else {
                 continue;
             };
             let real = self.prover.tree.identify(&path);
@@ -294,7 +294,7 @@ impl Search<'_> {
     /// An earlier edit may have changed the budget's number, or moved its lines.
     fn as_it_is_now(&self, site: Site, planned: &Budget) -> Budget {
         let mut budgets = self.prover.views[0].node(site).reading.budgets();
-        match budgets.find(|budget| self.prover.is_same(budget, planned)) {
+        match budgets.find(|budget| self.settings.is_same(budget, planned)) {
             // Only the engine can work such a limit out.
             Some(now) if now.all_but().is_some() => Budget {
                 limit: planned.limit,
@@ -310,14 +310,14 @@ impl Search<'_> {
 
     fn proposals(&self, site: Site, budget: &Budget, limits: &[Limit]) -> Proposals {
         let (views, tree) = (&self.prover.views, &self.prover.tree);
-        let wanted = Wanted {
+        let aim = Aim {
             budget,
             limits,
             start: views[0].start(site),
             node: site.node.1,
         };
         let mut proposals = self.prover.comparing(&views[0], tree, |repos| {
-            propose::all(repos, self.setting.top, wanted)
+            propose::all(repos, self.settings.top, aim)
         });
 
         // An override in a shared file may pass once the others have their own, but it would wait

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::view::View;
-use crate::model::Reach;
+use super::view::RepoView;
+use crate::model::{Place, Reach};
 use crate::source::repo::Repo;
 use crate::source::repo::files::RealPath;
 
@@ -17,37 +17,58 @@ pub struct UnseenUsers {
 
 impl UnseenUsers {
     /// Between them, the views have every environment of the checkout at `top`.
-    pub fn new(views: &[View], top: &str) -> Self {
+    pub fn new(views: &[RepoView], top: &str) -> Self {
         let mut unseen = Self::default();
         let mut reached = HashSet::new();
         for view in views {
-            unseen.add_unreadable(view);
+            unseen.add_unreadable(view, views[0].repo);
             let readings = view
                 .groups()
                 .flat_map(|(group, graph)| group.readings(graph));
             reached.extend(readings.flat_map(|reading| &reading.reached));
         }
-        if let Some(view) = views.last() {
+        if let Some(view) = views.first() {
             unseen.add_kustomizations(view.repo, top, &reached);
         }
         unseen
     }
 
-    fn add_unreadable(&mut self, view: &View) {
+    /// `run` has the run's `exclude`, which is how people say that a broken file is not deployed.
+    fn add_unreadable(&mut self, view: &RepoView, run: &Repo) {
         for (group, graph) in view.groups() {
-            let unbuilt = group.readings(graph).flat_map(|reading| &reading.unbuilt);
-            for path in unbuilt.filter_map(|path| view.repo.tree().identify(path)) {
-                let reason = format!(
-                    "a source in environment {} uses its file too, and cannot be read",
-                    group.name
-                );
-                self.directories.push((path, reason));
+            for node in group.nodes.iter().map(|&node| graph.node(node)) {
+                for path in node
+                    .reading
+                    .unbuilt
+                    .iter()
+                    .filter_map(|path| view.repo.tree().identify(path))
+                {
+                    let asked_at = node
+                        .target()
+                        .and_then(|target| target.asked_at.as_ref())
+                        .map(Place::to_string);
+                    let source = asked_at.or(node
+                        .reading
+                        .input
+                        .as_ref()
+                        .map(|input| input.path().to_owned()));
+                    let reason = format!(
+                        "{} in environment {} may use its file too, and cannot be read",
+                        source.as_deref().unwrap_or("a source"),
+                        group.name
+                    );
+                    self.directories.push((path, reason));
+                }
             }
         }
         let mut gaps = view
             .environments()
             .flat_map(|environment| &environment.inventory.gaps);
-        if let Some(gap) = gaps.find(|gap| gap.is_unreadable() && gap.reach == Reach::Everywhere) {
+        if let Some(gap) = gaps.find(|gap| {
+            gap.is_unreadable()
+                && gap.reach == Reach::Everywhere
+                && !run.is_excluded(gap.place.source())
+        }) {
             let reason = format!(
                 "the Flux or Argo CD object at {} may deploy its file, and cannot be read",
                 gap.place

@@ -8,26 +8,24 @@ use rayon::prelude::*;
 use super::compare::Comparison;
 use super::due::Site;
 use crate::engine::Environment;
-use crate::model::{Budget, Role};
+use crate::model::{Budget, Role, Str};
 use crate::source::repo::expand::again::{self, Edited, Reread};
 use crate::source::repo::files::{RealPath, Tree};
 use crate::source::repo::graph::{Graph, Node, NodeId, NodeRef, Start, StartId, Users};
 use crate::source::repo::group::{Group, role_that_gets_files};
 use crate::source::repo::{Deployed, Grouped, Repo};
 
-/// What a view has read. `--env` and PATH choose what to fix, and not who else uses a file. So unless
-/// the run has read everything itself, an edit is proved in wider views too.
+/// Which config a view was read with. `--env` and PATH choose what to fix, and not who else uses a file.
+/// So unless the run has read everything itself, an edit is proved in wider views too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
-    /// What the run was asked to read.
-    Run,
-    /// What a run over the whole checkout would read.
-    Whole,
-    /// The whole checkout without the config's `environments`, which need not list every cluster.
+    /// The run's own, so the engine can say what each environment in it wants.
+    Configured,
+    /// None or another, to find clusters that the run's config leaves out.
     Unlisted,
 }
 
-pub struct View<'a> {
+pub struct RepoView<'a> {
     pub sight: Sight,
     pub repo: &'a Repo<'a>,
     /// A config's environments each have a graph of their own.
@@ -52,6 +50,8 @@ pub struct Effects {
     pub rereads: Vec<(Site, Reread)>,
     /// The first node of each start that would deploy other things altogether.
     pub reshaped: Vec<Site>,
+    /// The ConfigMaps and Secrets that deployers in those starts take values from, before or after.
+    pub carriers: HashSet<Str>,
 }
 
 /// A budget whose number an edit changes.
@@ -61,7 +61,7 @@ pub struct Changed<'e> {
     pub after: &'e Budget,
 }
 
-impl<'a> View<'a> {
+impl<'a> RepoView<'a> {
     pub fn new(
         sight: Sight,
         repo: &'a Repo<'a>,
@@ -226,6 +226,12 @@ impl<'a> View<'a> {
                     graph,
                     node: (id, node),
                 };
+                for start in [self.start(site_of(NodeId::new(0))), &start] {
+                    let inputs = start.nodes.iter().flat_map(|node| start.inputs_of(node));
+                    effects
+                        .carriers
+                        .extend(inputs.map(|(_, object)| object.meta.name.clone()));
+                }
                 let deployed = start.deployed().map(|(node, _)| site_of(node));
                 effects.reshaped.extend(
                     deployed

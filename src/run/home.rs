@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Request, Source};
 use crate::config::{self, Config, EnvironmentEntry};
+use crate::model::header::has_header;
 use crate::model::{Area, Record};
 use crate::source::repo::files::{Anchor, Tree};
 use crate::source::repo::scan::Kustomization;
@@ -42,83 +43,77 @@ impl Default for Home {
 }
 
 impl Home {
-    /// The home, and `tree` as it is seen from the directory of the run.
-    pub fn find(request: &Request, tree: Tree) -> Result<(Self, Tree)> {
+    pub fn find(request: &Request, tree: &Tree) -> Self {
         if request.config.is_some() {
-            return Ok((Self::default(), tree));
+            return Self::default();
         }
         let given: Vec<String> = match &request.source {
             Source::Paths(paths) => paths.iter().map(|path| tree.given(path)).collect(),
             Source::Stdin | Source::Cluster { .. } => Vec::new(),
         };
         let (source, parents) = (tree.common_directory(given.iter()), tree.ancestors("."));
-        let own = match &request.out {
-            Some(out) => is_written(&tree, &tree.given(out)).then(|| OutputInUse {
+        let in_use = match &request.out {
+            Some(out) => is_written(tree, &tree.given(out)).then(|| OutputInUse {
                 folder: ".".to_owned(),
                 out: tree.given(out),
             }),
-            None => own_output(&tree, &source, &parents),
+            None if request.source.is_paths() => nearest_output(tree, &source, &parents),
+            None => None,
         };
+        let in_use =
+            in_use.or_else(|| output_of_current_directory(tree).filter(|_| request.out.is_none()));
 
         // As with git and cargo, the config may be in any parent up to the top of the checkout.
-        let mut directories = own
+        let mut directories = in_use
             .as_ref()
-            .map_or(Vec::new(), |own| tree.ancestors(&own.folder));
+            .map_or(Vec::new(), |output| tree.ancestors(&output.folder));
         directories.retain(|directory| !parents.contains(directory));
-        directories.extend([".".to_owned(), source.clone()]);
-        directories.extend(parents.iter().cloned());
+        directories.extend([".".to_owned(), source]);
+        directories.extend(parents);
         let config_dir = directories
             .into_iter()
-            .find(|directory| has_config(&tree, directory));
-
-        let mut home = Self {
+            .find(|directory| has_config(tree, directory));
+        Self {
             config_dir,
-            in_use: own,
+            in_use,
             ..Self::default()
-        };
-        if home.in_use.is_some() || !request.source.is_paths() {
-            return Ok((home, tree));
         }
-        if let Some(directory) = home
+    }
+
+    /// The parents whose configs have environments that the source may be a part of. One beyond the nearest
+    /// config counts only if it has written budgets, and the nearest does not say where they go.
+    pub fn parents_that_name_environments(&self, request: &Request, tree: &Tree) -> Vec<String> {
+        let Some(nearest) = self
             .config_dir
             .as_ref()
-            .filter(|directory| parents[1..].contains(directory))
-            && config_in(&tree, directory).is_some_and(|config| {
+            .filter(|_| self.in_use.is_none() && request.source.is_paths())
+        else {
+            return Vec::new();
+        };
+        let has_its_own_output = config_in(tree, nearest).is_some_and(|config| says_where(&config));
+        let mut parents = tree.ancestors(".").split_off(1);
+        parents.retain(|directory| {
+            let names_some = config_in(tree, directory).is_some_and(|config| {
                 config
                     .environments
                     .iter()
                     .any(EnvironmentEntry::has_sources)
-            })
-        {
-            return Self::moved_to(directory, &tree);
-        }
-        if request.out.is_none() {
-            let depth = parents
-                .iter()
-                .position(|directory| has_config(&tree, directory))
-                .unwrap_or(parents.len());
-            home.in_use = parents
-                .iter()
-                .take(depth + 1)
-                .skip(1)
-                .find_map(|folder| output_above(&tree, folder, &source));
-        }
-        Ok((home, tree))
+            });
+            names_some
+                && (directory == nearest
+                    || (!has_its_own_output && tree.has_generated_files(&out_of(tree, directory))))
+        });
+        parents
     }
 
-    /// A named environment is read whole, and most of it lies outside the current directory. So the run
-    /// acts as if it had been started beside the config, with the person's directory as its PATH.
-    fn moved_to(config_dir: &str, tree: &Tree) -> Result<(Self, Tree)> {
-        let moved = tree.seen_from(config_dir)?;
+    /// The home of a run that has moved up to a parent, and `tree` as it is seen from there.
+    pub fn beside_config_in(parent: &str, tree: &Tree) -> Result<(Self, Tree)> {
+        let moved = tree.seen_from(parent)?;
         let started_in = tree
             .root()
             .strip_prefix(moved.root())
             .map(Path::to_string_lossy)?
             .into_owned();
-        tracing::info!(
-            "{config_dir}/{} names the environments, so paths start at {config_dir}.",
-            config::FILE_NAME
-        );
         Ok((
             Self {
                 started_in,
@@ -169,49 +164,121 @@ fn is_written(tree: &Tree, out: &str) -> bool {
     Kustomization::load_generated(tree, out).is_some()
 }
 
-/// The nearest folder with generated files of its own, from the source up to the current directory.
-/// `parents` are that and those above it.
-fn own_output(tree: &Tree, source: &str, parents: &[String]) -> Option<OutputInUse> {
+fn says_where(config: &Config) -> bool {
+    config.out.is_some() || !config.environments.is_empty()
+}
+
+/// Looks from the source up, as far as the first config that says where budgets go. `parents` are the
+/// current directory and those above it.
+fn nearest_output(tree: &Tree, source: &str, parents: &[String]) -> Option<OutputInUse> {
     let is_in_this_checkout = |directory: &str| {
         !paths::escapes(directory)
             || tree
                 .git_root(".")
                 .is_some_and(|top| tree.git_root(directory) == Some(top))
     };
-    let mut folders = tree.ancestors(source);
-    folders.retain(|directory| !parents.contains(directory) && is_in_this_checkout(directory));
-    // Where the config is in the current directory, it alone says where the output is.
-    if !has_config(tree, ".") {
-        folders.push(".".to_owned());
+    let mut below = tree.ancestors(source);
+    below.retain(|directory| !parents.contains(directory) && is_in_this_checkout(directory));
+    if let Some(output) = below
+        .iter()
+        .find_map(|folder| output_for(tree, folder, source))
+    {
+        return Some(output);
     }
-    let mut outputs = folders.into_iter().map(|folder| OutputInUse {
-        out: out_of(tree, &folder),
-        folder,
-    });
-    outputs.find(|output| tree.has_generated_files(&output.out))
+    if parents.len() == 1 || tree.has_generated_files(&out_of(tree, ".")) {
+        return None;
+    }
+
+    let last = parents
+        .iter()
+        .position(|directory| config_in(tree, directory).is_some_and(|config| says_where(&config)));
+    let mut above = parents
+        .iter()
+        .take(last.unwrap_or(parents.len()) + 1)
+        .skip(1);
+    above.find_map(|folder| output_for(tree, folder, source))
 }
 
-/// An output directory further up may be another cluster's, or another team's. It counts only if a run
-/// that read `source`, or a part of it, has written there.
-fn output_above(tree: &Tree, folder: &str, source: &str) -> Option<OutputInUse> {
-    let mut out = out_of(tree, folder);
-    let anchor = Anchor::new(tree, source, &out);
-    let area = Area::Path(anchor.record(tree, source)?);
-
-    // An environment that `--env` has picked is in a directory of its name, which is its path.
-    let name = paths::below_from(&tree.root().to_string_lossy(), folder, source)?;
-    if is_written(tree, &paths::join(&out, &name)) {
-        out = paths::join(&out, &name);
+/// What runs here have written while no config further up applied to them. Beside a config of its own,
+/// that config alone says where the output is.
+fn output_of_current_directory(tree: &Tree) -> Option<OutputInUse> {
+    let has_config_above = tree
+        .ancestors(".")
+        .iter()
+        .any(|directory| has_config(tree, directory));
+    if has_config(tree, ".") || !has_config_above {
+        return None;
     }
-    let mut records = tree
-        .stored(&out)
-        .ok()?
-        .into_iter()
-        .filter_map(|(_, text)| Record::in_file(&text));
-    let is_from_source =
-        records.any(|record| record.area.contains(&area) || area.contains(&record.area));
-    is_from_source.then(|| OutputInUse {
-        folder: folder.to_owned(),
-        out,
+    let is_of_named = |(_, record): &(String, Option<Record>)| {
+        matches!(
+            record,
+            Some(Record {
+                area: Area::Environment(_),
+                ..
+            })
+        )
+    };
+    let files = generated_files(tree, DEFAULT_OUT);
+    (!files.iter().all(is_of_named)).then(|| OutputInUse {
+        folder: ".".to_owned(),
+        out: DEFAULT_OUT.to_owned(),
     })
+}
+
+/// A folder's output may be another cluster's, or another team's. It counts only if a run that read
+/// `source`, or a part of it, has written there.
+fn output_for(tree: &Tree, folder: &str, source: &str) -> Option<OutputInUse> {
+    let whole = out_of(tree, folder);
+    let files = generated_files(tree, &whole);
+    let area = Area::Path(Anchor::new(tree, source, &whole).record(tree, source)?);
+    let is_from_source = |record: &Option<Record>| match record.as_ref().map(|record| &record.area)
+    {
+        Some(Area::Environment(_)) => {
+            has_config(tree, folder) && paths::contains(folder, source) && !paths::escapes(folder)
+        }
+        Some(recorded) => recorded.contains(&area) || area.contains(recorded),
+        None => folder == source,
+    };
+
+    // A file is at `<out>/<namespace>/<name>.yaml`, and an environment that `--env` has picked has an
+    // output directory of its own, named by its path.
+    let name = paths::below_from(&tree.root().to_string_lossy(), folder, source)?;
+    let own = paths::join(&whole, &name);
+    let outs = files
+        .iter()
+        .filter(|(_, record)| is_from_source(record))
+        .map(|(path, record)| (paths::parent(paths::parent(path)), record));
+    let mut found = None;
+    for (out, record) in outs {
+        let is_of_named = matches!(
+            record,
+            Some(Record {
+                area: Area::Environment(_),
+                ..
+            })
+        );
+        if !is_of_named && (paths::contains(&own, out) || is_written(tree, &own)) {
+            found = Some(own);
+            break;
+        }
+        if is_of_named || out == whole || out == paths::parent(&whole) {
+            found = Some(whole.clone());
+        }
+    }
+    Some(OutputInUse {
+        folder: folder.to_owned(),
+        out: found?,
+    })
+}
+
+/// The path of each generated budget's file, and where it says that its workload was found.
+fn generated_files(tree: &Tree, out: &str) -> Vec<(String, Option<Record>)> {
+    let files = tree
+        .stored(out)
+        .into_iter()
+        .flatten()
+        .filter(|(path, text)| has_header(text) && !paths::is_kustomization(path));
+    files
+        .map(|(path, text)| (path, Record::in_file(&text)))
+        .collect()
 }

@@ -10,7 +10,7 @@ use super::project::Project;
 use super::search;
 use crate::engine::environment::{Environment, ForeignFile, StoredFile, merge_with_source};
 use crate::engine::inventory::Inventory;
-use crate::model::{Object, Role, refuse_partials};
+use crate::model::{Area, Object, Record, Role, refuse_partials};
 use crate::source::Found;
 use crate::source::repo::graph::Progress;
 use crate::source::repo::scan::Input;
@@ -41,6 +41,44 @@ pub fn from_work_tree(project: &Project, accept: Accept) -> Result<Vec<Loaded>> 
         loaded.push(join(project, chosen, stored, SourceFiles::Editable));
     }
     Ok(loaded)
+}
+
+/// The `out` of a config in another directory may hold the budgets of another overlay, whose workloads
+/// have the same names. Whoever stands in this one does not mean to overwrite those.
+fn check_takes_nothing_over(project: &Project, loaded: &[Loaded]) -> Result<()> {
+    if project.config_dir == "."
+        || project.paths.contains(&project.config_dir)
+        || project.request.out.is_some()
+    {
+        return Ok(());
+    }
+    for Loaded { environment, .. } in loaded {
+        let Environment {
+            search, inventory, ..
+        } = environment;
+        let is_elsewhere = |area: &Area| {
+            matches!(area, Area::Path(_))
+                && !search.covers(area)
+                && !search.areas.iter().any(|own| area.contains(&own.area))
+        };
+        for (path, file) in environment.own_files() {
+            if let Some(Record { area, .. }) = &file.record
+                && is_elsewhere(area)
+                && file
+                    .generated
+                    .iter()
+                    .any(|budget| inventory.workloads.find(budget.workload_key()).is_some())
+            {
+                return Err(failure(
+                    format!(
+                        "{path} was generated from {area}, and this run reads another workload of that name"
+                    ),
+                    "give this one its own `--out`; if the workload has moved here, run pdbops beside pdbops.yaml",
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The environments without their output directories, each as if it got files.
@@ -163,7 +201,8 @@ fn read_stored(
 }
 
 /// Two writers that shared an output directory would prune each other's files.
-pub fn check_outputs_are_ours(loaded: &[Loaded]) -> Result<()> {
+pub fn check_outputs_are_ours(project: &Project, loaded: &[Loaded]) -> Result<()> {
+    check_takes_nothing_over(project, loaded)?;
     let mut names_by_out = BTreeMap::new();
     for environment in loaded
         .iter()

@@ -57,7 +57,7 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
     project.changes_files = goal.changes_files();
     let loaded = load::from_work_tree(&project, accept)?;
     if goal == Goal::Preview {
-        load::check_outputs_are_ours(&loaded)?;
+        load::check_outputs_are_ours(&project, &loaded)?;
     }
     Run::with_proved_edits(&project, &loaded, request.engine_options(goal))
 }

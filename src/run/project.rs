@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
-use super::{Request, Source};
+use super::{Request, Source, environments};
 use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
 use crate::decode::Decoder;
 use crate::model::KubeVersion;
@@ -28,6 +28,8 @@ pub struct Project<'a> {
     pub config_dir: String,
     /// The directories and files to read. Empty for a cluster or standard input.
     pub paths: Vec<String>,
+    /// Whether its environments are discovered, even where the config names some.
+    pub ignores_named_environments: bool,
     pub purpose: Purpose,
     pub anchor: Anchor,
     /// Whether the run may delete or edit files. That takes evidence from every environment.
@@ -37,7 +39,22 @@ pub struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub fn in_current_directory(request: &'a Request) -> Result<Self> {
-        let (home, tree) = Home::find(request, Tree::current()?)?;
+        let tree = Tree::current()?;
+        let home = Home::find(request, &tree);
+
+        // A named environment is read whole, and most of it lies outside the current directory. So a run in a
+        // part of one acts as if it had been started beside the config, with that part as its PATH.
+        for directory in home.parents_that_name_environments(request, &tree) {
+            let (moved_home, moved_tree) = Home::beside_config_in(&directory, &tree)?;
+            let project = Self::open(request, moved_tree, moved_home)?;
+            if environments::touches_named(&project) {
+                tracing::info!(
+                    "Paths start from the directory of {directory}/{}, which names the environments.",
+                    config::FILE_NAME
+                );
+                return Ok(project);
+            }
+        }
         Self::open(request, tree, home)
     }
 
@@ -64,6 +81,7 @@ impl<'a> Project<'a> {
             config: Arc::new(config),
             config_dir,
             paths,
+            ignores_named_environments: false,
             purpose: Purpose::Analyse,
             anchor: Anchor::default(),
             changes_files: true,
@@ -81,30 +99,30 @@ impl<'a> Project<'a> {
     /// Budgets stay where they are. So a folder that has its own keeps them, whatever a config further up
     /// says about output directories and environments.
     fn choose_out(&mut self) {
+        // A config further up keeps its `out` for its named environments, which this run is in none of.
+        let is_for_others =
+            self.has_named_environments() && paths::file_name(&self.config_dir) == "..";
         match (&self.request.out, &self.config.out) {
             (Some(flag), _) => self.out = self.given(flag),
-            (None, Some(configured)) => self.out = self.path_in_config(configured),
-            (None, None) => {}
+            (None, Some(configured)) if !is_for_others => {
+                self.out = self.path_in_config(configured)
+            }
+            (None, _) => {}
         }
 
-        let Some(OutputInUse { folder, out }) = self.home.in_use.clone() else {
-            return;
-        };
-        if folder == self.config_dir {
-            self.out = out;
-            return;
+        let asks_for_named = self
+            .request
+            .env
+            .as_ref()
+            .is_some_and(|name| self.environment_entry(name).is_some());
+        if let Some(OutputInUse { folder, out }) = &self.home.in_use
+            && (*folder == self.config_dir || !asks_for_named)
+        {
+            self.ignores_named_environments =
+                *folder != self.config_dir && self.holds(&self.config_dir, folder);
+            self.out.clone_from(out);
         }
-        let is_the_config_s = out == self.out
-            || self
-                .configured_outs()
-                .iter()
-                .any(|configured| paths::contains(&out, configured));
-        if self.request.out.is_some() || !is_the_config_s {
-            self.out = out;
-            if self.holds(&self.config_dir, &folder) {
-                *self = self.without_named_environments();
-            }
-        }
+        self.ignores_named_environments |= is_for_others;
     }
 
     /// Whether `path` is `directory` or lies in it, even if that is a parent of the directory of the run.
@@ -124,6 +142,7 @@ impl<'a> Project<'a> {
         Project {
             request,
             paths: vec![self.tree.ancestors(&source).pop().unwrap_or(source)],
+            ignores_named_environments: false,
             purpose: Purpose::Prove,
             tree: self.tree.clone(),
             home: self.home.clone(),
@@ -138,22 +157,27 @@ impl<'a> Project<'a> {
 
     /// Whether the config says which paths make which environment.
     pub fn has_named_environments(&self) -> bool {
-        self.config
-            .environments
-            .iter()
-            .any(EnvironmentEntry::has_sources)
+        !self.ignores_named_environments
+            && self
+                .config
+                .environments
+                .iter()
+                .any(EnvironmentEntry::has_sources)
     }
 
-    /// The same project, whose environments are discovered.
-    pub fn without_named_environments(&self) -> Self {
-        let config = Config {
-            environments: Vec::new(),
-            ..Config::clone(&self.config)
+    /// The project of a run in another directory of the checkout, which has a config of its own.
+    pub fn with_config_in(&self, directory: &str) -> Result<Self> {
+        let home = Home {
+            started_in: directory.to_owned(),
+            config_dir: Some(directory.to_owned()),
+            in_use: None,
         };
-        Self {
-            config: Arc::new(config),
-            ..self.clone()
-        }
+        Ok(Self {
+            ignores_named_environments: false,
+            purpose: self.purpose,
+            renders: self.renders.clone(),
+            ..Self::open(self.request, self.tree.clone(), home)?
+        })
     }
 
     /// A path that is written in the config, as a path of the run.

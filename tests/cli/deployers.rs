@@ -464,3 +464,28 @@ fn a_resource_set_applies_its_resources_for_each_input() {
         ["ResourceSet apps takes inputs that the repo alone cannot tell"]
     );
 }
+
+#[test]
+fn another_revision_of_this_repo_is_pointed_out_for_flux_too() {
+    let source = |reference: &str| {
+        let spec = format!("spec: {{url: '{ORIGIN}', ref: {{{reference}}}}}");
+        object(
+            "source.toolkit.fluxcd.io/v1",
+            "GitRepository",
+            "flux-system/own",
+            &spec,
+        )
+    };
+    let web = flux_kustomization(
+        "web",
+        "path: ./web, sourceRef: {kind: GitRepository, name: own}",
+    );
+    let sandbox = checkout(&[("web/web.yaml", &deployment("web", 3))]);
+    sandbox.write("cluster/all.yaml", source("branch: main") + &web);
+    sandbox.pdbops("check").ok().never_says("revision");
+    sandbox.write("cluster/all.yaml", source("tag: v1.2.3") + &web);
+    sandbox
+        .pdbops("check")
+        .ok()
+        .says("Kustomizations deploy the revision v1.2.3");
+}

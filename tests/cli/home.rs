@@ -201,3 +201,92 @@ fn the_argo_cd_plugin_reads_only_the_config_of_its_app() {
         .ok()
         .says("PodDisruptionBudget");
 }
+
+#[test]
+fn a_folder_s_config_that_says_nothing_of_output_does_not_move_it() {
+    for (config, out) in [
+        ("", "pdbs"),
+        ("environments: [{name: prod, paths: [teams]}]", "pdbs/prod"),
+    ] {
+        let sandbox = two_teams();
+        sandbox.write("pdbops.yaml", config);
+        sandbox.pdbops("write").ok();
+        sandbox.write("teams/cart/pdbops.yaml", "checks: {missing-budget: error}");
+        sandbox.write("teams/cart/web.yaml", deployment("web", 4));
+        sandbox.pdbops_in("teams/cart", "write").ok();
+        assert_eq!(
+            sandbox.generated(),
+            [
+                format!("{out}/shop/api-pdbops.yaml=2"),
+                format!("{out}/shop/web-pdbops.yaml=3")
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_folder_outside_the_named_environments_gets_its_own_output() {
+    let sandbox = two_teams();
+    sandbox.write(
+        "pdbops.yaml",
+        "out: pdbs\nenvironments: [{name: prod, paths: [teams/search]}]",
+    );
+    sandbox.pdbops("write").ok();
+    sandbox.pdbops_in("teams/cart", "write").ok();
+    assert_eq!(
+        sandbox.generated(),
+        [
+            "pdbs/prod/shop/api-pdbops.yaml=2",
+            "teams/cart/pdbs/shop/web-pdbops.yaml=2"
+        ]
+    );
+}
+
+#[test]
+fn one_cluster_s_numbers_never_overwrite_another_s() {
+    let files = [
+        ("sites/east/web.yaml", &*deployment("web", 4)),
+        ("sites/west/web.yaml", &deployment("web", 2)),
+    ];
+    let sandbox = checkout(&files);
+    sandbox.write("pdbops.yaml", "out: pdbs");
+    sandbox.pdbops("write sites/east").ok();
+    sandbox
+        .pdbops_in("sites/west", "write")
+        .exits(2)
+        .says("was generated from ./sites/east");
+    assert_eq!(sandbox.generated(), ["pdbs/shop/web-pdbops.yaml=3"]);
+
+    let sandbox = checkout(&files);
+    sandbox.pdbops_in("sites", "write east").ok();
+    sandbox.pdbops("write sites/west").ok();
+    assert_eq!(
+        sandbox.generated(),
+        [
+            "pdbs/shop/web-pdbops.yaml=1",
+            "sites/pdbs/shop/web-pdbops.yaml=3"
+        ]
+    );
+}
+
+#[test]
+fn a_folder_with_its_own_output_still_spares_the_named_environments() {
+    let managed = annotated(
+        &budget("web", "minAvailable: 2", "web"),
+        "pdbops.dev/manage: 'true'",
+    );
+    let sandbox = two_teams();
+    sandbox.pdbops_in("teams/cart", "write").ok();
+    sandbox.write("teams/cart/budget.yaml", &managed);
+    sandbox.write("teams/cart/web.yaml", deployment("web", 8));
+    sandbox.write("small/web.yaml", deployment("web", 3));
+    sandbox.write(
+        "pdbops.yaml",
+        "environments: [{name: small, paths: [small, teams/cart/budget.yaml]}]",
+    );
+    sandbox
+        .pdbops("write teams/cart")
+        .ok()
+        .says("in environment small");
+    assert_eq!(sandbox.read("teams/cart/budget.yaml"), managed);
+}

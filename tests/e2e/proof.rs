@@ -302,3 +302,121 @@ fn a_fix_may_move_an_application_that_cannot_be_rendered_to_another_line() {
             .contains("replicas: 3\n        keep: 2\n")
     );
 }
+
+/// `web` blocks drains through `values/shared.yaml`, and each of these may use that file too.
+#[test]
+fn a_values_file_is_left_alone_if_something_that_is_not_followed_names_it() {
+    let shared = "helm: {valueFiles: [/values/shared.yaml]}";
+    let sources = format!(
+        "spec: {{sources: [{{repoURL: 'https://git.example/other.git', path: chart, helm: {{valueFiles: [$own/values/shared.yaml]}}}}, {{repoURL: '{ORIGIN}', ref: own}}]}}"
+    );
+    let for_unknown_clusters = application_set(&format!(
+        "generators: [{{clusters: {{selector: {{matchLabels: {{a: b}}}}}}}}], template: {{metadata: {{name: x}}, spec: {{source: {{path: charts/app, {shared}}}}}}}"
+    ));
+    let plugin = "path: charts/app, plugin: {name: x, env: [{name: FLAGS, value: -f ../../values/shared.yaml}]}";
+    let release =
+        "{name: big, namespace: big, chart: ../charts/app, values: [../values/shared.yaml]}";
+    let larger = application(
+        "big",
+        ORIGIN,
+        "path: charts/app, helm: {valueFiles: [/values/shared.yaml], valuesObject: {replicas: 9}}",
+    );
+    let charts = "charts: [{path: ../charts/app, release: big, namespace: big, values: [../values/shared.yaml]}]";
+    for files in [
+        vec![(
+            "argocd/other.yaml",
+            object("argoproj.io/v1alpha1", "Application", "other", &sources),
+        )],
+        vec![("argocd/other.yaml", for_unknown_clusters)],
+        vec![("argocd/other.yaml", application("other", ORIGIN, plugin))],
+        vec![
+            ("old/big.yaml", larger),
+            ("pdbops.yaml", "exclude: [old]".to_owned()),
+        ],
+        vec![(
+            "lab/helmfile.yaml.gotmpl",
+            format!("releases: [{release}]\nx: {{{{ fail \"no\" }}}}\n"),
+        )],
+        vec![(
+            "lab/helmfile.yaml",
+            format!(
+                "releases:\n- {{name: a, kubeContext: a, chart: a/a}}\n- {}\n",
+                release.replace("name: big,", "name: big, kubeContext: b,")
+            ),
+        )],
+        vec![(
+            "team/pdbops.yaml",
+            format!("environments: [{{name: big, {charts}}}]"),
+        )],
+    ] {
+        let sandbox = checkout(&[
+            (
+                "argocd/web.yaml",
+                &application("web", ORIGIN, &format!("path: charts/app, {shared}")),
+            ),
+            ("values/shared.yaml", "keep: 3\n"),
+        ]);
+        sandbox.chart_with_budget(
+            "charts/app",
+            "replicas: 3\nkeep: 1\n",
+            "minAvailable: {{ .Values.keep }}",
+        );
+        for (path, text) in &files {
+            sandbox.write(path, text);
+        }
+        sandbox.pdbops("write --fix --env argocd").ok();
+        assert_eq!(sandbox.read("values/shared.yaml"), "keep: 3\n", "{files:?}");
+        assert!(
+            sandbox.read("argocd/web.yaml").contains("keep: 2"),
+            "{files:?}"
+        );
+    }
+}
+
+#[test]
+fn a_variable_that_is_also_a_program_s_setting_is_left_alone() {
+    let kind = kinds()
+        .into_iter()
+        .find(|kind| kind.name == "a variable")
+        .unwrap();
+    let sandbox = kind.repo();
+    sandbox.write(
+        "kafka/settings.yaml",
+        object(
+            "v1",
+            "ConfigMap",
+            "shop/kafka",
+            "data: {a: 'min.insync.replicas=${KEEP}'}",
+        ),
+    );
+    let spec = "path: ./kafka, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}";
+    sandbox.write("clusters/dev/kafka.yaml", flux_kustomization("kafka", spec));
+    kind.assert_is_not_edited(&sandbox, "");
+    sandbox.pdbops("check").ok();
+}
+
+#[test]
+fn values_are_edited_in_place_though_that_renames_their_generated_config_map() {
+    let reference = "nameReference: [{kind: ConfigMap, version: v1, fieldSpecs: [{kind: HelmRelease, path: spec/valuesFrom/name}]}]";
+    let kustomization = "namespace: shop\nresources: [web.yaml]\nconfigurations: [names.yaml]\nconfigMapGenerator: [{name: values, files: [values.yaml]}]\n";
+    let sandbox = checkout(&[
+        (
+            "clusters/dev/web.yaml",
+            &flux_kustomization("web", "path: ./web"),
+        ),
+        (
+            "web/web.yaml",
+            &helm_release("web", "", "valuesFrom: [{kind: ConfigMap, name: values}]"),
+        ),
+        ("web/kustomization.yaml", kustomization),
+        ("web/names.yaml", reference),
+        ("web/values.yaml", "keep: 3\n"),
+    ]);
+    sandbox.chart_with_budget(
+        "charts/app",
+        "replicas: 3\nkeep: 1\n",
+        "minAvailable: {{ .Values.keep }}",
+    );
+    sandbox.pdbops("write --fix").ok();
+    assert_eq!(sandbox.read("web/values.yaml"), "keep: 2\n");
+}

@@ -31,7 +31,7 @@ const HINTS: [&str; 4] = ["available", "pdb", "disruption", "budget"];
 
 /// A budget to change, and the node that it comes from.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct Aim<'a> {
     pub budget: &'a Budget,
     /// What it may become, best first.
     pub limits: &'a [Limit],
@@ -64,19 +64,19 @@ struct Fixer<'a> {
     /// The repo as it is, on both sides.
     repos: Comparison<'a>,
     top: &'a str,
-    wanted: Wanted<'a>,
+    aim: Aim<'a>,
     upstream: OnceCell<Vec<File>>,
 }
 
 /// `top` is that of the checkout.
-pub fn all(repos: Comparison, top: &str, wanted: Wanted) -> Proposals {
+pub fn all(repos: Comparison, top: &str, aim: Aim) -> Proposals {
     let fixer = Fixer {
         repos,
         top,
-        wanted,
+        aim,
         upstream: OnceCell::new(),
     };
-    let (budget, node) = (wanted.budget, &wanted.start.nodes[wanted.node]);
+    let (budget, node) = (aim.budget, &aim.start.nodes[aim.node]);
     let (mut each, mut obstacle) = (Vec::new(), None);
 
     if let Some(path) = literal::file_of(budget) {
@@ -84,23 +84,23 @@ pub fn all(repos: Comparison, top: &str, wanted: Wanted) -> Proposals {
             .file(path)
             .ok_or("this run cannot change its file".to_owned());
         match file.and_then(|file| {
-            literal::Manifests::new(&file.text).proposal(&file, budget, wanted.limits[0])
+            literal::Manifests::new(&file.text).proposal(&file, budget, aim.limits[0])
         }) {
             Ok(proposal) => each.push(proposal),
             Err(reason) => obstacle = Some(reason),
         }
     }
     if budget.operator.is_some() {
-        each.extend(operator::proposals(&fixer, wanted));
+        each.extend(operator::proposals(&fixer, aim));
     }
     match node.root() {
         Some(Root::Release(release)) => {
-            each.extend(patch::in_post_renderer(&fixer, release, wanted));
-            let found = values::proposals(&fixer, release, wanted);
+            each.extend(patch::in_post_renderer(&fixer, release, aim));
+            let found = values::proposals(&fixer, release, aim);
             each.extend(found.each);
             obstacle = Some(found.obstacle);
         }
-        _ => each.extend(patch::proposals(&fixer, node, wanted)),
+        _ => each.extend(patch::proposals(&fixer, node, aim)),
     }
 
     let mut seen = HashSet::new();
@@ -137,8 +137,8 @@ impl<'a> Fixer<'a> {
         let all = self.upstream.get_or_init(|| {
             let paths = upstream::files(
                 &self.repos.before.reader.walker,
-                self.wanted.start,
-                self.wanted.node,
+                self.aim.start,
+                self.aim.node,
             );
             paths.iter().filter_map(|path| self.file(path)).collect()
         });

@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use super::file::File;
-use super::{Fixer, Proposal, Wanted, patch};
+use super::{Aim, Fixer, Proposal, patch};
 use crate::model::{Limit, Place};
 use crate::yaml::edit::{self, Operation};
 
-pub(super) fn proposals(fixer: &Fixer, wanted: Wanted) -> Vec<Proposal> {
-    let place = &wanted.budget.limit_at;
+pub(super) fn proposals(fixer: &Fixer, aim: Aim) -> Vec<Proposal> {
+    let place = &aim.budget.limit_at;
     let Some(file) = fixer.file(place.source()) else {
         return Vec::new();
     };
-    let Some(old) = wanted.budget.limit else {
-        return Vec::from_iter(filling_empty_map(&file, place, wanted.limits[0]));
+    let Some(old) = aim.budget.limit else {
+        return Vec::from_iter(filling_empty_map(&file, place, aim.limits[0]));
     };
 
     let scalars = edit::scalars(&file.text);
@@ -26,7 +26,7 @@ pub(super) fn proposals(fixer: &Fixer, wanted: Wanted) -> Vec<Proposal> {
             let operation = (scalar.address.clone(), Operation::Set(json!(1)));
             Vec::from_iter(file.changing(scalar, Limit::ONE_AT_A_TIME.field(), &[operation], None))
         }
-        Some(scalar) => patch::at(&file, scalar, old, wanted.limits),
+        Some(scalar) => patch::at(&file, scalar, old, aim.limits),
         None => Vec::new(),
     }
 }

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::file::File;
-use super::{Fixer, Proposal, Wanted, are_alike, has_hint, in_form_of};
+use super::{Aim, Fixer, Proposal, are_alike, has_hint, in_form_of};
 use crate::model::{Limit, Meta, Place};
 use crate::source::repo::graph::{Node, Release, Root};
 use crate::source::repo::scan::Kustomization;
@@ -15,12 +15,9 @@ use crate::yaml::json::scalar;
 /// How many places that look as if they set the number are tried.
 const MOST_PLACES: usize = 6;
 
-pub(super) fn proposals(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Proposal> {
-    let budget = wanted.budget;
-    let (mut proposals, added) = (
-        where_it_is_written(fixer, node, wanted),
-        wanted.limits.first(),
-    );
+pub(super) fn proposals(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
+    let budget = aim.budget;
+    let (mut proposals, added) = (where_it_is_written(fixer, node, aim), aim.limits.first());
     if let Some(&limit) = added.filter(|_| budget.operator.is_none()) {
         let operation = |name: &str, limit: Limit| json!({"op": name, "path": format!("/spec/{}", limit.field()), "value": limit.amount().to_json()});
         let patch = match budget.limit {
@@ -36,8 +33,8 @@ pub(super) fn proposals(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Propo
 }
 
 /// The deployer and the patches come before the budget's own file, since they would override that.
-fn where_it_is_written(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Proposal> {
-    let budget = wanted.budget;
+fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
+    let budget = aim.budget;
     let (Some(old), Some(Root::Kustomization { build, variables })) = (budget.limit, node.root())
     else {
         return Vec::new();
@@ -88,16 +85,16 @@ fn where_it_is_written(fixer: &Fixer, node: &Node, wanted: Wanted) -> Vec<Propos
     places
         .iter()
         .take(MOST_PLACES)
-        .flat_map(|(_, file, scalar)| at(file, scalar, old, wanted.limits))
+        .flat_map(|(_, file, scalar)| at(file, scalar, old, aim.limits))
         .collect()
 }
 
 /// A release's own patches come after its chart, so they win over any value.
-pub(super) fn in_post_renderer(fixer: &Fixer, release: &Release, wanted: Wanted) -> Vec<Proposal> {
+pub(super) fn in_post_renderer(fixer: &Fixer, release: &Release, aim: Aim) -> Vec<Proposal> {
     let file = fixer
         .file(release.place.source())
         .filter(|_| !release.patches.is_empty());
-    let (Some(file), Some(old)) = (file, wanted.budget.limit) else {
+    let (Some(file), Some(old)) = (file, aim.budget.limit) else {
         return Vec::new();
     };
     let sets_number = |scalar: &Scalar| {
@@ -108,7 +105,7 @@ pub(super) fn in_post_renderer(fixer: &Fixer, release: &Release, wanted: Wanted)
     let places = edit::scalars(&file.text).into_iter().filter(sets_number);
     places
         .take(MOST_PLACES)
-        .flat_map(|scalar| at(&file, &scalar, old, wanted.limits))
+        .flat_map(|scalar| at(&file, &scalar, old, aim.limits))
         .collect()
 }
 

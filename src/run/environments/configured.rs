@@ -27,7 +27,7 @@ impl<'a> Configured<'a> {
     pub fn touched_by_paths(project: &'a Project, repo: &Repo) -> Vec<Self> {
         let entries = project.config.environments.iter();
         entries
-            .filter(|entry| entry.has_sources())
+            .filter(|entry| entry.has_sources() && !project.ignores_named_environments)
             .map(|entry| Self::new(entry, project, repo))
             .filter(|environment| environment.is_touched(project))
             .collect()

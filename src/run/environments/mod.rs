@@ -88,6 +88,11 @@ pub fn read(project: &Project, accept: Accept) -> Result<Vec<Chosen>> {
     Ok(vec![only])
 }
 
+/// Whether the run's paths are in any environment that the config names.
+pub fn touches_named(project: &Project) -> bool {
+    !Configured::touched_by_paths(project, &project.repo()).is_empty()
+}
+
 /// The environments that the config names, or else those that can be discovered.
 fn read_repo(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen>> {
     let is_selected = |name: &str| {

@@ -30,10 +30,10 @@ pub fn plan(
     let export = snapshots.source.export(only_file)?;
     let tree = Tree::exported(export.top, ".", urls.to_vec());
     // Output on the source's branch says nothing about where it goes on another.
-    let (home, tree) = if snapshots.source_is_parent {
-        Home::find(request, tree)?
+    let home = if snapshots.source_is_parent {
+        Home::find(request, &tree)
     } else {
-        (Home::default(), tree)
+        Home::default()
     };
     let project = Project::open(request, tree, home)?;
     warn_of_unpushed_config(&project, urls);
@@ -47,7 +47,7 @@ pub fn plan(
         add_submodule_gaps(&project, &export.submodules, &mut chosen);
         loaded.push(join_with_parent(&project, chosen, snapshots)?);
     }
-    load::check_outputs_are_ours(&loaded)?;
+    load::check_outputs_are_ours(&project, &loaded)?;
 
     let mut options = request.engine_options(Goal::Apply);
     // A branch that holds no manifests exists only to be synced.

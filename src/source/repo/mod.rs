@@ -33,6 +33,7 @@ pub mod files;
 
 use std::collections::HashSet;
 
+use crate::decode;
 use anyhow::Result;
 
 use crate::config::Pattern;
@@ -219,6 +220,21 @@ impl<'a> Repo<'a> {
             );
         }
         workloads
+    }
+
+    /// Whether `exclude` hides any Flux or Argo CD object below `top`.
+    pub fn excludes_deployers(&self, top: &str) -> bool {
+        let all = self
+            .reader
+            .walker
+            .without_exclude()
+            .list(top, Mode::Search)
+            .files;
+        let mut texts = all
+            .iter()
+            .filter(|file| self.is_excluded(file))
+            .filter_map(|file| self.tree().read_if_file(file));
+        texts.any(|text| decode::may_hold_deployer(&text, self.reader.decoder.deployers))
     }
 
     /// Each kustomization below `top`, even an excluded one, with all the paths that it includes.

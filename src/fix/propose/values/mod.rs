@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::file::File;
-use super::{Fixer, Proposal, Proposals, Wanted, are_alike, in_form_of};
+use super::{Aim, Fixer, Proposal, Proposals, are_alike, in_form_of};
 use crate::source::repo::graph::{Release, Values};
 use crate::text::paths;
 use crate::yaml::edit::{self, Address, Operation, Scalar};
@@ -20,8 +20,8 @@ use setter::{Setter, Solution};
 /// How many places that look as if they set the value are tried.
 const MOST_PLACES: usize = 5;
 
-pub(super) fn proposals(fixer: &Fixer, release: &Release, wanted: Wanted) -> Proposals {
-    let setter = match setter::find(fixer, release, wanted) {
+pub(super) fn proposals(fixer: &Fixer, release: &Release, aim: Aim) -> Proposals {
+    let setter = match setter::find(fixer, release, aim) {
         Ok(setter) => setter,
         Err(obstacle) => {
             return Proposals {
@@ -30,10 +30,10 @@ pub(super) fn proposals(fixer: &Fixer, release: &Release, wanted: Wanted) -> Pro
             };
         }
     };
-    let search = Search {
+    let search = ValueSearch {
         fixer,
         release,
-        wanted,
+        aim,
         setter: &setter,
         layers: layer_files(fixer, release),
     };
@@ -93,15 +93,15 @@ fn is_defaults(fixer: &Fixer, path: &str) -> bool {
     paths::file_name(path) == "values.yaml" && fixer.tree().is_chart(paths::parent(path))
 }
 
-struct Search<'a> {
+struct ValueSearch<'a> {
     fixer: &'a Fixer<'a>,
     release: &'a Release,
-    wanted: Wanted<'a>,
+    aim: Aim<'a>,
     setter: &'a Setter,
     layers: Vec<File>,
 }
 
-impl Search<'_> {
+impl ValueSearch<'_> {
     fn name(&self) -> String {
         self.setter.path.join(".")
     }

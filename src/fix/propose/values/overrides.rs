@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Search;
+use super::ValueSearch;
 use super::setter::Solution;
 use crate::fix::propose::file::File;
 use crate::fix::propose::{Proposal, patch};
@@ -11,7 +11,7 @@ use crate::source::repo::graph::Node;
 use crate::yaml::edit::{self, Address, Operation, Step};
 use crate::yaml::json::{items, merge, nested};
 
-impl Search<'_> {
+impl ValueSearch<'_> {
     pub(super) fn adding(&self, file: &File, top: &Address) -> Vec<Proposal> {
         let proposal = |solution: &Solution| {
             let operations: Vec<_> = solution
@@ -69,8 +69,8 @@ impl Search<'_> {
 
     /// The object that asks for the release, and the node that gives that object.
     fn deployer_and_its_holder(&self) -> Option<(&Node, &Meta)> {
-        let nodes = &self.wanted.start.nodes;
-        let deployer = &nodes[nodes[self.wanted.node].parent?];
+        let nodes = &self.aim.start.nodes;
+        let deployer = &nodes[nodes[self.aim.node].parent?];
         Some((&nodes[deployer.parent?], &deployer.deployer()?.meta))
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::leaves::{KeyPath, leaves_of};
-use crate::fix::propose::{Fixer, Wanted, are_alike, has_hint};
+use crate::fix::propose::{Aim, Fixer, are_alike, has_hint};
 use crate::model::{Amount, Budget, Limit, Object};
 use crate::source::repo::graph::{Release, Root, Values};
 use crate::source::repo::programs::Keep;
@@ -32,18 +32,18 @@ pub struct Setter {
 }
 
 /// The error says why no value will do.
-pub(super) fn find(fixer: &Fixer, release: &Release, wanted: Wanted) -> Result<Setter, String> {
+pub(super) fn find(fixer: &Fixer, release: &Release, aim: Aim) -> Result<Setter, String> {
     let trial = Trial {
         fixer,
         release,
-        wanted,
+        aim,
         renders: Cell::new(0),
         side_effect: Cell::new(None),
     };
-    let leaves = leaves_of(fixer, release, wanted.budget);
+    let leaves = leaves_of(fixer, release, aim.budget);
 
     let mut first = None;
-    for (path, current) in suspects(&leaves, wanted.budget) {
+    for (path, current) in suspects(&leaves, aim.budget) {
         let Some(moved) = trial.moves(path, current) else {
             continue;
         };
@@ -63,14 +63,14 @@ pub(super) fn find(fixer: &Fixer, release: &Release, wanted: Wanted) -> Result<S
         Some((key, Some(other))) => {
             format!("the value `{key}` of {chart} sets its number, and would change {other} too")
         }
-        Some((key, None)) if wanted.limits == [Limit::ONE_AT_A_TIME] => format!(
+        Some((key, None)) if aim.limits == [Limit::ONE_AT_A_TIME] => format!(
             "the value `{key}` of {chart} sets its number, and no setting that was tried gives `{}`; \
              if a single pod may go, set it to 0 yourself, or turn the budget off",
-            wanted.limits[0]
+            aim.limits[0]
         ),
         Some((key, None)) => format!(
             "the value `{key}` of {chart} sets its number, and no setting that was tried gives `{}`",
-            wanted.limits[0]
+            aim.limits[0]
         ),
         None if !release.patches.is_empty() => {
             format!(
@@ -130,7 +130,7 @@ fn suspects<'l>(
 struct Trial<'a> {
     fixer: &'a Fixer<'a>,
     release: &'a Release,
-    wanted: Wanted<'a>,
+    aim: Aim<'a>,
     renders: Cell<usize>,
     /// What else changed in a render that gave a wanted limit.
     side_effect: Cell<Option<String>>,
@@ -150,7 +150,7 @@ impl Trial<'_> {
             json!(other)
         };
         self.limit_with(&self.root_with(&[(path.clone(), probe)]))
-            .filter(|it| Some(*it) != self.wanted.budget.limit)
+            .filter(|it| Some(*it) != self.aim.budget.limit)
     }
 
     /// The ways to get the best limit that there is any way to.
@@ -161,7 +161,7 @@ impl Trial<'_> {
         moved: Limit,
         leaves: &BTreeMap<KeyPath, Value>,
     ) -> Vec<Solution> {
-        for &limit in self.wanted.limits {
+        for &limit in self.aim.limits {
             let amount = limit.amount().to_json();
             let ways = if limit.field() == moved.field() {
                 // The template may add the percent sign itself.
@@ -202,7 +202,7 @@ impl Trial<'_> {
         let root = self.root_with(&values);
         let limit = self
             .limit_with(&root)
-            .filter(|it| self.wanted.limits.contains(it))?;
+            .filter(|it| self.aim.limits.contains(it))?;
         let difference = self
             .fixer
             .repos
@@ -225,7 +225,7 @@ impl Trial<'_> {
     }
 
     fn limit_with(&self, root: &Root) -> Option<Limit> {
-        let meta = &self.wanted.budget.meta;
+        let meta = &self.aim.budget.meta;
         let count = self.renders.replace(self.renders.get() + 1) + 1;
         if count > MOST_RENDERS {
             return None;

@@ -36,8 +36,9 @@ pub struct Deployer {
     pub deploys_directories: bool,
     /// When it should be followed, given the ConfigMaps, Secrets and sources found so far.
     pub turn: fn(&GitOpsObject, &[GitOpsObject]) -> Turn,
-    /// The Secrets among those whose data it reads. What it renders is then not cached on disk.
-    pub secrets: for<'a> fn(&GitOpsObject, &'a [GitOpsObject]) -> Vec<&'a GitOpsObject>,
+    /// Those among them that it takes values or variables from. An edit may change these, and no other
+    /// ConfigMap. If one is a Secret, what the deployer renders is not cached on disk.
+    pub inputs: for<'a> fn(&GitOpsObject, &'a [GitOpsObject]) -> Vec<&'a GitOpsObject>,
     /// Whether it deploys a chart from a repository. The answer must not depend on `--remote`, or that
     /// flag would change the environments.
     pub names_remote_chart: fn(&GitOpsObject) -> bool,
@@ -69,7 +70,7 @@ impl Deployer {
             targets,
             deploys_directories: true,
             turn: |_, _| Turn::Now,
-            secrets: |_, _| Vec::new(),
+            inputs: |_, _| Vec::new(),
             names_remote_chart: |_| false,
             namespace: |_| None,
         }

@@ -3,7 +3,8 @@
 use super::gaps::not_visible;
 use crate::model::{Gap, GitOpsObject};
 use crate::source::repo::files::{Tree, Walker};
-use crate::source::repo::graph::{Leniency, Target};
+use crate::source::repo::graph::{Leniency, Root, Target};
+use crate::source::repo::scan::{Directory, Kustomization};
 use crate::text::paths;
 
 /// An object's paths start from the top of some repository, which need not be the top of this one.
@@ -47,12 +48,26 @@ impl<'a> PathResolver<'a> {
         }
     }
 
-    /// `target`, as one whose root is among these files.
-    pub fn holding(&self, target: Target) -> Target {
-        Target {
+    /// `object`'s target, as one whose root is among these files.
+    pub fn holding(&self, object: &GitOpsObject, target: Target) -> Target {
+        let mut target = Target {
             revision: self.revision.clone(),
             ..target.lenient(self.leniency)
+        };
+        if let Some(revision) = self.unusual_revision().filter(|_| target.root.is_some()) {
+            target.notices.push(format!(
+                "{}s deploy the revision {revision}; their paths were read as they are here",
+                object.meta.kind
+            ));
         }
+        target
+    }
+
+    /// The revision that was asked for, if these files are this checkout's and that may be at another.
+    pub fn unusual_revision(&self) -> Option<&str> {
+        let revision = self.revision.as_deref().filter(|_| self.is_here())?;
+        (!["HEAD", "main", "master"].contains(&revision.trim_start_matches("refs/heads/")))
+            .then_some(revision)
     }
 
     pub fn is_here(&self) -> bool {
@@ -105,7 +120,7 @@ impl<'a> PathResolver<'a> {
                 ..Target::default()
             };
         }
-        self.holding(deploy(&directory))
+        self.holding(object, deploy(&directory))
     }
 
     pub fn not_found(&self, object: &GitOpsObject, path: &str) -> Gap {
@@ -118,5 +133,17 @@ impl<'a> PathResolver<'a> {
             &format!("points at {path}, which is not in {source}"),
             help,
         )
+    }
+}
+
+/// A directory's kustomization, or else all the manifests in and below it.
+pub fn root_of_directory(tree: &Tree, directory: &str) -> Root {
+    match Kustomization::load(tree, directory) {
+        Some(_) => Root::kustomization(directory),
+        None => Root::Directory(Directory {
+            path: directory.to_owned(),
+            recurse: true,
+            ..Directory::default()
+        }),
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::may_deploy_directories;
 use crate::decode::Decoder;
 use crate::git::address;
 use crate::model::{ARGO_SECRET_TYPE, GitOpsObject, Object, Origin};
@@ -74,6 +75,15 @@ impl<'a> Written<'a> {
                 identities.extend(
                     lines::values_of(key, &text.to_ascii_lowercase()).map(address::identity),
                 );
+                // Another kind of deployer may have its repository under any key.
+                if may_deploy_directories(&text) {
+                    let words = text.split(|c: char| c.is_whitespace() || "\"',}]".contains(c));
+                    identities.extend(
+                        words
+                            .filter(|word| word.contains("://") || word.starts_with("git@"))
+                            .map(address::identity),
+                    );
+                }
             }
             identities
         })

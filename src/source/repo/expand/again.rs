@@ -75,8 +75,8 @@ impl Pass<'_> {
     fn visit(&mut self, id: NodeId) {
         let start = &mut self.edited.start;
         match start.nodes[id].step.clone() {
-            Step::Read(target) | Step::Declare(target) => self.reread(id, target),
-            Step::Deploy(declaration) => {
+            Step::Read(target) | Step::ReadDeployers(target) => self.reread(id, target),
+            Step::Follow(declaration) => {
                 let referable = start
                     .referable
                     .as_ref()
@@ -100,7 +100,7 @@ impl Pass<'_> {
 
     fn reread(&mut self, id: NodeId, target: Arc<Target>) {
         let original = &self.original.nodes[id];
-        let (Step::Read(earlier) | Step::Declare(earlier)) = &original.step else {
+        let (Step::Read(earlier) | Step::ReadDeployers(earlier)) = &original.step else {
             return;
         };
         let ((before, _), (after, parts)) = rayon::join(
@@ -115,19 +115,19 @@ impl Pass<'_> {
             [&before, &after].map(|node| Vec::from_iter(node.reading.gitops_objects()));
         self.edited.has_other_shape |= old.len() != new.len();
         for (old, new) in old.into_iter().zip(new) {
-            if old.meta.key() != new.meta.key() {
-                self.edited.has_other_shape = true;
-            } else if is_deployer(old) {
+            if !is_deployer(old) {
+                self.replace_referable(id, old, new);
+            } else if old.meta.key() == new.meta.key() {
                 self.replace_deployer(id, old, new);
-            } else if old.body != new.body {
-                self.replace_referable(id, new);
+            } else {
+                self.edited.has_other_shape = true;
             }
         }
 
         let node = &mut self.edited.start.nodes[id];
         node.digest = after.digest;
         node.reading = after.reading.clone();
-        if node.is_deployed() {
+        if node.goes_to_cluster() {
             self.edited.rereads.push(Reread { id, before, after });
         }
     }
@@ -162,7 +162,7 @@ impl Pass<'_> {
             if self.original.nodes[id]
                 .deployer()
                 .is_some_and(|object| are_same(object, old))
-                && let Step::Deploy(declaration) = &mut self.edited.start.nodes[id].step
+                && let Step::Follow(declaration) = &mut self.edited.start.nodes[id].step
             {
                 Arc::make_mut(declaration).object = new.clone();
                 self.waiting.insert(id);
@@ -170,19 +170,23 @@ impl Pass<'_> {
         }
     }
 
-    fn replace_referable(&mut self, holder: NodeId, new: &GitOpsObject) {
+    /// Its name may change too, since that of a generated ConfigMap ends in a hash of its data.
+    fn replace_referable(&mut self, holder: NodeId, old: &GitOpsObject, new: &GitOpsObject) {
+        if are_same(old, new) {
+            return;
+        }
         let Some(referable) = self.edited.start.referable.as_mut().map(Arc::make_mut) else {
             return;
         };
         let mut all = referable.objects.iter().zip(&referable.holders);
         let Some(position) =
-            all.rposition(|(object, id)| *id == holder && object.meta.key() == new.meta.key())
+            all.rposition(|(object, id)| *id == holder && object.meta.key() == old.meta.key())
         else {
             return;
         };
         referable.objects[position] = new.clone();
         for (id, node) in self.original.nodes.iter_enumerated() {
-            if matches!(&node.step, Step::Deploy(declaration) if declaration.referable > position) {
+            if matches!(&node.step, Step::Follow(declaration) if declaration.referable > position) {
                 self.waiting.insert(id);
             }
         }
@@ -192,7 +196,7 @@ impl Pass<'_> {
 /// A deployer that is written twice is followed once. If an edit changed only one copy, there would be two.
 fn repeats_still_agree(start: &Start) -> bool {
     start.nodes.iter().all(|node| match &node.step {
-        Step::Deploy(declaration) => declaration.repeated_in.iter().all(|&holder| {
+        Step::Follow(declaration) => declaration.repeated_in.iter().all(|&holder| {
             let mut objects = start.nodes[holder].reading.gitops_objects();
             objects.any(|object| are_same(object, &declaration.object))
         }),

@@ -103,7 +103,10 @@ fn follow(chart: ChartEntry, variant: Option<String>, loose: &Loose) -> Start {
         .readings()
         .skip(1)
         .any(|reading| reading.reached.contains(&path));
-    if let Some(declarations) = start.nodes[0].declarations().filter(|_| lists_itself) {
+    if let Some(declarations) = start.nodes[0]
+        .with_only_deployers()
+        .filter(|_| lists_itself)
+    {
         start.nodes[0] = declarations;
     }
     start.examples = loose.examples_around_all_of(&start);

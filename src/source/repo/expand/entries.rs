@@ -31,7 +31,7 @@ pub fn take(loose: &mut Loose) -> Vec<Start> {
     search(loose, &mut tried, &mut entries);
 
     let (tree, includes) = (loose.expander.tree(), &loose.candidates.includes);
-    let mut holders = includes.included_by(loose.unbuilt.iter().map(String::as_str));
+    let mut holders = includes.included_by(loose.not_yet_built.iter().map(String::as_str));
     holders.retain(|file| {
         tree.read_if_file(file)
             .is_some_and(|text| may_deploy_directories(&text))

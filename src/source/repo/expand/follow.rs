@@ -11,17 +11,15 @@ use super::queue::{Inherited, Queue, Queued};
 use super::read::Manner;
 use super::{Effort, Expander};
 use crate::model::{GitOpsObject, Lineage, RootName};
-use crate::source::repo::deployers::{
-    Context, Deployer, Turn, cannot_render, deploys_own_directory, is_deployer,
-};
+use crate::source::repo::deployers::{Turn, cannot_render, deploys_own_directory, is_deployer};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{
-    Declaration, Leniency, Node, NodeId, Reading, Referable, Start, Step, Target,
+    DeployerStep, Leniency, Node, NodeId, Reading, Referable, Start, Step, Target,
 };
 use crate::source::repo::programs::{Keep, is_withheld};
 use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
-use crate::yaml::json::{fields, strings};
+use crate::yaml::json::fields;
 
 /// Without a limit, an object that deploys a patched copy of itself would be followed for ever.
 const MAX_ROUNDS: u32 = 64;
@@ -31,6 +29,7 @@ const MAX_DEPLOYERS: usize = 20_000;
 /// A deployer that has been followed, before its nodes have their places in the start.
 struct Followed {
     queued: Queued,
+    inputs: Vec<usize>,
     files: Vec<Used>,
     targets: Vec<(Node, Vec<Node>, Inherited)>,
 }
@@ -84,44 +83,6 @@ impl Expander<'_> {
             return self.follow(start, directory, leniency, Effort::All);
         }
         walk.finish()
-    }
-
-    /// What a deployer's object deploys, and the files that were read to tell.
-    pub(super) fn targets_of(
-        &self,
-        declaration: &GitOpsObject,
-        leniency: Leniency,
-        referable: &[GitOpsObject],
-    ) -> (Vec<Target>, Vec<Used>) {
-        let files = RefCell::default();
-        let context = self.context(referable, &files);
-        let all =
-            Deployer::of(declaration).map(|deployer| (deployer.targets)(declaration, context));
-        let mut targets = Vec::new();
-        for target in all.into_iter().flatten() {
-            let is_hidden = target.root.is_none() && !target.gaps.is_empty();
-            targets.push(Target {
-                asked_at: Some(declaration.meta.place.clone()),
-                hidden_inputs: is_hidden.then(|| inputs_of(declaration, referable)),
-                ..target.lenient(leniency)
-            });
-        }
-        (targets, files.into_inner())
-    }
-
-    fn context<'c>(
-        &'c self,
-        referable: &'c [GitOpsObject],
-        files: &'c RefCell<Vec<Used>>,
-    ) -> Context<'c> {
-        Context {
-            repositories: &self.repositories,
-            renderer: &self.reader.renderer,
-            in_environment: referable,
-            in_repo: &self.written,
-            configured_clusters: self.options.clusters,
-            files,
-        }
     }
 }
 
@@ -204,12 +165,12 @@ impl Walk<'_> {
     /// one, the node that holds it is rendered for real.
     fn restore_secrets(&mut self, queued: &Queued) {
         let Referable { objects, holders } = &mut self.queue.referable;
-        let needed = (queued.deployer.secrets)(&queued.object, objects);
-        let withheld = needed.into_iter().filter(|secret| is_withheld(secret));
-        let positions = withheld
-            .filter_map(|secret| objects.iter().position(|other| std::ptr::eq(other, secret)));
-        for holder in BTreeSet::from_iter(positions.map(|position| holders[position])) {
-            let (Step::Read(target) | Step::Declare(target)) = &self.start.nodes[holder].step
+        let withheld = queued
+            .inputs(objects)
+            .into_iter()
+            .filter(|&position| is_withheld(&objects[position]));
+        for holder in BTreeSet::from_iter(withheld.map(|position| holders[position])) {
+            let (Step::Read(target) | Step::ReadDeployers(target)) = &self.start.nodes[holder].step
             else {
                 continue;
             };
@@ -236,8 +197,11 @@ impl Walk<'_> {
 
         // A Secret's data may end up anywhere in what a deployer renders, and in what that deploys.
         let mut manner = queued.inherited.manner;
-        let mut secrets = (queued.deployer.secrets)(&queued.object, referable).into_iter();
-        if secrets.any(|secret| fields(&secret.body["data"]).any(|(_, value)| !value.is_null())) {
+        let inputs = queued.inputs(referable);
+        if inputs
+            .iter()
+            .any(|&position| has_secret_data(&referable[position]))
+        {
             manner.keep = Keep::InMemory;
         }
 
@@ -247,6 +211,7 @@ impl Walk<'_> {
             .map(|target| self.deploy(target, &queued, manner, &lineage));
         Followed {
             targets: targets.collect(),
+            inputs,
             files,
             queued,
         }
@@ -289,19 +254,21 @@ impl Walk<'_> {
         let referable = self.queue.referable.objects.len();
         for Followed {
             queued,
+            inputs,
             files,
             targets,
         } in round
         {
             let digest = self.expander.digest(&queued.object.body, &files);
-            let declaration = Declaration {
+            let declaration = DeployerStep {
                 object: queued.object,
                 leniency: queued.inherited.leniency,
                 referable,
+                inputs,
                 repeated_in: Vec::new(),
             };
             let node = Node::new(
-                Step::Deploy(declaration.into()),
+                Step::Follow(declaration.into()),
                 digest,
                 Reading {
                     files,
@@ -329,7 +296,7 @@ impl Walk<'_> {
 
     fn finish(mut self) -> Start {
         for (id, identity) in &self.followed {
-            if let Step::Deploy(declaration) = &mut self.start.nodes[*id].step
+            if let Step::Follow(declaration) = &mut self.start.nodes[*id].step
                 && let Some(holders) = self.queue.repeats.remove(identity)
             {
                 Arc::make_mut(declaration).repeated_in = holders;
@@ -371,16 +338,11 @@ impl Walk<'_> {
     }
 }
 
-/// A digest of a deployer's object, and of the ConfigMaps that it names.
-fn inputs_of(deployer: &GitOpsObject, referable: &[GitOpsObject]) -> Digest {
-    let names: HashSet<&str> = strings(&deployer.body).into_iter().collect();
-    let named = referable.iter().filter(|object| {
-        object.meta.kind == "ConfigMap" && names.contains(object.meta.name.as_str())
-    });
-    Digest::of(&(
-        &deployer.body,
-        Vec::from_iter(named.map(|object| &object.body)),
-    ))
+/// An ApplicationSet takes only the name and the address from a cluster's Secret.
+fn has_secret_data(object: &GitOpsObject) -> bool {
+    object.meta.kind == "Secret"
+        && !object.is_cluster_secret()
+        && fields(&object.body["data"]).any(|(_, value)| !value.is_null())
 }
 
 fn lineage_of(deployer: &GitOpsObject) -> Lineage {

@@ -13,7 +13,7 @@ use crate::source::repo::deployers::helmfile::{self, Install};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{Leniency, Node, Progress, Reading, Start, StartKind, Step};
 use crate::source::repo::scan::helmfiles::DEFAULT_ENVIRONMENT;
-use crate::source::repo::scan::{self, Input};
+use crate::source::repo::scan::{self, Input, files_named_in};
 use crate::text::paths;
 
 pub fn take(loose: &mut Loose) -> Vec<Start> {
@@ -71,6 +71,14 @@ fn follow(loose: &Loose, file: &str, environment: &str, has_others: bool) -> Sta
     } = helmfile::install(expander.reader, file, environment).unwrap_or_else(|gap| {
         reading.objects.push(Object::Gap(gap));
         reading.progress = Progress::Failed;
+        reading.unbuilt.push(file.to_owned());
+        if let Some(text) = tree.read_if_file(file) {
+            reading.unbuilt.extend(files_named_in(
+                tree,
+                &text,
+                &[paths::parent(file).to_owned()],
+            ));
+        }
         Install::default()
     });
     reading.reached.extend(files);

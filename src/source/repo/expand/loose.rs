@@ -22,7 +22,7 @@ pub struct Loose<'a> {
     pub starts: Vec<Start>,
     /// The kustomizations that have not been built. One that Flux or Argo CD turns out to deploy is
     /// then built only in the way that it is deployed.
-    pub unbuilt: Vec<String>,
+    pub not_yet_built: Vec<String>,
     /// The charts that nothing has named so far.
     pub charts: Vec<String>,
     pub jsonnet: Vec<String>,
@@ -40,7 +40,7 @@ impl<'a> Loose<'a> {
             candidates,
             extent,
             starts: Vec::new(),
-            unbuilt: Vec::new(),
+            not_yet_built: Vec::new(),
             charts: Vec::new(),
             jsonnet: candidates.programs.clone(),
         };
@@ -51,7 +51,7 @@ impl<'a> Loose<'a> {
         for input in &candidates.inputs {
             match input {
                 Input::File(path) => files.push(path),
-                Input::Kustomization(path) => loose.unbuilt.push(path.clone()),
+                Input::Kustomization(path) => loose.not_yet_built.push(path.clone()),
                 Input::Chart(path) => loose.charts.push(path.clone()),
             }
         }
@@ -72,7 +72,7 @@ impl<'a> Loose<'a> {
 
     pub fn build(&mut self, is_wanted: impl Fn(&str) -> bool) {
         let wanted: Vec<String> = self
-            .unbuilt
+            .not_yet_built
             .extract_if(.., |path| is_wanted(path))
             .collect();
         let built: Vec<Start> = wanted
@@ -85,7 +85,7 @@ impl<'a> Loose<'a> {
     /// Drops what has been read again in the way that it is deployed.
     pub fn remove(&mut self, is_deployed: impl Fn(&str) -> bool) {
         self.starts.retain(|start| !is_deployed(&start.path));
-        for paths in [&mut self.unbuilt, &mut self.charts, &mut self.jsonnet] {
+        for paths in [&mut self.not_yet_built, &mut self.charts, &mut self.jsonnet] {
             paths.retain(|path| !is_deployed(path));
         }
     }
@@ -136,7 +136,7 @@ impl<'a> Loose<'a> {
     pub fn follow(&self, mut start: Start, directory: &str, siblings: &[&Start]) -> Start {
         let nodes = siblings.iter().flat_map(|sibling| &sibling.nodes);
         for node in nodes.filter(|node| node.reading.gitops_objects().next().is_some()) {
-            start.nodes.extend(node.declarations());
+            start.nodes.extend(node.with_only_deployers());
         }
         self.expander.follow(
             start,

@@ -16,6 +16,7 @@ mod previews;
 
 mod queue;
 mod read;
+mod targets;
 mod unknown_sizes;
 
 use std::collections::HashMap;

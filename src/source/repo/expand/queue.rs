@@ -91,6 +91,18 @@ impl Queue {
 }
 
 impl Queued {
+    /// The positions in `referable` of the objects that it takes values from.
+    pub fn inputs(&self, referable: &[GitOpsObject]) -> Vec<usize> {
+        let inputs = (self.deployer.inputs)(&self.object, referable).into_iter();
+        inputs
+            .filter_map(|input| {
+                referable
+                    .iter()
+                    .position(|other| std::ptr::eq(other, input))
+            })
+            .collect()
+    }
+
     fn turn(&self, referable: &[GitOpsObject]) -> Turn {
         (self.deployer.turn)(&self.object, referable)
     }

@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! Start: the entry directory argocd/prod
-//!   Declare  the file argocd/prod/web.yaml
-//!     Deploy   Application web
+//!   ReadDeployers  the file argocd/prod/web.yaml
+//!     Follow   Application web
 //!       Read     the chart charts/web     files: charts/web/**, values/prod.yaml
-//!     Deploy   Application tools
+//!     Follow   Application tools
 //!       Read     the directory tools
 //!         Read     the file tools/job.yaml
 //! ```
@@ -26,7 +26,7 @@ use index_vec::IndexVec;
 use crate::config::ChartEntry;
 use crate::model::{GitOpsObject, Subject};
 use crate::text::paths;
-pub use node::{Declaration, Node, NodeId, Progress, Reading, Step};
+pub use node::{DeployerStep, Node, NodeId, Progress, Reading, Step};
 pub use release::{Chart, Release, RemoteChart, Values};
 pub use root::{Build, Root};
 pub use target::{Applier, Leniency, Target, TargetNamespace};
@@ -157,7 +157,7 @@ impl Start {
     pub fn deployed(&self) -> impl Iterator<Item = (NodeId, &Node)> {
         self.nodes
             .iter_enumerated()
-            .filter(|(_, node)| node.is_deployed())
+            .filter(|(_, node)| node.goes_to_cluster())
     }
 
     pub fn readings(&self) -> impl Iterator<Item = &Reading> {
@@ -177,6 +177,21 @@ impl Start {
     pub fn has_put_off_any(&self) -> bool {
         self.readings()
             .any(|reading| reading.progress == Progress::PutOff)
+    }
+
+    /// The ConfigMaps and the like that a deployer's node takes values from, each with the node that holds it.
+    pub fn inputs_of<'s>(
+        &'s self,
+        node: &'s Node,
+    ) -> impl Iterator<Item = (NodeId, &'s GitOpsObject)> {
+        let positions = match &node.step {
+            Step::Follow(declaration) => &declaration.inputs[..],
+            _ => &[],
+        };
+        positions.iter().filter_map(|&position| {
+            let referable = self.referable.as_ref()?;
+            Some((referable.holders[position], &referable.objects[position]))
+        })
     }
 
     /// The node, then its parent, and so on.

@@ -39,21 +39,23 @@ pub enum Step {
     Read(Arc<Target>),
     /// A target that is read only for its Flux and Argo CD objects, as they are written. Its other
     /// objects count in another node: the same file may be deployed by one of its own Applications.
-    Declare(Arc<Target>),
+    ReadDeployers(Arc<Target>),
     /// A Flux or Argo CD object. Its children are its targets.
-    Deploy(Arc<Declaration>),
+    Follow(Arc<DeployerStep>),
     /// A helmfile in one of its environments. Its children are its releases.
     Helmfile { file: String, environment: String },
 }
 
 /// A deployer's object, and what it could see when it was followed.
 #[derive(Clone)]
-pub struct Declaration {
+pub struct DeployerStep {
     pub object: GitOpsObject,
     /// What it takes over from the target that holds it.
     pub leniency: Leniency,
     /// How many of its start's `referable` objects had been found by then.
     pub referable: usize,
+    /// The positions among those of the ones that it takes values from.
+    pub inputs: Vec<usize>,
     /// The other nodes that hold the very same object. It is followed only once.
     pub repeated_in: Vec<NodeId>,
 }
@@ -103,8 +105,8 @@ impl Node {
 
     pub fn target(&self) -> Option<&Target> {
         match &self.step {
-            Step::Read(target) | Step::Declare(target) => Some(target),
-            Step::Deploy(_) | Step::Helmfile { .. } => None,
+            Step::Read(target) | Step::ReadDeployers(target) => Some(target),
+            Step::Follow(_) | Step::Helmfile { .. } => None,
         }
     }
 
@@ -118,13 +120,13 @@ impl Node {
 
     pub fn deployer(&self) -> Option<&GitOpsObject> {
         match &self.step {
-            Step::Deploy(declared) => Some(&declared.object),
+            Step::Follow(declared) => Some(&declared.object),
             _ => None,
         }
     }
 
     /// Whether it is a part of what goes to a cluster, and not only of the way there.
-    pub fn is_deployed(&self) -> bool {
+    pub fn goes_to_cluster(&self) -> bool {
         matches!(self.step, Step::Read(_) | Step::Helmfile { .. })
     }
 
@@ -135,8 +137,8 @@ impl Node {
     }
 
     /// The same node, if only its Flux and Argo CD objects are to count.
-    pub fn declarations(&self) -> Option<Self> {
-        let (Step::Read(target) | Step::Declare(target)) = &self.step else {
+    pub fn with_only_deployers(&self) -> Option<Self> {
+        let (Step::Read(target) | Step::ReadDeployers(target)) = &self.step else {
             return None;
         };
         let objects = self
@@ -150,7 +152,7 @@ impl Node {
             ..Reading::default()
         };
         Some(Self::new(
-            Step::Declare(target.clone()),
+            Step::ReadDeployers(target.clone()),
             self.digest,
             reading,
         ))

@@ -7,11 +7,13 @@ pub mod helmfiles;
 mod includes;
 pub mod jsonnet;
 mod kustomization;
+mod mentions;
 pub mod names;
 
 pub use directory::Directory;
 pub use includes::Includes;
 pub use kustomization::{Kustomization, drop_missing_components, is_remote};
+pub use mentions::files_named_in;
 
 use std::collections::{BTreeSet, HashSet};
 

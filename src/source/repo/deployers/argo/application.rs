@@ -28,9 +28,6 @@ const KUSTOMIZE_OPTIONS: [&str; 8] = [
     "components",
 ];
 
-/// The revisions that are taken to be what is checked out.
-const USUAL_REVISIONS: [&str; 4] = ["", "HEAD", "main", "master"];
-
 inventory::submit!(Deployer {
     names_remote_chart: super::names_remote_chart,
     ..Deployer::new(super::GROUP, "Application", targets)
@@ -73,24 +70,12 @@ fn source_target(source: Source) -> OrGap<Target> {
 
     let path = path.unwrap_or(".");
     let repository = source.repository(path)?;
-    let mut target = repository.directory_target(application, path, |directory| {
+    Ok(repository.directory_target(application, path, |directory| {
         directory_target(source, repository.tree(), directory).unwrap_or_else(|gap| Target {
             unbuilt: vec![directory.to_owned()],
             ..gap.into()
         })
-    });
-
-    let revision = scalar(&spec["targetRevision"]);
-    if repository.is_here()
-        && target.root.is_some()
-        && !USUAL_REVISIONS.contains(&revision.as_str())
-    {
-        let notice = format!(
-            "Applications deploy the revision {revision}; their paths were read as they are here"
-        );
-        target.notices.push(notice);
-    }
-    Ok(target)
+    }))
 }
 
 /// Picks the tool by the source's options, and else by the files in the directory.

@@ -20,7 +20,7 @@ const MAX_NAME: usize = 53;
 inventory::submit!(Deployer {
     deploys_directories: false,
     turn: |_, _| Turn::Last,
-    secrets: super::secrets_read_by,
+    inputs: super::inputs_of,
     namespace,
     ..Deployer::new("helm.toolkit.fluxcd.io", "HelmRelease", targets)
 });
@@ -81,7 +81,7 @@ fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
         ..Target::of_root(release)
     };
     Ok(match files {
-        Some(files) => files.holding(target),
+        Some(files) => files.holding(object, target),
         None => target,
     })
 }

@@ -18,7 +18,7 @@ const KIND: &str = "Kustomization";
 
 inventory::submit!(Deployer {
     turn,
-    secrets: super::secrets_read_by,
+    inputs: super::inputs_of,
     ..Deployer::new("kustomize.toolkit.fluxcd.io", KIND, targets)
 });
 

@@ -15,16 +15,12 @@ use crate::yaml::json::{items, scalar, text};
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
 
-/// The Secrets that a Kustomization takes variables from, or a HelmRelease values.
-fn secrets_read_by<'a>(
-    deployer: &GitOpsObject,
-    objects: &'a [GitOpsObject],
-) -> Vec<&'a GitOpsObject> {
+/// The ConfigMaps and Secrets that a Kustomization takes variables from, or a HelmRelease values.
+fn inputs_of<'a>(deployer: &GitOpsObject, objects: &'a [GitOpsObject]) -> Vec<&'a GitOpsObject> {
     let references = post_build::references(deployer)
         .iter()
         .chain(items(&deployer.body["valuesFrom"]));
     references
-        .filter(|it| it["kind"] == "Secret")
         .filter_map(|it| look_up(objects, it, deployer))
         .collect()
 }

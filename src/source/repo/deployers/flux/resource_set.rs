@@ -17,11 +17,10 @@ use crate::yaml::json::{first_document, items, strings, text};
 
 const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
-inventory::submit!(Deployer::new(
-    "fluxcd.controlplane.io",
-    "ResourceSet",
-    targets
-));
+inventory::submit!(Deployer {
+    inputs: |set, referable| providers(set, referable).flatten().collect(),
+    ..Deployer::new("fluxcd.controlplane.io", "ResourceSet", targets)
+});
 
 fn targets(set: &GitOpsObject, context: Context) -> Vec<Target> {
     let (inputs, is_whole) = inputs(set, context);
@@ -63,11 +62,8 @@ fn inputs(set: &GitOpsObject, context: Context) -> (Vec<Value>, bool) {
         .map(|it| with_provider(it, set))
         .collect();
     let mut is_whole = true;
-    for reference in items(&spec["inputsFrom"]) {
-        let reference = json!({"kind": "ResourceSetInputProvider", "name": reference["name"]});
-        match look_up(context.in_environment, &reference, set)
-            .filter(|it| it.body["type"] == "Static")
-        {
+    for provider in providers(set, context.in_environment) {
+        match provider.filter(|provider| provider.body["type"] == "Static") {
             Some(provider) => inputs.push(with_provider(&provider.body["defaultValues"], provider)),
             None => is_whole = false,
         }
@@ -76,6 +72,17 @@ fn inputs(set: &GitOpsObject, context: Context) -> (Vec<Value>, bool) {
         inputs.push(json!({"inputs": {}}));
     }
     (inputs, is_whole)
+}
+
+/// One for each entry of `inputsFrom`; `None` if it is not among `referable`.
+fn providers<'a>(
+    set: &GitOpsObject,
+    referable: &'a [GitOpsObject],
+) -> impl Iterator<Item = Option<&'a GitOpsObject>> {
+    items(&set.body["inputsFrom"]).iter().map(move |reference| {
+        let reference = json!({"kind": "ResourceSetInputProvider", "name": reference["name"]});
+        look_up(referable, &reference, set)
+    })
 }
 
 fn with_provider(input: &Value, provider: &GitOpsObject) -> Value {

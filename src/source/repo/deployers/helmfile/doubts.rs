@@ -3,6 +3,7 @@
 use super::{Installed, State, release_gap};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::Target;
+use crate::text::digest::Digest;
 
 /// The releases of these states. If they name several clusters, those for the first count.
 pub fn installed(states: &[State], tree: &Tree) -> Vec<Installed> {
@@ -61,11 +62,19 @@ impl Installed {
     }
 
     fn hide(&mut self, problem: &str) {
+        let hidden_inputs = Some(Digest::of(&self.target));
+        let chart = self
+            .target
+            .release()
+            .and_then(|release| release.chart.local_path())
+            .map(str::to_owned);
         self.target = Target::of_gap(release_gap(
             &self.name,
             self.namespace.as_deref(),
             &self.place,
             problem,
         ));
+        self.target.hidden_inputs = hidden_inputs;
+        self.target.unbuilt.extend(chart);
     }
 }

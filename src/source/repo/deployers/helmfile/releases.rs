@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::{FAILURE, Installed, State, release_gap};
 use crate::model::Place;
+use crate::source::repo::deployers::resolve::root_of_directory;
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
     Chart, Leniency, Release, RemoteChart, Root, SECRET_TEXT, Target, TargetNamespace, Values,
 };
-use crate::source::repo::scan::Directory;
+use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::text::position::position_of;
 use crate::yaml::json::{fields, items, map_strings, scalar, strings, text};
@@ -50,7 +51,10 @@ impl State {
                         .map(|what| gap(&format!("depends on {what}")).into()),
                     ..Target::of_root(root)
                 },
-                Err(problem) => Target::of_gap(gap(&problem)),
+                Err(problem) => Target {
+                    hidden_inputs: Some(Digest::of(&(&release["values"], &release["set"]))),
+                    ..Target::of_gap(gap(&problem))
+                },
             };
             all.push(Installed {
                 context: text(&release["kubeContext"]).map(str::to_owned),
@@ -103,19 +107,7 @@ impl State {
                     "has the chart {written}, which is not in this repo"
                 ));
             }
-            None if paths::KUSTOMIZATIONS
-                .iter()
-                .any(|it| tree.is_file(&paths::join(&path, it))) =>
-            {
-                return Ok(Root::kustomization(&path));
-            }
-            None => {
-                return Ok(Root::Directory(Directory {
-                    path,
-                    recurse: true,
-                    ..Directory::default()
-                }));
-            }
+            None => return Ok(root_of_directory(tree, &path)),
         };
 
         let own_or_shared = |key: &str| {

@@ -49,14 +49,14 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
         }
     }
 
-    let revision = scalar(&spec["revision"]);
-    let is_on_other_branch =
-        repository.is_here() && !["", "HEAD", "main", "master"].contains(&revision.as_str());
-    let doubt = (is_on_other_branch && sets.is_empty()).then(|| {
-        *set.gap(&format!(
-            "lists paths of the revision {revision}, and none of them is here"
-        ))
-    });
+    let doubt = repository
+        .unusual_revision()
+        .filter(|_| sets.is_empty())
+        .map(|revision| {
+            *set.gap(&format!(
+                "lists paths of the revision {revision}, and none of them is here"
+            ))
+        });
     Ok(Generated {
         parameters: parameters::add_values(set, spec, sets)?,
         doubt,

@@ -38,6 +38,7 @@ struct Generated {
 
 inventory::submit!(Deployer {
     turn,
+    inputs,
     names_remote_chart: super::names_remote_chart,
     ..Deployer::new(super::GROUP, "ApplicationSet", targets)
 });
@@ -49,6 +50,17 @@ fn turn(object: &GitOpsObject, _referable: &[GitOpsObject]) -> Turn {
     } else {
         Turn::Now
     }
+}
+
+fn inputs<'a>(object: &GitOpsObject, referable: &'a [GitOpsObject]) -> Vec<&'a GitOpsObject> {
+    let all = if super::reads_clusters(object) {
+        referable
+    } else {
+        &[]
+    };
+    all.iter()
+        .filter(|other| other.is_cluster_secret())
+        .collect()
 }
 
 fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {

@@ -1,0 +1,69 @@
+//! Asks a deployer what its object deploys.
+
+use std::cell::RefCell;
+
+use super::Expander;
+use crate::model::GitOpsObject;
+use crate::source::repo::deployers::{Context, Deployer};
+use crate::source::repo::files::Used;
+use crate::source::repo::graph::{Leniency, Target};
+use crate::source::repo::scan::files_named_in;
+use crate::text::digest::Digest;
+use crate::yaml::json::strings;
+
+impl Expander<'_> {
+    /// What a deployer's object deploys, and the files that were read to tell.
+    pub(super) fn targets_of(
+        &self,
+        declaration: &GitOpsObject,
+        leniency: Leniency,
+        referable: &[GitOpsObject],
+    ) -> (Vec<Target>, Vec<Used>) {
+        let files = RefCell::default();
+        let context = self.context(referable, &files);
+        let mut targets = Vec::new();
+        if let Some(deployer) = Deployer::of(declaration) {
+            for mut target in (deployer.targets)(declaration, context) {
+                if target.root.is_none() && !target.gaps.is_empty() {
+                    self.guard_hidden(
+                        &mut target,
+                        declaration,
+                        &(deployer.inputs)(declaration, referable),
+                    );
+                }
+                targets.push(Target {
+                    asked_at: Some(declaration.meta.place.clone()),
+                    ..target.lenient(leniency)
+                });
+            }
+        }
+        (targets, files.into_inner())
+    }
+
+    /// Nothing can show what such a target deploys. So no edit may change what its deployer is given, nor a
+    /// file that the deployer names, such as one of values.
+    fn guard_hidden(&self, target: &mut Target, deployer: &GitOpsObject, inputs: &[&GitOpsObject]) {
+        let bodies = inputs.iter().map(|input| &input.body);
+        target.hidden_inputs = Some(Digest::of(&(&deployer.body, Vec::from_iter(bodies))));
+        let directories = [&self.repositories.here.bases[..], &target.unbuilt].concat();
+        let named = strings(&deployer.body)
+            .into_iter()
+            .flat_map(|text| files_named_in(self.tree(), text, &directories));
+        target.unbuilt.extend(named.collect::<Vec<_>>());
+    }
+
+    pub(super) fn context<'c>(
+        &'c self,
+        referable: &'c [GitOpsObject],
+        files: &'c RefCell<Vec<Used>>,
+    ) -> Context<'c> {
+        Context {
+            repositories: &self.repositories,
+            renderer: &self.reader.renderer,
+            in_environment: referable,
+            in_repo: &self.written,
+            configured_clusters: self.options.clusters,
+            files,
+        }
+    }
+}
