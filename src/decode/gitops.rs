@@ -15,7 +15,10 @@ pub fn deployer(root: &Field, type_meta: Type) -> Result<Object> {
         typos::refuse_misspelt_options(root)?;
     }
     Ok(Object::GitOps(Box::new(GitOpsObject {
-        meta: meta::identity(root, type_meta)?,
+        meta: Meta {
+            annotations: meta::kept_annotations(&root.get("metadata"))?,
+            ..meta::identity(root, type_meta)?
+        },
         body: root.get("spec").to_json(),
     })))
 }

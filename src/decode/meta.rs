@@ -4,7 +4,7 @@ use super::Type;
 use super::field::Field;
 use super::problem::Result;
 use crate::model::names::{NAME_RULE, NAMESPACE_RULE, is_namespace, is_object_name};
-use crate::model::{Annotation, Budget, LOCAL_CONFIG, Labels, Meta, Owner, Str};
+use crate::model::{APPLY_ANNOTATIONS, Annotation, Budget, LOCAL_CONFIG, Labels, Meta, Owner, Str};
 use crate::yaml::Value;
 
 pub fn decode(root: &Field, type_meta: Type) -> Result<Meta> {
@@ -106,12 +106,15 @@ fn text_labels(metadata: &Field) -> Result<Labels> {
     Ok(pairs.collect())
 }
 
-/// pdbops's own annotations, the `ownedBy` that eviction-autoscaler puts on its budgets, and the one
-/// that keeps an object from being applied.
-fn kept_annotations(metadata: &Field) -> Result<Vec<Annotation>> {
+/// pdbops's own annotations, the `ownedBy` that eviction-autoscaler puts on its budgets, and those
+/// that keep an object from being applied.
+pub fn kept_annotations(metadata: &Field) -> Result<Vec<Annotation>> {
     let mut annotations = Vec::new();
     for field in metadata.get("annotations").entries()? {
-        if field.key.starts_with("pdbops.dev/") || ["ownedBy", LOCAL_CONFIG].contains(&field.key) {
+        if field.key.starts_with("pdbops.dev/")
+            || ["ownedBy", LOCAL_CONFIG].contains(&field.key)
+            || APPLY_ANNOTATIONS.contains(&field.key)
+        {
             // A value that is not text is a mistake in this object's settings, and hides nothing.
             annotations.push(Annotation {
                 key: field.key.into(),

@@ -36,7 +36,7 @@ impl Controller {
     fn restore(&self, original: Option<u32>, current: u32) -> (u32, SizeSource) {
         match original {
             Some(original) => (original, SizeSource::Restored(self.name)),
-            None => (current, SizeSource::Unknown(self.unknown_reason)),
+            None => (current, SizeSource::UnknownForNow(self.unknown_reason)),
         }
     }
 }

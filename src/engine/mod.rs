@@ -26,6 +26,7 @@ use crate::config::Config;
 pub use environment::Environment;
 pub use options::{Fixes, Goal, Namespaces, Options, Outcome};
 pub use plan::Plan;
+pub use policy::doubt_lost_autoscalers;
 
 /// Decides, checks and plans one environment.
 pub fn plan(environment: &Environment, config: &Config, options: &Options) -> Plan {

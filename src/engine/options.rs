@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::environment::{StatusFile, StoredFile};
-use crate::model::{Gap, Limit, Meta, Place, Reach, Subject};
+use crate::model::{Budget, DoubtCause, Gap, KubeVersion, Limit, Meta, Place, Reach, Subject};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -23,6 +23,17 @@ pub struct Options {
     pub fixes: Fixes,
     /// Whether to list what each budget allows at each size, for a chart.
     pub lists_sizes: bool,
+}
+
+impl Options {
+    /// Whether a generated budget may be deleted because this one selects its pods.
+    pub fn replaces_generated(&self, budget: &Budget, version: KubeVersion) -> bool {
+        let may_differ = budget
+            .meta
+            .doubt_cause()
+            .is_some_and(DoubtCause::concerns_whole_objects);
+        budget.takes_effect_on(version) && (!may_differ || self.allow_prune)
+    }
 }
 
 /// By the name of the environment, and the budget.

@@ -72,17 +72,13 @@ impl Comparison<'_> {
 
 fn title(node: &Node) -> String {
     let asked_at = node.target().and_then(|target| target.asked_at.as_ref());
-    let title = match (node.root(), asked_at) {
+    match (node.root(), asked_at) {
         (Some(Root::Release(release)), _) => format!("the release at {}", release.place),
         (Some(Root::Kustomization { build, .. }), _) => {
             format!("the kustomization {}", build.directory)
         }
         (_, Some(place)) => format!("what is deployed at {place}"),
         (_, None) => "a source".to_owned(),
-    };
-    match node.revision() {
-        Some(revision) => format!("{title} (revision {revision})"),
-        None => title,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one proof that every edit must pass, whatever proposed it. Its rules are:
 //!
 //! 1. The budget gets the number that was meant.
-//! 2. Nothing that cannot be read uses the file.
+//! 2. Nothing uses the file that cannot be read, or that is not certain.
 //! 3. Nothing but budgets' numbers changes in any environment.
 //! 4. Each budget that changes is one that this run is to fix, and its new number suits it.
 //! 5. A wider view of the repo finds no more such budgets, and none that covers other pods there.
@@ -238,6 +238,25 @@ impl<'a> Prover<'a> {
             .rereads
             .iter()
             .filter(|(site, _)| self.is_guarded(view, *site));
+        // A trial shows only what the edit does to a render, which may not be what is deployed.
+        let doubts = guarded.clone().flat_map(|(site, reread)| {
+            reread
+                .before
+                .reading
+                .doubts
+                .iter()
+                .map(move |doubt| (site, doubt))
+        });
+        let doubts = doubts.filter(|(_, doubt)| doubt.cause.concerns_whole_objects());
+        none_of(doubts.take(1).map(|(site, doubt)| Objection {
+            reason: Some(format!(
+                "environment {} uses its file too, and is not certain, since {}",
+                view.environment_name(*site),
+                doubt.reason
+            )),
+            about: None,
+        }))?;
+
         let different = guarded.filter_map(|(site, reread)| {
             Some((
                 *site,

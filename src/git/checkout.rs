@@ -1,12 +1,12 @@
 //! Reads the checkout that pdbops runs in, and never writes its work tree, index or HEAD.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use git2::Repository;
 
 use super::resolve_commit;
-use super::snapshot::{Export, Snapshot};
+use super::snapshot::Snapshot;
 use crate::system::failure::failure;
 
 /// The address of the checkout's remote `origin`.
@@ -45,7 +45,7 @@ pub fn remote_urls(top: &Path) -> Vec<String> {
 
 /// Exports the files at the merge base of HEAD and `reference`. If the history does not show one,
 /// as in a shallow clone, it exports those at `reference` itself.
-pub fn export_fork_point(reference: &str) -> Result<Export> {
+pub fn export_fork_point(reference: &str) -> Result<PathBuf> {
     let repo = open("`--since` needs git history", "run it in a checkout")?;
     let Some(commit) = resolve_commit(&repo, reference) else {
         return Err(failure(

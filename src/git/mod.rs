@@ -6,6 +6,7 @@ mod config;
 pub mod credentials;
 pub mod history;
 pub mod remote;
+pub mod revisions;
 pub mod setup;
 pub mod snapshot;
 
@@ -17,6 +18,11 @@ pub fn is_branch_name(name: &str) -> bool {
 /// The full name of a branch's ref.
 pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
+}
+
+/// Only a full id counts, because a server cannot be asked for an abbreviated one.
+pub fn is_commit_id(text: &str) -> bool {
+    text.len() == 40 && text.parse::<git2::Oid>().is_ok()
 }
 
 /// The commit that a revision, such as a branch, a tag or an id, leads to.

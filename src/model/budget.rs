@@ -1,6 +1,8 @@
 //! A PodDisruptionBudget.
 
-use super::{GROUP, Key, KubeVersion, Limit, MANAGE, Meta, Place, Selector, Str, WORKLOAD};
+use super::{
+    Applied, GROUP, Key, KubeVersion, Limit, MANAGE, Meta, Place, Selector, Str, WORKLOAD,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PolicyApi {
@@ -156,7 +158,10 @@ impl Budget {
 
     /// Whether it is sure to reach a cluster of this version, and to be accepted there.
     pub fn takes_effect_on(&self, version: KubeVersion) -> bool {
-        let may_be_left_out = self.is_template || self.is_unlisted || self.meta.is_local_config();
+        let may_be_left_out = self.is_template
+            || self.is_unlisted
+            || self.meta.is_local_config()
+            || self.meta.applied() != Applied::Always;
         let is_served = version.serves(self.api) || self.operator.is_some();
         self.defect.is_none() && is_served && !may_be_left_out
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Key, Limit, Meta, Place, Requirement, RuleId, Str, names};
+use super::{Doubt, Key, Limit, Meta, Place, Requirement, RuleId, Str, names};
 use crate::text::keyword::keyword_enum;
 
 keyword_enum!(Severity, "severity", { Note = "note", Warning = "warning", Error = "error" });
@@ -27,6 +27,8 @@ pub struct Finding {
     pub help: String,
     /// The same as a change to its budget, where that takes no decision by a person.
     pub fix: Option<Fix>,
+    /// Why it may not hold in the cluster. The doubt is also among `related`.
+    pub doubt: Option<Arc<Doubt>>,
 }
 
 #[derive(Clone, Debug)]

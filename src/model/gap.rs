@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Lineage, Place, RootName, Str, Subject};
+use super::{Doubt, DoubtCause, Lineage, Place, RootName, Str, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapKind {
@@ -34,6 +34,8 @@ pub enum Cause {
     UnknownValue,
     /// It is a remote chart, base or repository.
     NotFetched,
+    /// Another repository was to be fetched, and that failed.
+    FetchFailed,
     /// It takes a plugin, Jsonnet or the like, which pdbops never runs.
     NotSupported,
     /// A Flux or Argo CD object, or a helmfile's release, leads somewhere that the repo cannot tell.
@@ -148,6 +150,34 @@ impl Gap {
             Reach::OnlyIn(name) => namespace.is_none_or(|namespace| namespace == name),
             _ => self.hides_objects(),
         }
+    }
+
+    /// Like [`Self::may_hide`], for when a deletion or an edit hangs on it. A single manifest stays in
+    /// its namespace, but a whole source may hold a chart or a deployer that installs into any other.
+    pub fn may_deploy_to(&self, namespace: Option<&str>) -> bool {
+        match self.cause {
+            Cause::InvalidManifest
+            | Cause::InvalidSetting
+            | Cause::Encrypted
+            | Cause::UnknownValue
+            | Cause::ClusterRequest => self.may_hide(namespace),
+            _ => self.hides_objects(),
+        }
+    }
+
+    /// Whether something failed that may work in the next run.
+    pub fn is_passing(&self) -> bool {
+        self.is_unreadable() || matches!(self.cause, Cause::FetchFailed | Cause::MissingProgram(_))
+    }
+
+    /// The doubt that it casts on what was read beside it.
+    pub fn doubt(&self, lasting: DoubtCause) -> Arc<Doubt> {
+        let cause = if self.is_passing() {
+            DoubtCause::Failure
+        } else {
+            lasting
+        };
+        Doubt::new(cause, &self.message, &self.place)
     }
 
     /// Like [`Self::may_hide`], but a default namespace is taken at its word.

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{
-    Defect, LOCAL_CONFIG, Labels, Lineage, Place, ROLLOUT_HASH, Str, TEMPLATE_HASH, names,
+    Applied, Defect, Doubt, DoubtCause, LOCAL_CONFIG, Labels, Lineage, Place, ROLLOUT_HASH, Str,
+    TEMPLATE_HASH, names,
 };
 
 /// What tells one object from another in an environment. Keys sort by namespace first.
@@ -81,6 +82,8 @@ pub struct Meta {
     pub place: Place,
     /// The root that it came from, unless that is a plain file, a stream or a cluster.
     pub lineage: Option<Arc<Lineage>>,
+    /// Why the cluster may have something else than what was read. `None` if that is certain.
+    pub doubt: Option<Arc<Doubt>>,
 }
 
 impl Meta {
@@ -104,6 +107,7 @@ impl Meta {
             terminating: false,
             place,
             lineage: None,
+            doubt: None,
         }
     }
 
@@ -141,6 +145,23 @@ impl Meta {
     pub fn is_local_config(&self) -> bool {
         self.annotation(LOCAL_CONFIG)
             .is_some_and(|value| value != "false")
+    }
+
+    pub fn add_doubt(&mut self, doubt: &Arc<Doubt>) {
+        self.doubt = Doubt::gravest(self.doubt.iter().chain([doubt])).cloned();
+    }
+
+    pub fn doubt_cause(&self) -> Option<DoubtCause> {
+        Some(self.doubt.as_ref()?.cause)
+    }
+
+    /// The doubt that its own annotations raise, by keeping its deployer from updating it.
+    pub fn doubt_from_annotations(&self) -> Option<Arc<Doubt>> {
+        let (Applied::Perhaps(key) | Applied::Never(key)) = self.applied() else {
+            return None;
+        };
+        let reason = format!("`{key}` keeps {} from being kept up to date", self.title());
+        Some(Doubt::new(DoubtCause::Suspended, reason, &self.place))
     }
 
     /// For a pod of a ReplicaSet: the Deployment or Rollout that owns the ReplicaSet.

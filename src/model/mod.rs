@@ -1,6 +1,8 @@
 //! What pdbops knows of Kubernetes objects, whatever they were read from.
 
+mod applied;
 mod budget;
+mod certainty;
 mod finding;
 mod gap;
 pub mod header;
@@ -20,7 +22,9 @@ mod sizes;
 mod version;
 mod workload;
 
+pub use applied::{APPLY_ANNOTATIONS, Applied};
 pub use budget::{Budget, Defect, LiveStatus, OperatorBudget, PolicyApi};
+pub use certainty::{Certainty, DeployedRoot, Doubt, DoubtCause};
 pub use finding::{Finding, Fix, Severity, Subject};
 pub use gap::{Cause, Gap, GapKind, Reach};
 pub use labels::Labels;
@@ -29,7 +33,7 @@ pub use meta::{Annotation, Key, Meta, Owner, Reference};
 pub use object::*;
 pub use place::{Origin, Place};
 pub use role::Role;
-pub use root::{Area, Lineage, Record, RecordedPath, RootName};
+pub use root::{Area, Lineage, Record, RecordedPath, RootName, Sizing};
 pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};

@@ -10,6 +10,8 @@ use crate::text::paths;
 
 const ROOT_LINE: &str = "# Root: ";
 const NAMESPACE_LINE: &str = "# Some settings come from its Namespace.";
+const AUTOSCALED_LINE: &str = "# Its workload has an autoscaler.";
+const IN_DOUBT_LINE: &str = "# Its workload's size is not certain.";
 const AREA_LINE: &str = "# Found in: ";
 
 /// What could end a comment, or be trimmed from it.
@@ -74,6 +76,18 @@ pub struct Record {
     pub root: Option<RootName>,
     /// Whether some of its settings are annotations of its Namespace.
     pub uses_namespace: bool,
+    pub sizing: Sizing,
+}
+
+/// A later run must know whether the workload had an autoscaler, in case that goes out of sight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sizing {
+    /// A whole-number `minAvailable` is for a fixed size, and any other limit for a range.
+    AsItsLimitShows,
+    /// It has a whole number, because its autoscaler's minimum is also its maximum.
+    Autoscaled,
+    /// It has no autoscaler, and has `maxUnavailable` only because of a doubt.
+    InDoubt,
 }
 
 impl Area {
@@ -106,6 +120,11 @@ impl Area {
 }
 
 impl RootName {
+    /// Whether it is a Flux or Argo CD object, or a helmfile.
+    pub fn is_deployer(&self) -> bool {
+        matches!(self, Self::Deployer(_) | Self::Helmfile(_))
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (kind, name) = text.split_once(' ')?;
         Some(match kind {
@@ -131,6 +150,11 @@ impl Record {
         if self.uses_namespace {
             text.extend([NAMESPACE_LINE, "\n"]);
         }
+        match self.sizing {
+            Sizing::AsItsLimitShows => {}
+            Sizing::Autoscaled => text.extend([AUTOSCALED_LINE, "\n"]),
+            Sizing::InDoubt => text.extend([IN_DOUBT_LINE, "\n"]),
+        }
         text
     }
 
@@ -146,6 +170,11 @@ impl Record {
             area: Area::parse(area)?,
             root,
             uses_namespace: value_of(NAMESPACE_LINE).is_some(),
+            sizing: match (value_of(AUTOSCALED_LINE), value_of(IN_DOUBT_LINE)) {
+                (Some(_), _) => Sizing::Autoscaled,
+                (None, Some(_)) => Sizing::InDoubt,
+                (None, None) => Sizing::AsItsLimitShows,
+            },
         })
     }
 }
@@ -213,12 +242,14 @@ mod tests {
         ];
 
         for area in areas {
-            for root in roots.clone() {
+            let sizings = [Sizing::AsItsLimitShows, Sizing::Autoscaled, Sizing::InDoubt];
+            for (root, sizing) in roots.clone().into_iter().zip(sizings.into_iter().cycle()) {
                 let area = area.clone();
                 let record = Record {
                     area,
                     uses_namespace: root.is_some(),
                     root,
+                    sizing,
                 };
                 let text = record.to_comments();
                 assert!(text.is_ascii() && text.lines().all(|line| line.starts_with('#')));

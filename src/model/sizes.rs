@@ -63,11 +63,20 @@ pub enum SizeSource {
     Restored(&'static str),
     /// The usual size cannot be told, for this reason.
     Unknown(&'static str),
+    /// The same, but the reason will pass, as a surge does. A budget waits for that.
+    UnknownForNow(&'static str),
 }
 
 impl SizeSource {
     pub fn is_unknown(self) -> bool {
-        matches!(self, Self::Unknown(_))
+        self.why_unknown().is_some()
+    }
+
+    pub fn why_unknown(self) -> Option<&'static str> {
+        match self {
+            Self::Declared | Self::Restored(_) => None,
+            Self::Unknown(reason) | Self::UnknownForNow(reason) => Some(reason),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Anything that makes pods.
 
-use super::{Labels, Meta, Place, Reference, ScaledBy, Selector, SizeSource, Sizes, Str};
+use super::{
+    Certainty, Labels, Meta, Place, Reference, ScaledBy, Selector, SizeSource, Sizes, Str,
+};
 
 pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
 pub const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
@@ -206,6 +208,19 @@ impl Workload {
     /// Whether its sizes can be told from what was read.
     pub fn has_known_size(&self) -> bool {
         !matches!(self.class, Class::Unknown | Class::DaemonSet) && !self.size_source.is_unknown()
+    }
+
+    pub fn certainty(&self) -> Certainty {
+        match self.size_source.why_unknown() {
+            Some(reason) => Certainty::Unknown(reason.into()),
+            None => Certainty::of(self.meta.doubt.as_ref()),
+        }
+    }
+
+    /// A clause that says why it is not certain; `None` if it is.
+    pub fn why_uncertain(&self) -> Option<&str> {
+        let doubt = self.meta.doubt.as_ref().map(|doubt| doubt.reason.as_str());
+        self.size_source.why_unknown().or(doubt)
     }
 
     /// "3 replicas", "2..10 replicas".

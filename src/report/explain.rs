@@ -52,6 +52,13 @@ fn page(explanation: &Explanation, paint: Paint) -> String {
         put!(text, "  {count} available now");
     }
 
+    put!(
+        text,
+        "\n{}\n  {}",
+        heading("Certainty"),
+        printable(&certainty(workload))
+    );
+
     if !explanation.settings.is_empty() {
         put!(text, "\n{}", heading("Settings"));
     }
@@ -77,6 +84,23 @@ fn page(explanation: &Explanation, paint: Paint) -> String {
     text
 }
 
+fn certainty(workload: &Workload) -> String {
+    let meta = &workload.meta;
+    let state = if workload.size_source.is_unknown() {
+        "unknown"
+    } else {
+        "likely"
+    };
+    match (&meta.doubt, workload.why_uncertain(), &meta.lineage) {
+        (Some(doubt), ..) => format!("{state}: {} ({})", doubt.reason, doubt.place),
+        (None, Some(reason), _) => format!("{state}: {reason}"),
+        (None, None, Some(lineage)) => {
+            format!("certain: all that {} deploys was read", lineage.root)
+        }
+        (None, None, None) => "certain: it is deployed as it was read".to_owned(),
+    }
+}
+
 fn sizes(workload: &Workload) -> String {
     let mut text = workload.replicas();
     if let Some(autoscaler) = &workload.scaled_by {
@@ -85,7 +109,9 @@ fn sizes(workload: &Workload) -> String {
     match workload.size_source {
         SizeSource::Declared => {}
         SizeSource::Restored(by) => text += &format!(", as it was before {by} changed it"),
-        SizeSource::Unknown(why) => return format!("unknown: {why}"),
+        SizeSource::Unknown(why) | SizeSource::UnknownForNow(why) => {
+            return format!("unknown: {why}");
+        }
     }
     if !workload.size_at().is_live() {
         text += &format!(" ({})", workload.size_at());

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{View, pretty_json};
 use crate::engine::change;
 use crate::engine::plan::{self, Plan};
-use crate::model::{self, Place, SizeSource, Sizes, Str, Subject};
+use crate::model::{self, Certainty, DeployedRoot, Place, RootName, Sizes, Str, Subject};
 
 pub(super) fn render(view: &View) -> String {
     let environments = view.plans.iter().map(|plan| Environment::of(plan, view));
@@ -27,6 +27,7 @@ struct Environment<'a> {
     role: &'static str,
     complete: bool,
     sources: Sources,
+    roots: Vec<Root<'a>>,
     out: &'a str,
     workloads: Vec<Workload<'a>>,
     budgets: Vec<Budget<'a>>,
@@ -45,6 +46,7 @@ impl<'a> Environment<'a> {
                 not_visible: plan.sources.not_visible,
                 failed: plan.sources.failed,
             },
+            roots: plan.roots.iter().map(Root::of).collect(),
             out: &plan.out,
             workloads: plan.workloads.iter().map(Workload::of).collect(),
             budgets: plan.budgets.iter().map(Budget::of).collect(),
@@ -63,6 +65,24 @@ struct Sources {
 }
 
 #[derive(Serialize)]
+struct Root<'a> {
+    deployer: Option<String>,
+    path: Option<&'a str>,
+    certainty: &'a Certainty,
+}
+
+impl<'a> Root<'a> {
+    fn of(root: &'a DeployedRoot) -> Self {
+        let deployer = root.name.as_ref().filter(|name| name.is_deployer());
+        Self {
+            deployer: deployer.map(RootName::to_string),
+            path: root.path.as_deref(),
+            certainty: &root.certainty,
+        }
+    }
+}
+
+#[derive(Serialize)]
 #[serde(tag = "state", rename_all = "camelCase")]
 enum Size {
     Known,
@@ -78,6 +98,7 @@ struct Workload<'a> {
     protection: &'static str,
     replicas: Sizes,
     size: Size,
+    certainty: &'a Certainty,
     #[serde(skip_serializing_if = "Option::is_none")]
     available_replicas: Option<u32>,
     budgets: &'a [Str],
@@ -92,10 +113,11 @@ impl<'a> Workload<'a> {
             owner: outcome.owner.as_deref(),
             protection: outcome.protection.as_str(),
             replicas: outcome.sizes,
-            size: match outcome.size_source {
-                SizeSource::Unknown(reason) => Size::Unknown { reason },
-                SizeSource::Declared | SizeSource::Restored(_) => Size::Known,
+            size: match outcome.size_source.why_unknown() {
+                Some(reason) => Size::Unknown { reason },
+                None => Size::Known,
             },
+            certainty: &outcome.certainty,
             available_replicas: outcome.available,
             budgets: &outcome.budgets,
             decision: outcome.decision,
@@ -157,6 +179,7 @@ struct Finding<'a> {
     help: &'a str,
     object: &'a Option<Subject>,
     owner: Option<&'a str>,
+    doubt: Option<&'a str>,
     #[serde(flatten)]
     location: Location<'a>,
     related: Vec<Related<'a>>,
@@ -179,6 +202,7 @@ impl<'a> Finding<'a> {
             help: &finding.help,
             object: &finding.object,
             owner: finding.owner.as_deref(),
+            doubt: finding.doubt.as_ref().map(|doubt| doubt.reason.as_str()),
             location: Location::of(&finding.place),
             related: related
                 .map(|(place, message)| Related {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::environments::{self, Accept, Chosen};
 use super::project::Project;
 use super::search;
+use crate::engine::doubt_lost_autoscalers;
 use crate::engine::environment::{Environment, ForeignFile, StoredFile, merge_with_source};
 use crate::engine::inventory::Inventory;
 use crate::model::{Area, Object, Record, Role, refuse_partials};
@@ -149,7 +150,7 @@ pub fn join(
         overdue: Vec::new(),
     };
     if !project.request.allow_prune {
-        environment.doubt_lost_autoscalers();
+        doubt_lost_autoscalers(&mut environment, &project.config);
     }
 
     Loaded {

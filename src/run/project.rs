@@ -8,6 +8,7 @@ use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
 use super::{Request, Source, environments};
 use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
 use crate::decode::Decoder;
+use crate::git::revisions::Revisions;
 use crate::model::KubeVersion;
 use crate::report::Directories;
 use crate::source::repo::files::{Anchor, Tree};
@@ -40,6 +41,11 @@ pub struct Project<'a> {
 impl<'a> Project<'a> {
     pub fn in_current_directory(request: &'a Request) -> Result<Self> {
         let tree = Tree::current()?;
+        if let Some(since) = &request.since {
+            tree.set_revisions(
+                Revisions::of_checkout(tree.git_root(".").as_deref(), Some(since)).into(),
+            );
+        }
         let home = Home::find(request, &tree);
 
         // A named environment is read whole, and most of it lies outside the current directory. So a run in a

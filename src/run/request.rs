@@ -22,6 +22,7 @@ pub struct Request {
     pub values: Vec<String>,
     pub timeout: Duration,
     pub owner_references: bool,
+    pub since: Option<String>,
     pub fix: bool,
     pub allow_prune: bool,
     pub deny: Vec<RuleId>,

@@ -32,6 +32,7 @@ pub fn of(
         ..Search::default()
     };
     if let Some(deployed) = &chosen.found.deployed {
+        search.roots = deployed.roots.clone();
         search.deployers = deployed.deployers();
         search.skipped_roots = deployed.skipped_roots();
         search.hub_gaps.clone_from(&deployed.group().elsewhere.gaps);

@@ -8,6 +8,7 @@ use super::{Accept, Request, Run, Source, load};
 use crate::engine::plan::since;
 use crate::engine::{Goal, Plan};
 use crate::git::checkout;
+use crate::git::revisions::Revisions;
 use crate::source::repo::files::Tree;
 use crate::system::progress;
 use crate::text::paths;
@@ -29,7 +30,11 @@ fn earlier_plans(request: &Request, goal: Goal, revision: &str, run: &Run) -> Re
     let directories = &run.directories;
     let export = checkout::export_fork_point(revision)?;
     let run_directory = paths::below(&directories.repository, &directories.run).unwrap_or_default();
-    let tree = Tree::exported(export.top, run_directory, Tree::current()?.remotes("."));
+    let disk = Tree::current()?;
+    let tree = Tree::exported(export, run_directory, disk.remotes("."));
+    tree.set_revisions(
+        Revisions::of_checkout(disk.git_root(".").as_deref(), Some(revision)).into(),
+    );
     let Some(source) = source_in(&tree, &request.source, &run.home)? else {
         return Ok(Vec::new());
     };

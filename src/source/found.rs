@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::repo::graph::{Node, Progress};
+use super::repo::graph::Progress;
 use super::repo::group::Group;
 use super::repo::scan::Input;
 use super::repo::{Deployed, Grouped};
@@ -34,10 +34,7 @@ impl Found {
     pub fn in_each(grouped: Grouped) -> Vec<Self> {
         let mut all = Vec::new();
         for (objects, deployed) in grouped.into_environments() {
-            let targets = deployed.nodes().filter_map(Node::target);
-            let notices = targets.flat_map(|target| target.notices.clone()).collect();
             all.push(Self {
-                notices,
                 deployed: Some(deployed),
                 ..Self::of(objects)
             });

@@ -22,6 +22,7 @@ pub fn report(
 ) -> Result<Run> {
     let request = &Request {
         lists_sizes: args.format == Format::Html,
+        since: args.since.clone(),
         ..args.rules.apply_to(request)
     };
     if args.since.is_some() && !request.source.is_paths() {

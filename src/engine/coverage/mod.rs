@@ -25,11 +25,11 @@ pub struct Match {
 #[derive(Clone, Copy, Debug)]
 pub struct PossibleMatch {
     pub workload: WorkloadId,
-    pub doubt: Doubt,
+    pub doubt: MatchDoubt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
+pub enum MatchDoubt {
     /// One of the two names no namespace.
     Namespace,
     /// The budget asks for labels that an operator may add to the pods.
@@ -61,7 +61,7 @@ struct Selection {
 #[derive(Clone, Debug, Default)]
 struct Selected {
     certainly: Vec<(SelectionId, usize)>,
-    possibly: Vec<(SelectionId, Doubt)>,
+    possibly: Vec<(SelectionId, MatchDoubt)>,
 }
 
 /// The matches between a list of budgets and an environment's workloads, from either side.
@@ -134,7 +134,10 @@ impl Coverage {
     }
 
     /// The budgets that may select it in a cluster.
-    pub fn budgets_possibly_on(&self, id: WorkloadId) -> impl Iterator<Item = (BudgetId, Doubt)> {
+    pub fn budgets_possibly_on(
+        &self,
+        id: WorkloadId,
+    ) -> impl Iterator<Item = (BudgetId, MatchDoubt)> {
         self.of_workload[id]
             .possibly
             .iter()
@@ -157,7 +160,7 @@ impl Coverage {
 }
 
 impl Matches {
-    pub fn has_doubt(&self, doubt: Doubt) -> bool {
+    pub fn has_doubt(&self, doubt: MatchDoubt) -> bool {
         self.possible.iter().any(|possible| possible.doubt == doubt)
     }
 }
@@ -175,16 +178,18 @@ fn matches_of(index: &PodIndex, budget: &Budget) -> Matches {
 
     for (workload, share) in index.select(selector, same_namespace.clone()) {
         if budget.is_template {
-            matches.possible.push(possible(workload, Doubt::Template));
+            matches
+                .possible
+                .push(possible(workload, MatchDoubt::Template));
         } else {
             matches.certain.push(Match { workload, share });
         }
     }
     for (workload, _) in index.select(selector, possibly_same.clone()) {
         let doubt = if budget.is_template {
-            Doubt::Template
+            MatchDoubt::Template
         } else {
-            Doubt::Namespace
+            MatchDoubt::Namespace
         };
         matches.possible.push(possible(workload, doubt));
     }
@@ -207,7 +212,7 @@ fn matches_of(index: &PodIndex, budget: &Budget) -> Matches {
             if may_gain_labels(&index.workloads[workload], selector) {
                 matches
                     .possible
-                    .push(possible(workload, Doubt::RuntimeLabels));
+                    .push(possible(workload, MatchDoubt::RuntimeLabels));
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Everything that a run has read about one environment, which is one cluster's worth of objects.
 
-mod lost_autoscalers;
 mod search;
 pub mod status;
 mod stored;
@@ -9,10 +8,9 @@ mod unapplied;
 use std::collections::BTreeMap;
 
 use super::inventory::Inventory;
-use crate::model::{Budget, KubeVersion, Role};
+use crate::model::{Budget, Gap, KubeVersion, Role};
 use crate::text::paths;
-pub use lost_autoscalers::LOST_AUTOSCALER;
-pub use search::{Search, SearchedArea};
+pub use search::{Search, SearchedArea, Stray};
 pub use status::StatusFile;
 pub use stored::{StoredBudget, StoredFile, merge_with_source};
 pub use unapplied::Unapplied;
@@ -66,6 +64,17 @@ impl Environment {
     pub fn own_files(&self) -> impl Iterator<Item = (&str, &StoredFile)> {
         let files = self.stored.iter().map(|(path, file)| (path.as_str(), file));
         files.filter(|(_, file)| self.owns_file(file))
+    }
+
+    /// The sources that were not seen, and that could deploy something to this namespace.
+    pub fn hidden_sources(&self, namespace: Option<&str>) -> impl Iterator<Item = &Gap> {
+        let own = self
+            .inventory
+            .gaps
+            .iter()
+            .filter(move |gap| gap.may_deploy_to(namespace));
+        let of_hub = self.search.hub_gaps.iter();
+        own.chain(of_hub.filter(|gap| gap.hides_objects() && gap.namespace().is_none()))
     }
 
     pub fn foreign_file(&self) -> Option<ForeignFile<'_>> {

@@ -1,8 +1,12 @@
 //! Where a run looked for workloads, which decides what it may conclude from not finding one.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use crate::model::{Area, Gap, Meta, Record, RootName, Str, Subject};
+use super::StoredBudget;
+use crate::model::{
+    Area, DeployedRoot, Doubt, Gap, Key, Meta, Record, RootName, Sizing, Str, Subject,
+};
 use crate::text::paths;
 
 #[derive(Debug, Default)]
@@ -13,17 +17,29 @@ pub struct Search {
     pub is_whole: bool,
     /// The areas that stored files name, and that no longer exist.
     pub removed_areas: HashSet<Area>,
+    /// How certain each part of a repo is.
+    pub roots: Arc<[DeployedRoot]>,
     /// The Flux and Argo CD objects that were followed to this environment.
     pub deployers: HashSet<RootName>,
     /// The roots that still exist, but that the run passed over.
     pub skipped_roots: HashSet<RootName>,
     /// The workloads that exist where the run was told not to look, or among tests and examples.
     pub excluded_workloads: HashSet<Subject>,
+    /// What the repo has outside every named environment. It is looked for only if a deletion hangs on it.
+    pub strays: Vec<Stray>,
     /// The kinds of workload that may come from resources which the run was not allowed to list.
     pub unlisted_kinds: HashSet<Str>,
     /// Gaps that are reported elsewhere, but may hide what is deployed here: those of the cluster that
     /// Flux or Argo CD runs in, and charts that nothing names.
     pub hub_gaps: Vec<Gap>,
+}
+
+/// A file, kustomization or chart that no environment has.
+#[derive(Debug)]
+pub struct Stray {
+    pub path: String,
+    /// Its workloads and deployers.
+    pub objects: Vec<Subject>,
 }
 
 #[derive(Debug)]
@@ -39,10 +55,34 @@ impl Search {
         self.areas.iter().any(|it| it.area.contains(area)) || self.removed_areas.contains(area)
     }
 
-    pub fn has_gap_of_any_namespace(&self) -> bool {
-        self.hub_gaps
-            .iter()
-            .any(|gap| gap.hides_objects() && gap.namespace().is_none())
+    /// The path of a stray that has the budget's workload, or the root that this came from.
+    pub fn stray_with(&self, budget: &StoredBudget, root: Option<&RootName>) -> Option<&str> {
+        let wanted = budget.workload_key();
+        let is_same = |object: &Subject, key: Key| {
+            (&*object.kind, &*object.name) == (key.kind, key.name)
+                && (object.namespace.is_none() || object.namespace.as_deref() == key.namespace)
+        };
+        let has_it = |stray: &&Stray| {
+            let has = |key| stray.objects.iter().any(|object| is_same(object, key));
+            has(wanted)
+                || match root {
+                    Some(RootName::Deployer(deployer)) => has(deployer.key()),
+                    Some(RootName::Chart(path) | RootName::Helmfile(path)) => {
+                        paths::file_name(path.as_str()) == paths::file_name(&stray.path)
+                    }
+                    _ => false,
+                }
+        };
+        Some(&self.strays.iter().find(has_it)?.path)
+    }
+
+    /// Why some root may deploy other workloads than it was seen to.
+    pub fn hiding_doubt(&self) -> Option<&Arc<Doubt>> {
+        self.doubts().find(|doubt| doubt.cause.may_hide_workloads())
+    }
+
+    pub fn doubts(&self) -> impl Iterator<Item = &Arc<Doubt>> {
+        self.roots.iter().flat_map(|root| &root.doubts)
     }
 
     /// What a workload's file should record, given what it records now. `others` share its budget.
@@ -51,6 +91,7 @@ impl Search {
         workload: &Meta,
         others: &[&Meta],
         uses_namespace: bool,
+        sizing: Sizing,
         earlier: Option<&Record>,
     ) -> Option<Record> {
         let areas = others.iter().filter_map(|it| self.area_of(it));
@@ -62,13 +103,17 @@ impl Search {
             && earlier.area != *area
             && earlier.area.contains(area)
         {
-            return Some(earlier.clone());
+            return Some(Record {
+                sizing,
+                ..earlier.clone()
+            });
         }
 
         Some(Record {
             area: area.clone(),
             root: workload.lineage.as_ref().map(|it| it.root.clone()),
             uses_namespace,
+            sizing,
         })
     }
 

@@ -71,6 +71,9 @@ fn primary_of(original: &Workload, canary: &Canary, keys: &[&str]) -> Option<Wor
     let mut primary = original.clone();
     primary.made_from = Some(Box::new(canary.target.clone()));
     primary.meta.name = format!("{}-primary", original.meta.name).into();
+    if let Some(doubt) = &canary.meta.doubt {
+        primary.meta.add_doubt(doubt);
+    }
     primary.labels.set(key, &value);
     primary.selector = Selector::of(&[(key, value)].into_iter().collect());
 

@@ -16,8 +16,9 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use crate::model::{
-    Autoscaler, Budget, Canary, Declared, EvictionAutoScaler, Fact, Gap, GapKind, Meta, Object,
-    OwnedPods, PodTemplate, ProportionalAutoscaler, RepeatedKey, Str, Subject, Vpa, Workload,
+    Applied, Autoscaler, Budget, Canary, Declared, EvictionAutoScaler, Fact, Gap, GapKind, Meta,
+    Object, OwnedPods, PodTemplate, ProportionalAutoscaler, RepeatedKey, Str, Subject, Vpa,
+    Workload,
 };
 pub use duplicates::Duplicate;
 pub use workloads::{WorkloadId, Workloads};
@@ -140,8 +141,17 @@ impl Inventory {
         }
     }
 
-    fn add(&mut self, object: Object, parts: &mut WorkloadParts) {
+    fn add(&mut self, mut object: Object, parts: &mut WorkloadParts) {
+        if let Some(meta) = object.meta_mut()
+            && let Some(doubt) = meta.doubt_from_annotations()
+        {
+            meta.add_doubt(&doubt);
+        }
         match object {
+            // What its deployer does not keep covers nothing. A generated file still counts as one.
+            Object::Budget(budget)
+                if matches!(budget.meta.applied(), Applied::Never(_)) && !budget.is_generated() => {
+            }
             Object::Workload(workload) => parts.workloads.push(workload),
             Object::PodTemplate(template) => parts.templates.push(*template),
             Object::Declared(declared) => parts.declared.push(*declared),

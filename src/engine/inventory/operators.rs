@@ -93,6 +93,9 @@ pub(super) fn add_declared(workloads: &mut Workloads, declared: Vec<Declared>) -
         seen.replicas_at = workload.replicas_at;
         seen.exemption = workload.exemption;
         seen.roles = workload.roles;
+        if let Some(doubt) = &workload.meta.doubt {
+            seen.meta.add_doubt(doubt);
+        }
         if workload.size_source.is_unknown() {
             seen.size_source = workload.size_source;
         }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{WorkloadId, Workloads};
-use crate::model::{Autoscaler, EvictionAutoScaler, ScaledBy, SizeSource, Sizes, Workload};
+use crate::model::{
+    Autoscaler, DoubtCause, EvictionAutoScaler, ScaledBy, SizeSource, Sizes, Workload,
+};
 
 /// KEDA puts this label on the HPA that it makes for a ScaledObject.
 const MADE_BY_KEDA: &str = "scaledobject.keda.sh/name";
@@ -56,6 +58,16 @@ fn scale(workload: &mut Workload, mut autoscalers: Vec<&Autoscaler>) {
         .find(|autoscaler| autoscaler.size_source.is_unknown());
     if surely_applies || unknown.is_some() || !workload.size_source.is_unknown() {
         workload.size_source = unknown.unwrap_or(lowest).size_source;
+    }
+    // People have their deployer ignore `replicas` just because an autoscaler sets it.
+    if surely_applies && workload.meta.doubt_cause() == Some(DoubtCause::IgnoredField) {
+        workload.meta.doubt = None;
+    }
+    for doubt in autoscalers
+        .iter()
+        .filter_map(|autoscaler| autoscaler.meta.doubt.as_ref())
+    {
+        workload.meta.add_doubt(doubt);
     }
     workload.scaled_by = Some(Box::new(ScaledBy {
         title: format!("{} {}", lowest.meta.kind, lowest.meta.name),

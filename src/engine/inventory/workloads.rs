@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use index_vec::IndexVec;
 
-use crate::model::{Key, SizeSource, Workload};
+use crate::model::{Key, Workload};
 
 index_vec::define_index_type! {
     /// A workload's position in [`Workloads`].
@@ -46,10 +46,6 @@ impl Workloads {
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Workload> {
         self.0.iter_mut().map(Box::as_mut)
-    }
-
-    pub fn set_size_unknown(&mut self, id: WorkloadId, reason: &'static str) {
-        self.0[id].size_source = SizeSource::Unknown(reason);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (WorkloadId, &Workload)> {

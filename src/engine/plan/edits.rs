@@ -7,7 +7,7 @@ use super::WantedEdit;
 use crate::engine::inventory::BudgetId;
 use crate::engine::policy::NoRecommendation;
 use crate::engine::rules::{self, RuleContext};
-use crate::model::Budget;
+use crate::model::{Budget, Limit};
 
 #[derive(Default)]
 pub struct Edits {
@@ -33,6 +33,12 @@ enum Refusal {
     NotInAFile,
     #[error("an operator makes it")]
     OperatorMade,
+    #[error("what is deployed is not certain, since {0}")]
+    NotCertain(String),
+    #[error(
+        "it asks for more pods than can be seen, and the rest may come from {0}, which is not visible"
+    )]
+    MayHaveMorePods(String),
     #[error("this run cannot change its file")]
     OtherBranch,
     /// An edit was wanted, and none could be proved.
@@ -93,7 +99,11 @@ fn wanted(now: &RuleContext, id: BudgetId) -> Result<Option<WantedEdit>, Refusal
         return Err(Refusal::OperatorMade);
     }
 
-    let edit = match now.analysis.recommend(&now.matches_of_budget(id).certain) {
+    if let Some(doubt) = now.doubt_about(id) {
+        return Err(Refusal::NotCertain(doubt.reason.clone()));
+    }
+
+    let mut edit = match now.analysis.recommend(&now.matches_of_budget(id).certain) {
         Ok(recommended) => WantedEdit::new(now, id, recommended.limit, recommended.workload),
         Err(_) if budget.operator.is_some() => {
             let limit = rules::safe_limit(now, id).ok_or(Refusal::OperatorMade)?;
@@ -103,6 +113,29 @@ fn wanted(now: &RuleContext, id: BudgetId) -> Result<Option<WantedEdit>, Refusal
     };
     if budget.defect.is_some() {
         return Err(Refusal::NoValidLimit);
+    }
+    let mut hidden = now
+        .analysis
+        .environment
+        .hidden_sources(budget.meta.namespace());
+    if let Some(source) = hidden.next() {
+        let pods = now.selected_pods(id);
+        let has_autoscaler = pods.workloads.iter().all(|(it, _)| it.scaled_by.is_some());
+        match budget.limit.and_then(Limit::min_count) {
+            // A managed count is one that pdbops wrote itself, before a scale-down.
+            Some(count) if u64::from(count) > pods.highest_size() && !budget.is_managed() => {
+                return Err(Refusal::MayHaveMorePods(source.place.to_string()));
+            }
+            // It may be meant for an autoscaler that is out of sight, and a count would then weaken it.
+            None if !has_autoscaler
+                && now.unwanted_block(id).is_none()
+                && edit.best().min_count().is_some() =>
+            {
+                return Ok(None);
+            }
+            None if !has_autoscaler => edit.avoid_counts(),
+            _ => {}
+        }
     }
     if budget.limit == Some(edit.best()) {
         return Ok(None);

@@ -7,9 +7,10 @@ use crate::config::Settings;
 use crate::engine::change::Change;
 use crate::engine::environment::Environment;
 use crate::engine::options::Goal;
-use crate::engine::policy::Analysis;
-use crate::model::Meta;
+use crate::engine::policy::strategy::Basis;
+use crate::engine::policy::{Analysis, Generated, LOST_AUTOSCALER};
 use crate::model::header::has_header;
+use crate::model::{Meta, SizeSource, Sizing, Workload};
 use crate::text::paths;
 
 pub fn changes(analysis: &Analysis) -> Vec<Change> {
@@ -35,13 +36,14 @@ fn writes(analysis: &Analysis) -> Vec<Change> {
             .iter()
             .map(|id| &analysis.workload(*id).meta)
             .collect();
-        // While its size is unknown, a workload's file stays just as it was when that was known.
-        let record = match earlier_record {
-            Some(earlier) if workload.size_source.is_unknown() => Some(earlier.clone()),
-            _ => environment.search.record_for(
+        // The file of a workload whose size is unknown only for now stays just as it was.
+        let record = match (earlier_record, sizing(workload, generated)) {
+            (Some(earlier), None) => Some(earlier.clone()),
+            (_, sizing) => environment.search.record_for(
                 &workload.meta,
                 &others,
                 uses_namespace,
+                sizing.unwrap_or(Sizing::AsItsLimitShows),
                 earlier_record,
             ),
         };
@@ -65,6 +67,17 @@ fn writes(analysis: &Analysis) -> Vec<Change> {
         changes.push(change.because(vec![reason]));
     }
     changes
+}
+
+/// `None` if this run cannot tell whether the workload has an autoscaler.
+fn sizing(workload: &Workload, generated: &Generated) -> Option<Sizing> {
+    let is_count = generated.limit.min_count().is_some();
+    match (workload.size_source, workload.scaled_by.is_some()) {
+        (SizeSource::UnknownForNow(_) | SizeSource::Unknown(LOST_AUTOSCALER), _) => None,
+        (_, true) if is_count => Some(Sizing::Autoscaled),
+        (_, false) if generated.basis == Basis::SafeAtAnySize => Some(Sizing::InDoubt),
+        _ => Some(Sizing::AsItsLimitShows),
+    }
 }
 
 fn narrowings(analysis: &Analysis) -> Vec<Change> {

@@ -16,11 +16,13 @@ mod status;
 mod suggestions;
 mod wanted;
 
+use std::sync::Arc;
+
 use super::change::Change;
 use super::options::{Goal, Namespaces};
 use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
-use crate::model::{Finding, Gap, Role, RuleId, Severity};
+use crate::model::{DeployedRoot, Finding, Gap, Role, RuleId, Severity};
 
 use edits::Edits;
 use explanation::Explanation;
@@ -44,6 +46,8 @@ pub struct Plan {
     pub writer: String,
     pub namespaces: Namespaces,
     pub sources: Sources,
+    /// How certain each part of a repo is.
+    pub roots: Arc<[DeployedRoot]>,
     /// What should have been readable and was not. The changes leave out whatever it may concern.
     pub unreadable: Vec<Gap>,
     /// Whether it may concern any namespace. Then the changes are only to be shown, and not made.
@@ -89,6 +93,7 @@ impl Plan {
             writer: environment.writer.clone(),
             namespaces: analysis.options.namespaces.clone(),
             sources: Sources::of(&analysis),
+            roots: environment.search.roots.clone(),
             is_halted: analysis.damage.is_everywhere,
             unreadable: analysis
                 .gaps

@@ -3,14 +3,13 @@
 use super::files;
 use crate::engine::change::Change;
 use crate::engine::policy::{Analysis, Hold, Skip};
-use crate::model::SizeSource;
 use crate::text::{paths, words};
 
 /// Workloads whose size could not be read, and `-n` flags that match nothing.
 pub fn about_input(analysis: &Analysis) -> Vec<String> {
     let mut notices = Vec::new();
     for (id, workload) in analysis.workloads() {
-        if let SizeSource::Unknown(why) = workload.size_source
+        if let Some(why) = workload.size_source.why_unknown()
             && analysis.decisions[id].is_enabled()
         {
             let (title, reason) = (workload.meta.title(), analysis.reason(id));

@@ -7,7 +7,7 @@ use super::explanation::{EvictionsAtSize, evictions_by_size};
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::engine::policy::{Analysis, Skip};
 use crate::engine::rules::RuleContext;
-use crate::model::{Exemption, Limit, SizeSource, Sizes, Str, Subject};
+use crate::model::{Certainty, Exemption, Limit, SizeSource, Sizes, Str, Subject};
 
 #[derive(Debug)]
 pub struct WorkloadOutcome {
@@ -15,6 +15,7 @@ pub struct WorkloadOutcome {
     pub owner: Option<Arc<str>>,
     pub sizes: Sizes,
     pub size_source: SizeSource,
+    pub certainty: Certainty,
     /// `status.availableReplicas`, from a cluster.
     pub available: Option<u32>,
     /// The names of the budgets that select it. Empty in a plan that only generates.
@@ -135,6 +136,7 @@ fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
         blocks_drains: false,
         sizes: workload.sizes,
         size_source: workload.size_source,
+        certainty: workload.certainty(),
         available: workload.available,
         budgets: Arc::default(),
         decision: decision.as_str(),

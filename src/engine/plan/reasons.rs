@@ -3,9 +3,9 @@
 use crate::config::{SetBy, Settings};
 use crate::engine::environment::StoredBudget;
 use crate::engine::policy::strategy::{self, Basis};
-use crate::engine::policy::{Analysis, Cause, Generated};
+use crate::engine::policy::{Analysis, Cause, Certain, Generated};
 use crate::model::names::qualified;
-use crate::model::{Budget, GROUP, Limit, Sizes, Workload};
+use crate::model::{Budget, Certainty, GROUP, Limit, Sizes, Workload};
 
 /// The earlier size is not searched for above this `minAvailable`.
 const LARGEST_COUNT_TRIED: u32 = 10_000;
@@ -16,11 +16,18 @@ pub fn created(workload: &Workload, generated: &Generated) -> String {
         return format!("{group}: {}, for the whole group", plain(generated.limit));
     }
     format!(
-        "{}: {}, for {}",
+        "{}: {}, {}",
         workload.meta,
         plain(generated.limit),
-        workload.replicas()
+        for_size(workload)
     )
+}
+
+fn for_size(workload: &Workload) -> String {
+    match workload.certainty() {
+        Certainty::Likely(reason) => format!("for any size, since {reason}"),
+        _ => format!("for {}", workload.replicas()),
+    }
 }
 
 pub fn updated(
@@ -42,7 +49,7 @@ pub fn updated(
     } else if let Some(size) = earlier_size(old, workload, settings) {
         format!("replicas {size} → {}", workload.sizes)
     } else {
-        format!("for {}", workload.replicas())
+        for_size(workload)
     };
     format!("{meta}: {}, {cause}", from_to(old, new))
 }
@@ -117,14 +124,14 @@ fn earlier_size(old: Limit, workload: &Workload, settings: &Settings) -> Option<
         settings.tolerate.by,
         settings.field.by,
     ];
-    let count = old.min_count()?;
+    let (count, certain) = (old.min_count()?, Certain::of(workload)?);
     if set_by != [SetBy::BuiltIn; 3] || count >= LARGEST_COUNT_TRIED {
         return None;
     }
 
     // The built-in strategy keeps at least half of the pods.
     let mut sizes = (count..=count * 2).filter(|size| {
-        let limit = strategy::limit_at(Sizes::fixed(*size), workload, settings);
+        let limit = strategy::limit_at(Sizes::fixed(*size), certain, settings);
         limit.is_some_and(|(limit, _)| limit == old)
     });
     match (sizes.next(), sizes.next()) {

@@ -50,6 +50,13 @@ impl WantedEdit {
         }
     }
 
+    /// Keeps only the limits that are as strict at any size, if it has any.
+    pub(super) fn avoid_counts(&mut self) {
+        if self.limits.iter().any(|limit| limit.min_count().is_none()) {
+            self.limits.retain(|limit| limit.min_count().is_none());
+        }
+    }
+
     pub fn best(&self) -> Limit {
         self.limits[0]
     }

@@ -9,7 +9,7 @@ use super::decide::Policy;
 use super::leftovers::Leftovers;
 use super::pruning::{Hold, Pruner, Pruning};
 use super::settings::AllSettings;
-use super::{Decision, Generated, strategy};
+use super::{Certain, Decision, Generated, strategy};
 use crate::config::{Config, EnvironmentConfig, Settings};
 use crate::engine::coverage::{Coverage, Match, PodIndex};
 use crate::engine::environment::Environment;
@@ -50,6 +50,8 @@ pub enum NoRecommendation {
     NoWholeNumber,
     #[error("its workload's size is unknown")]
     UnknownSize,
+    #[error("its workload is not certain, since {0}")]
+    NotCertain(String),
     #[error("its workload's settings have an error")]
     BadSettings,
 }
@@ -174,9 +176,12 @@ impl<'a> Analysis<'a> {
         if workload.size_source.is_unknown() {
             return Err(NoRecommendation::UnknownSize);
         }
+        let certain = Certain::of(workload).ok_or_else(|| {
+            NoRecommendation::NotCertain(workload.why_uncertain().unwrap_or_default().to_owned())
+        })?;
 
         let settings = self.settings(id).ok_or(NoRecommendation::BadSettings)?;
-        let limit = strategy::recommended_limit(workload, settings);
+        let limit = strategy::recommended_limit(certain, settings);
         if workload.scale != Scale::Yes && limit.min_count().is_none() {
             return Err(NoRecommendation::NoWholeNumber);
         }

@@ -9,13 +9,15 @@ use super::leftovers::Leftovers;
 use super::previous::{self, PreviousBudget};
 use super::settings::AllSettings;
 use super::strategy::{self, Basis};
-use super::{Decision, Generated, Skip, groups, name, name_clashes, selector};
+use super::{Certain, Decision, Generated, Skip, groups, name, name_clashes, selector};
 use crate::config::Settings;
 use crate::engine::coverage::{Coverage, PodIndex};
 use crate::engine::environment::Environment;
 use crate::engine::inventory::WorkloadId;
-use crate::engine::options::Options;
-use crate::model::{Budget, Cause, Exemption, Gap, Key, Limit, Reach, Scale, SizeSource, Workload};
+use crate::engine::options::{Goal, Options};
+use crate::model::{
+    Budget, Cause, DoubtCause, Exemption, Gap, Key, Limit, Reach, Scale, Selector, Workload,
+};
 use crate::text::words;
 
 pub struct Policy<'a> {
@@ -110,6 +112,15 @@ impl<'a> Policy<'a> {
         if let Some(budgets) = self.covering_budgets(id) {
             return Ok(Decision::Covered(budgets));
         }
+        // What is only printed must be complete, since whatever applies it prunes the rest.
+        if workload
+            .meta
+            .doubt_cause()
+            .is_some_and(DoubtCause::is_passing)
+            && self.options.goal != Goal::Generate
+        {
+            return Err(Skip::AwaitsRetry);
+        }
         let (limit, basis) = self.choose_limit(workload, settings)?;
         self.check_no_budget_may_cover(id)?;
         let version = self.environment.version;
@@ -117,6 +128,7 @@ impl<'a> Policy<'a> {
             selector::narrow(self.index, workload, &[id], version, self.has_budget(id))
                 .map_err(|other| Skip::Ambiguous(Box::new(other.meta.clone())))?;
         selector::avoid_unseen(&mut selector, &self.unseen, workload, version);
+        let selector = self.selector_of_running_pods(workload).unwrap_or(selector);
         let name = choose_name(workload, settings, gaps)?;
 
         let builder = self.builder();
@@ -133,6 +145,22 @@ impl<'a> Policy<'a> {
             owner: builder.owner(workload, basis),
             others: Vec::new(),
         })))
+    }
+
+    /// The selector that its budget has, if git has given its pods other labels that are not deployed yet.
+    fn selector_of_running_pods(&self, workload: &Workload) -> Option<Selector> {
+        let lags = workload
+            .meta
+            .doubt_cause()
+            .is_some_and(DoubtCause::means_lag);
+        let earlier = self.previous.get(&workload.meta.key())?.selector?;
+        let is_outdated = || {
+            let labels = earlier.match_labels();
+            labels
+                .iter()
+                .any(|(key, value)| workload.labels.get(key) != Some(value))
+        };
+        (lags && !self.options.allow_prune && is_outdated()).then(|| earlier.clone())
     }
 
     /// A run over a part of what an earlier one read may lack the overlay, the autoscaler or the
@@ -215,7 +243,10 @@ impl<'a> Policy<'a> {
                 && budget.workload() == Some(workload.meta.key());
             !is_its_own
                 && self.stays(budget, &self.leftovers.covering)
-                && (budget.takes_effect_on(self.environment.version) || !self.has_budget(id))
+                && (self
+                    .options
+                    .replaces_generated(budget, self.environment.version)
+                    || !self.has_budget(id))
         };
 
         let budgets = &self.environment.inventory.budgets;
@@ -247,12 +278,14 @@ impl<'a> Policy<'a> {
     ) -> Result<(Limit, Basis), Skip> {
         let previous = || self.previous.get(&workload.meta.key())?.limit;
 
-        if let SizeSource::Unknown(why) = workload.size_source {
-            let (limit, basis) =
-                strategy::limit_at_unknown_size(workload, settings, previous(), why);
+        let Some(certain) = Certain::of(workload) else {
+            if workload.sizes.max <= 1 && previous().is_none() && !may_be_larger(workload) {
+                return Err(Skip::TooSmall);
+            }
+            let (limit, basis) = strategy::limit_in_doubt(workload, settings, previous());
             let works = workload.scale == Scale::Yes || limit.min_count().is_some();
             return works.then_some((limit, basis)).ok_or(Skip::NoWholeNumber);
-        }
+        };
         // In a cluster, a workload at 0 is often only paused, and its budget should not come and go.
         if workload.sizes.max == 0 {
             return match previous() {
@@ -267,13 +300,19 @@ impl<'a> Policy<'a> {
             } else {
                 Skip::TooSmall
             };
-            return strategy::limit_at(workload.sizes, workload, settings).ok_or(why_not);
+            return strategy::limit_at(workload.sizes, certain, settings).ok_or(why_not);
         };
         match strategy::unwanted_block(explicit, workload, settings) {
             Some(block) => Err(Skip::WouldBlock(explicit, block)),
             None => Ok((explicit, Basis::Explicit(settings.limit.by))),
         }
     }
+}
+
+/// Whether the doubt is about its size itself. Under any other, a single pod most likely is one.
+fn may_be_larger(workload: &Workload) -> bool {
+    workload.size_source.is_unknown()
+        || workload.meta.doubt_cause() == Some(DoubtCause::IgnoredField)
 }
 
 fn choose_name(

@@ -5,7 +5,7 @@
 
 use super::strategy::Basis;
 use crate::config::SetBy;
-use crate::engine::coverage::{Block, Doubt};
+use crate::engine::coverage::{Block, MatchDoubt};
 use crate::engine::inventory::WorkloadId;
 use crate::model::{Area, Budget, Exemption, GROUP, Limit, Meta, Owner, Place, Str, Workload};
 
@@ -44,13 +44,15 @@ pub enum Skip {
     BadSettings,
     /// Its budget was made from this area, of which the run read too little.
     SeenInPart(Area),
+    /// Something that it depends on failed, and may work in the next run.
+    AwaitsRetry,
     /// It has at most one pod.
     TooSmall,
 
     /// Only a whole-number `minAvailable` works over its pods, and it may have fewer than two.
     NoWholeNumber,
     /// This budget may select it in a cluster.
-    MayBeCovered(Box<Meta>, Doubt),
+    MayBeCovered(Box<Meta>, MatchDoubt),
     /// The limit that its settings ask for would block drains.
     WouldBlock(Limit, Block),
     /// No label tells its pods from those of this other workload.
@@ -103,6 +105,11 @@ impl Decision {
         match self {
             Self::Generate(generated) => {
                 let Generated { limit, basis, .. } = &**generated;
+                let basis = match (basis, workload.why_uncertain()) {
+                    (Basis::SafeAtAnySize, Some(why)) => format!("{basis}, and {why}"),
+                    (Basis::KeptInDoubt, Some(why)) => format!("{basis}, since {why}"),
+                    _ => basis.to_string(),
+                };
                 match generated.budget.meta.annotation(GROUP) {
                     Some(group) => format!("{limit} for the group {group}: {basis}"),
                     None => format!("{limit} for {}: {basis}", workload.replicas()),
@@ -118,6 +125,14 @@ impl Decision {
 }
 
 impl Skip {
+    /// Whether the run cannot tell which budget the workload needs, and so leaves its file as it is.
+    pub fn is_undecided(&self) -> bool {
+        matches!(
+            self,
+            Self::BadSettings | Self::SeenInPart(_) | Self::AwaitsRetry
+        )
+    }
+
     fn reason(&self, workload: &Workload) -> String {
         match self {
             Self::NotAWorkload => format!("a {} gets no budget", workload.meta.kind),
@@ -127,6 +142,14 @@ impl Skip {
             Self::SeenInPart(area) => format!(
                 "it keeps its budget, which was made from parts of {area} that this run did not read"
             ),
+            Self::AwaitsRetry => format!(
+                "its budget is left alone for now, since {}",
+                workload
+                    .meta
+                    .doubt
+                    .as_ref()
+                    .map_or("", |doubt| &doubt.reason)
+            ),
             Self::TooSmall if workload.sizes.max == 0 => "it is scaled to 0".to_owned(),
             Self::TooSmall => "no budget can protect a single replica".to_owned(),
 
@@ -135,13 +158,13 @@ impl Skip {
                 `minAvailable` works, and that needs a size that is sure to be 2 or more"
                     .to_owned()
             }
-            Self::MayBeCovered(budget, Doubt::Namespace) => {
+            Self::MayBeCovered(budget, MatchDoubt::Namespace) => {
                 format!("budget {budget} covers it if both are in one namespace")
             }
-            Self::MayBeCovered(budget, Doubt::RuntimeLabels) => {
+            Self::MayBeCovered(budget, MatchDoubt::RuntimeLabels) => {
                 format!("budget {budget} may cover it through labels added at run time")
             }
-            Self::MayBeCovered(budget, Doubt::Template) => {
+            Self::MayBeCovered(budget, MatchDoubt::Template) => {
                 format!("the template at {} has a budget for it", budget.place)
             }
             Self::WouldBlock(limit, _) => format!("its setting `{limit}` would block drains"),

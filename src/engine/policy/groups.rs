@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 use super::decide::Policy;
 use super::settings::AllSettings;
 use super::strategy::{self, Basis};
-use super::{Decision, Generated, Skip, name, selector};
+use super::{Certain, Decision, Generated, Skip, name, selector};
 use crate::config::Settings;
 use crate::engine::coverage::Share;
 use crate::engine::environment::INJECT_WRITER;
@@ -80,7 +80,7 @@ impl Policy<'_> {
         let earlier = self.earlier_budget(group, &workloads[first].meta);
         let mut skips = group.members.iter().filter_map(|id| decisions[*id].skip());
         if let Some(skip) = skips
-            .find(|it| matches!(it, Skip::BadSettings | Skip::SeenInPart(_)))
+            .find(|it| it.is_undecided())
             .filter(|_| earlier.is_some())
             .cloned()
         {
@@ -120,11 +120,8 @@ impl Policy<'_> {
             .stored
             .get(earlier.meta.place.source())
             .and_then(|it| it.record.as_ref());
-        let may_be_hidden = environment
-            .inventory
-            .gaps
-            .iter()
-            .any(|gap| gap.may_hide(namespace))
+        let may_be_hidden = environment.hidden_sources(namespace).next().is_some()
+            || environment.search.hiding_doubt().is_some()
             || record.is_some_and(|it| !environment.search.covers(&it.area));
 
         let selector = earlier
@@ -208,13 +205,15 @@ fn limit_for(members: &[&Workload], may_have_more: bool) -> Option<Limit> {
             .map(|it| size(it))
             .fold(0, u32::saturating_add)
     };
-    let are_known = members.iter().all(|it| it.has_known_size());
     if members.iter().all(|it| it.scale == Scale::Yes) {
-        return (total(|it| it.sizes.max) >= 2 || !are_known || may_have_more)
+        return (total(|it| it.sizes.max) >= 2
+            || members.iter().any(|it| !it.has_known_size())
+            || may_have_more)
             .then_some(Limit::ONE_AT_A_TIME);
     }
     let fewest = total(|it| it.sizes.min);
-    (are_known && fewest >= 2).then(|| Limit::MinAvailable(Amount::Count(fewest - 1)))
+    let are_certain = members.iter().all(|it| Certain::of(it).is_some());
+    (are_certain && fewest >= 2).then(|| Limit::MinAvailable(Amount::Count(fewest - 1)))
 }
 
 /// One workload with all the members' pods, and a selector that matches them all.

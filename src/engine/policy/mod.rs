@@ -2,11 +2,13 @@
 
 mod analysis;
 mod build;
+mod certain;
 mod damage;
 mod decide;
 mod decision;
 pub mod groups;
 pub mod leftovers;
+mod lost_autoscalers;
 mod name;
 mod name_clashes;
 mod previous;
@@ -16,5 +18,7 @@ mod settings;
 pub mod strategy;
 
 pub use analysis::{Analysis, NoRecommendation, Recommendation};
+pub use certain::Certain;
 pub use decision::{Decision, Generated, Skip};
+pub use lost_autoscalers::{LOST_AUTOSCALER, doubt_lost_autoscalers};
 pub use pruning::{Cause, Hold};

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use crate::engine::environment::Environment;
-use crate::model::{Key, Limit, Record};
+use crate::model::{Key, Limit, Record, Selector};
 
 pub struct PreviousBudget<'a> {
     pub name: &'a str,
     pub limit: Option<Limit>,
+    pub selector: Option<&'a Selector>,
     pub record: Option<&'a Record>,
 }
 
@@ -24,6 +25,7 @@ pub fn budgets(environment: &Environment) -> HashMap<Key<'_>, PreviousBudget<'_>
                 PreviousBudget {
                     name,
                     limit,
+                    selector: budget.selector.as_ref(),
                     record: None,
                 },
             );
@@ -37,6 +39,7 @@ pub fn budgets(environment: &Environment) -> HashMap<Key<'_>, PreviousBudget<'_>
                 PreviousBudget {
                     name,
                     limit,
+                    selector: budget.selector.as_ref(),
                     record,
                 },
             );

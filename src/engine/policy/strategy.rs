@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use super::Certain;
+use super::lost_autoscalers::LOST_AUTOSCALER;
 use crate::config::{Field, SetBy, Settings, Strategy};
 use crate::engine::coverage::{Block, SelectedPods};
-use crate::engine::environment::LOST_AUTOSCALER;
 use crate::model::{Amount, Limit, Pods, Scale, SizeSource, Sizes, Workload};
 use crate::text::words;
 
@@ -21,10 +22,10 @@ pub enum Basis {
     Explicit(SetBy),
     /// The workload has no pods for now, and keeps the limit that it had.
     KeptAtZero,
-    /// The workload's usual size is unknown for this reason, so it keeps the limit that it had.
-    KeptAtUnknownSize(&'static str),
-    /// The workload's size is unknown for this reason, so it gets a limit that suits every size.
-    SafeAtAnySize(&'static str),
+    /// The workload's usual size is unknown, so it keeps the limit that it had.
+    KeptInDoubt,
+    /// The workload is not certain, so it gets a limit that suits every size.
+    SafeAtAnySize,
 }
 
 /// The strategy in force. A workload that asks for `surge` but cannot surge gets `balanced`.
@@ -53,7 +54,8 @@ pub fn is_stateless(workload: &Workload, settings: &Settings) -> bool {
 }
 
 /// The strategy's limit for the workload if it had these sizes; `None` if no budget can help.
-pub fn limit_at(sizes: Sizes, workload: &Workload, settings: &Settings) -> Option<(Limit, Basis)> {
+pub fn limit_at(sizes: Sizes, certain: Certain, settings: &Settings) -> Option<(Limit, Basis)> {
+    let workload = certain.workload();
     // A whole number that allows an eviction at the lowest size allows one at every size.
     let (sizes, field) = match workload.scale {
         Scale::Yes => (sizes, settings.field.value),
@@ -78,28 +80,35 @@ pub fn limit_at(sizes: Sizes, workload: &Workload, settings: &Settings) -> Optio
     }
 }
 
-/// The limit that the workload has, or else a `maxUnavailable`, which allows an eviction at any size.
-pub fn limit_at_unknown_size(
-    workload: &Workload,
-    settings: &Settings,
-    previous: Option<Limit>,
-    why: &'static str,
-) -> (Limit, Basis) {
-    // Where the manifest does give a size, the workload may really have it.
-    let blocks = |limit: Limit| {
-        workload.size_source == SizeSource::Unknown(LOST_AUTOSCALER)
-            && !workload.omits_replicas
-            && limit.allowed(Pods::all(workload.sizes.lowest().into())) == 0
-    };
-    let safe = match settings.limit.value {
+/// A `maxUnavailable`, which allows an eviction at any size.
+fn limit_for_any_size(workload: &Workload, settings: &Settings) -> Limit {
+    match settings.limit.value {
         Some(explicit @ Limit::MaxUnavailable(_)) if !explicit.blocks_at_any_size() => explicit,
         _ if settings.strategy.value == Strategy::Quorum => Limit::ONE_AT_A_TIME,
         _ => Limit::MaxUnavailable(tolerate(workload, settings)),
-    };
+    }
+}
 
+/// The limit of a workload that is not certain. The one that it had may block at its real size, so that
+/// stays only while there is reason to think that it is still right, or if no other form works.
+pub fn limit_in_doubt(
+    workload: &Workload,
+    settings: &Settings,
+    previous: Option<Limit>,
+) -> (Limit, Basis) {
+    let may_stay = |limit: Limit| match workload.size_source {
+        _ if workload.scale != Scale::Yes => true,
+        SizeSource::UnknownForNow(_) => true,
+        // The autoscaler may really be gone, and the workload then has the size in its manifest.
+        SizeSource::Unknown(LOST_AUTOSCALER) if workload.meta.doubt.is_none() => {
+            workload.omits_replicas || limit.allowed(Pods::all(workload.sizes.lowest().into())) > 0
+        }
+        _ => false,
+    };
+    let safe = limit_for_any_size(workload, settings);
     match previous {
-        Some(limit) if limit != safe && !blocks(limit) => (limit, Basis::KeptAtUnknownSize(why)),
-        _ => (safe, Basis::SafeAtAnySize(why)),
+        Some(limit) if limit != safe && may_stay(limit) => (limit, Basis::KeptInDoubt),
+        _ => (safe, Basis::SafeAtAnySize),
     }
 }
 
@@ -172,13 +181,14 @@ pub fn unwanted_block(limit: Limit, workload: &Workload, settings: &Settings) ->
 }
 
 /// What a hand-written budget over this workload should say.
-pub fn recommended_limit(workload: &Workload, settings: &Settings) -> Limit {
+pub fn recommended_limit(certain: Certain, settings: &Settings) -> Limit {
+    let workload = certain.workload();
     if let Some(explicit) = settings.limit.value
         && unwanted_block(explicit, workload, settings).is_none()
     {
         return explicit;
     }
-    limit_at(workload.sizes, workload, settings).map_or(Limit::ONE_AT_A_TIME, |(limit, _)| limit)
+    limit_at(workload.sizes, certain, settings).map_or(Limit::ONE_AT_A_TIME, |(limit, _)| limit)
 }
 
 impl fmt::Display for Basis {
@@ -202,8 +212,8 @@ impl fmt::Display for Basis {
             }
             Self::Explicit(by) => write!(f, "the value is set by {by}"),
             Self::KeptAtZero => f.write_str("it keeps the budget that it had while it has no pods"),
-            Self::SafeAtAnySize(why) => write!(f, "that allows a drain at any size, and {why}"),
-            Self::KeptAtUnknownSize(why) => write!(f, "it keeps the committed value, since {why}"),
+            Self::SafeAtAnySize => f.write_str("that allows a drain at any size"),
+            Self::KeptInDoubt => f.write_str("it keeps the committed value"),
         }
     }
 }

@@ -3,8 +3,8 @@
 use super::{Findings, Rule, RuleContext, Violation, blocking};
 use crate::config::Strategy;
 use crate::engine::coverage::SelectedPods;
-use crate::engine::policy::strategy;
-use crate::model::{RuleId, Severity, Sizes};
+use crate::engine::policy::{Certain, strategy};
+use crate::model::{Limit, RuleId, Severity, Sizes};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("below-quorum"),
@@ -27,9 +27,9 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         if settings.strategy.value != Strategy::Quorum {
             continue;
         }
-        let Some((wanted, _)) = strategy::limit_at(workload.sizes, workload, settings) else {
-            continue;
-        };
+        let wanted = Certain::of(workload)
+            .and_then(|certain| strategy::limit_at(workload.sizes, certain, settings))
+            .map_or(Limit::ONE_AT_A_TIME, |(limit, _)| limit);
 
         for (id, budget) in context.budgets_on(workload_id) {
             let pods = context.selected_pods(id);

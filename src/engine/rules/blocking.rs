@@ -3,7 +3,7 @@
 use super::{Fault, Findings, RuleContext, Violation};
 use crate::engine::coverage::{Block, SelectedPods};
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::engine::policy::{Skip, strategy};
+use crate::engine::policy::{Certain, Skip, strategy};
 use crate::model::{Amount, Budget, Fix, Limit, Place, Role};
 use crate::text::words;
 
@@ -80,7 +80,7 @@ fn blocking_setting<'a>(context: &RuleContext<'a>, id: WorkloadId) -> Option<Blo
         help: format!(
             "no budget is written; in {}, use `{}`, or add `{}` to `pdbops.dev/ignore`",
             settings.limit.by,
-            strategy::recommended_limit(workload, settings),
+            strategy::recommended_limit(Certain::of(workload)?, settings),
             block.rule()
         ),
     })
@@ -113,6 +113,7 @@ fn help(context: &RuleContext, id: BudgetId) -> String {
         && !budget.is_on_other_branch
         && analysis.environment.role != Role::Preview
         && context.opt_out_of_edits(id).is_none()
+        && context.doubt_about(id).is_none()
         && analysis
             .recommend(&context.matches_of_budget(id).certain)
             .is_ok();

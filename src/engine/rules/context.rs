@@ -10,7 +10,7 @@ use crate::config::{SetBy, Settings};
 use crate::engine::coverage::{Block, Coverage, Matches, SelectedPods};
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::engine::policy::{Analysis, Decision, Hold, strategy};
-use crate::model::{Budget, ENABLED, MANAGE, RuleId, Workload};
+use crate::model::{Budget, Doubt, ENABLED, MANAGE, RuleId, Workload};
 use crate::text::paths;
 
 /// The first thing that is wrong with a budget. Only that is reported, because the later ones
@@ -182,6 +182,13 @@ impl<'a> RuleContext<'a> {
         workloads
             .chain([&self.budget(id).meta])
             .find_map(|it| self.analysis.inventory().owner_of(it))
+    }
+
+    /// Why the budget, or the pods under it, may be other in the cluster.
+    pub fn doubt_about(&self, id: BudgetId) -> Option<&'a Arc<Doubt>> {
+        let workloads = self.workloads_under(id).map(|it| &self.workload(it).meta);
+        let all = workloads.chain([&self.budget(id).meta]);
+        Doubt::gravest(all.filter_map(|meta| meta.doubt.as_ref()))
     }
 
     pub fn selects_any_pod(&self, id: BudgetId) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::RuleContext;
 use crate::engine::coverage::SelectedPods;
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::model::{Class, Finding, Fix, Meta, Place, RuleId, Severity, Subject};
+use crate::model::{Class, Doubt, Finding, Fix, Meta, Place, RuleId, Severity, Subject};
 
 /// How many other objects a finding names at most.
 pub const MOST_NOTES: usize = 4;
@@ -19,6 +19,8 @@ pub struct Violation {
     label: String,
     related: Vec<(Place, String)>,
     fix: Option<Fix>,
+    /// Without one, it is that of the object.
+    doubt: Option<Arc<Doubt>>,
 }
 
 impl Violation {
@@ -31,6 +33,7 @@ impl Violation {
             label: String::new(),
             related: Vec::new(),
             fix: None,
+            doubt: None,
         }
     }
 
@@ -103,7 +106,12 @@ impl<'a> Findings<'a> {
     pub fn on_budget(&mut self, id: BudgetId, violation: Violation) {
         if !self.context.budget_ignores(id, self.rule) {
             let owner = self.context.owner_of_budget(id);
-            self.add(Some(&self.context.budget(id).meta), owner, violation);
+            let doubt = self.context.doubt_about(id).cloned();
+            self.add(
+                Some(&self.context.budget(id).meta),
+                owner,
+                Violation { doubt, ..violation },
+            );
         }
     }
 
@@ -156,9 +164,15 @@ impl<'a> Findings<'a> {
             place,
             help,
             label,
-            related,
+            mut related,
             fix,
+            doubt,
         } = violation;
+        let doubt = doubt.or_else(|| object?.doubt.clone());
+        if let Some(doubt) = &doubt {
+            let note = format!("this is likely but not certain, since {}", doubt.reason);
+            related.push((doubt.place.clone(), note));
+        }
         self.all.push(Finding {
             rule: self.rule,
             severity: self.severity,
@@ -170,6 +184,7 @@ impl<'a> Findings<'a> {
             related,
             help,
             fix,
+            doubt,
         });
     }
 }

@@ -1,7 +1,7 @@
 //! An enabled workload that can have two or more pods, and has no budget.
 
 use super::{Findings, Rule, RuleContext, Violation};
-use crate::engine::coverage::{Doubt, Share};
+use crate::engine::coverage::{MatchDoubt, Share};
 use crate::engine::inventory::WorkloadId;
 use crate::engine::policy::Skip;
 use crate::engine::policy::strategy::Basis;
@@ -105,5 +105,5 @@ fn about_flagger<'a>(context: &RuleContext<'a>, primary: &Workload) -> Option<(&
 fn is_left_to_another_rule(context: &RuleContext, id: WorkloadId) -> bool {
     let mut possible = context.coverage().budgets_possibly_on(id);
     matches!(context.decision(id).skip(), Some(Skip::Ambiguous(_)))
-        || possible.any(|(_, doubt)| doubt != Doubt::RuntimeLabels)
+        || possible.any(|(_, doubt)| doubt != MatchDoubt::RuntimeLabels)
 }

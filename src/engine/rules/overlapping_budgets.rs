@@ -55,9 +55,25 @@ fn describe(context: &RuleContext, workload: &Workload, budgets: &[BudgetId]) ->
     let message = format!("pods of {title} are under budgets {names}, so none can be evicted");
 
     let first = context.budget(budgets[0]);
-    let help = context
-        .help_for_generated(first)
-        .unwrap_or_else(|| format!("remove one, or narrow the selector of {}", first.meta.name));
+    let (options, version) = (
+        context.analysis.options,
+        context.analysis.environment.version,
+    );
+    let may_not_be_deployed = |id: &&BudgetId| {
+        let other = context.budget(**id);
+        other.takes_effect_on(version) && !options.replaces_generated(other, version)
+    };
+    let help = match (
+        context.help_for_generated(first),
+        budgets.iter().find(may_not_be_deployed),
+    ) {
+        (Some(_), Some(other)) => format!(
+            "it is kept, because budget {} is not certain to be deployed; once that is, pass `--allow-prune`",
+            context.budget(*other).meta.name
+        ),
+        (Some(help), None) => help,
+        (None, _) => format!("remove one, or narrow the selector of {}", first.meta.name),
+    };
 
     let mut violation = Violation::new(message, &first.selector_at, help);
     for id in budgets.iter().skip(1).take(MOST_NOTES) {

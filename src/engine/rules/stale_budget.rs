@@ -3,7 +3,7 @@
 use super::{Findings, Rule, RuleContext, Violation};
 use crate::engine::inventory::BudgetId;
 use crate::engine::policy::{Hold, NoRecommendation, Recommendation, Skip};
-use crate::model::{Budget, GROUP, RuleId, Severity};
+use crate::model::{Budget, GROUP, Limit, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("stale-budget"),
@@ -18,7 +18,12 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         if context.analysis.damage.touches(budget.meta.namespace())
             || matches!(
                 hold,
-                Some(Hold::BadSettings | Hold::OutsideRun(_) | Hold::SeenInPart(_))
+                Some(
+                    Hold::Incomplete
+                        | Hold::BadSettings
+                        | Hold::OutsideRun(_)
+                        | Hold::SeenInPart(_)
+                )
             )
         {
             continue;
@@ -76,8 +81,12 @@ fn difference_from_decision(context: &RuleContext, budget: &Budget) -> Option<St
             wanted.budget.meta.name
         ))
     } else if budget.limit != Some(wanted.limit) {
-        let replicas = context.workload(id).replicas();
-        Some(format!("for {replicas}, it would be `{}`", wanted.limit))
+        let workload = context.workload(id);
+        let size = match workload.meta.doubt {
+            Some(_) => "any size".to_owned(),
+            None => workload.replicas(),
+        };
+        Some(format!("for {size}, it would be `{}`", wanted.limit))
     } else if !budget.same_spec(&wanted.budget) || budget.api != wanted.budget.api {
         Some("its selector, apiVersion or eviction policy would differ".to_owned())
     } else if is_stored && budget.meta.name != wanted.budget.meta.name {
@@ -99,6 +108,19 @@ fn check_managed(context: &RuleContext, id: BudgetId, budget: &Budget) -> Option
             format!("use `{limit}`; `pdbops write` does so where it can edit the file"),
         )),
         Err(NoRecommendation::BadSettings) => None,
+        Err(NoRecommendation::NotCertain(_))
+            if matches!(budget.limit, Some(Limit::MaxUnavailable(_))) =>
+        {
+            None
+        }
+        Err(NoRecommendation::NotCertain(_)) => Some(out_of_date(
+            budget,
+            "pdbops cannot keep it right while its workload is not certain".to_owned(),
+            format!(
+                "use `{}`, which allows an eviction at any size",
+                Limit::ONE_AT_A_TIME
+            ),
+        )),
         Err(why) => Some(out_of_date(
             budget,
             format!("pdbops cannot manage it: {why}"),

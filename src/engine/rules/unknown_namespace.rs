@@ -1,7 +1,7 @@
 //! A budget that matches a workload only if an unset namespace turns out to be the other's.
 
 use super::{Findings, Rule, RuleContext, Violation};
-use crate::engine::coverage::{Doubt, PossibleMatch};
+use crate::engine::coverage::{MatchDoubt, PossibleMatch};
 use crate::engine::inventory::BudgetId;
 use crate::model::{Meta, RuleId, Severity};
 
@@ -32,7 +32,7 @@ fn check(context: &RuleContext, findings: &mut Findings) {
 fn matters(context: &RuleContext, id: BudgetId, possible: &PossibleMatch) -> bool {
     let lacks_budget = context.workload(possible.workload).class.takes_budget()
         && !context.has_budget(possible.workload);
-    possible.doubt == Doubt::Namespace && (lacks_budget || !context.selects_any_pod(id))
+    possible.doubt == MatchDoubt::Namespace && (lacks_budget || !context.selects_any_pod(id))
 }
 
 fn describe(budget: &Meta, workload: &Meta) -> Violation {

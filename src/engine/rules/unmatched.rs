@@ -2,7 +2,7 @@
 //! whether their pods may only be out of sight.
 
 use super::{Fault, RuleContext};
-use crate::engine::coverage::Doubt;
+use crate::engine::coverage::MatchDoubt;
 use crate::engine::inventory::BudgetId;
 use crate::model::{Budget, Place};
 
@@ -17,7 +17,9 @@ pub fn budgets<'a>(context: &'a RuleContext<'a>) -> impl Iterator<Item = (Budget
                 .is_some_and(|it| !it.copies_selector)
             || context.fault(*id) == Some(&Fault::SyncFailed)
             || context.analysis.environment.owns_budget(budget)
-            || context.matches_of_budget(*id).has_doubt(Doubt::Namespace);
+            || context
+                .matches_of_budget(*id)
+                .has_doubt(MatchDoubt::Namespace);
         !context.selects_any_pod(*id) && !has_other_rule
     })
 }

@@ -10,17 +10,10 @@ use super::{Entry, Snapshot, mode};
 use crate::system::{interrupt, progress, scratch};
 use crate::text::paths;
 
-pub struct Export {
-    /// The directory that holds the files.
-    pub top: PathBuf,
-    /// The paths of the submodules. Their content is in other repositories, and is not exported.
-    pub submodules: Vec<String>,
-}
-
 impl Snapshot<'_> {
-    /// Writes every file, or just the file `only` if no other is needed. No link in the result
-    /// leads out of it.
-    pub fn export(&self, only: Option<&str>) -> Result<Export> {
+    /// Writes every file, or just the file `only` if no other is needed. Returns the directory
+    /// that holds them. No link in it leads out of it.
+    pub fn export(&self, only: Option<&str>) -> Result<PathBuf> {
         // The clean-up after a signal must wait for this to stop, or it would make directories again.
         let _uninterrupted = interrupt::defer();
         let _step = progress::step("checking out a commit");
@@ -34,13 +27,7 @@ impl Snapshot<'_> {
         self.write_files(&top, &others)?;
         let created_links = self.write_links(&top, &links)?;
         break_escaping_links(&top, &created_links)?;
-
-        let submodules = others
-            .into_iter()
-            .filter(|entry| entry.mode == mode::SUBMODULE)
-            .map(|entry| entry.path)
-            .collect();
-        Ok(Export { top, submodules })
+        Ok(top)
     }
 
     fn entries_to_export(&self, only: Option<&str>) -> Result<Vec<Entry>> {
@@ -57,7 +44,7 @@ impl Snapshot<'_> {
         Ok(entries)
     }
 
-    /// For a submodule, this makes only the directory above it.
+    /// A submodule becomes an empty directory, as in a checkout that has not fetched it.
     fn write_files(&self, top: &Path, entries: &[Entry]) -> Result<()> {
         // The entries of a directory are next to each other, so each directory is made only once.
         let mut last_directory = "";
@@ -69,7 +56,9 @@ impl Snapshot<'_> {
                 last_directory = directory;
             }
 
-            if entry.mode != mode::SUBMODULE {
+            if entry.mode == mode::SUBMODULE {
+                create_directory(top, &entry.path)?;
+            } else {
                 let blob = self.repo.find_blob(entry.id)?;
                 fs::write(top.join(&entry.path), blob.content())
                     .with_context(|| format!("cannot check out {}", entry.path))?;

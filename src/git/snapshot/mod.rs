@@ -7,10 +7,10 @@ use std::path::Path;
 use anyhow::Result;
 use git2::{FileMode, ObjectType, Oid, Repository, Tree, TreeEntry};
 
+use super::revisions::Listing;
 use crate::system::failure::failure;
 use crate::text::paths;
 use crate::yaml;
-pub use export::Export;
 
 /// The modes of the entries in a git tree.
 mod mode {
@@ -66,6 +66,13 @@ impl<'r> Snapshot<'r> {
             }
         }
         Ok(files)
+    }
+
+    pub fn listing(&self) -> Result<Listing> {
+        let entries = self.entries_below(".")?.into_iter();
+        Ok(Listing(
+            entries.map(|entry| (entry.path, entry.id)).collect(),
+        ))
     }
 
     /// The mode to write a file at `path` with, so that an executable file stays executable. It is

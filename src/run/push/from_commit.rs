@@ -1,12 +1,15 @@
 //! Plans from the manifests in one commit and the output directory in another.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::overdue;
 use crate::config;
 use crate::engine::{Goal, Plan};
+use crate::git::revisions::Revisions;
 use crate::model::header::has_header;
-use crate::model::{Cause, Gap, Object, Origin, Place};
+use crate::model::{Object, Origin};
 use crate::report::Directories;
 use crate::run::environments::{self, Chosen};
 use crate::run::home::Home;
@@ -28,7 +31,9 @@ pub fn plan(
     // With a cluster or standard input as the source, only the config is needed from the commit.
     let only_file = (!request.source.is_paths()).then_some(config::FILE_NAME);
     let export = snapshots.source.export(only_file)?;
-    let tree = Tree::exported(export.top, ".", urls.to_vec());
+    let tree = Tree::exported(export, ".", urls.to_vec());
+    let revisions = Arc::new(Revisions::of_commit(snapshots.stands_for.clone()));
+    tree.set_revisions(revisions.clone());
     // Output on the source's branch says nothing about where it goes on another.
     let home = if snapshots.source_is_parent {
         Home::find(request, &tree)
@@ -38,13 +43,19 @@ pub fn plan(
     let project = Project::open(request, tree, home)?;
     warn_of_unpushed_config(&project, urls);
 
+    // Only reading shows which other revisions are deployed. The second time, nothing is rendered anew.
+    let read = || environments::read(&project, writing::accepted_environments(status));
+    let mut all = read()?;
+    if revisions.fetch_missing(snapshots.remote)? {
+        all = read()?;
+    }
+
     let mut loaded = Vec::new();
-    for mut chosen in environments::read(&project, writing::accepted_environments(status))? {
+    for chosen in all {
         let paths = project.paths.iter().map(String::as_str);
         for path in paths.chain([chosen.out.as_str()]).chain(status) {
             check_is_in_repository(path)?;
         }
-        add_submodule_gaps(&project, &export.submodules, &mut chosen);
         loaded.push(join_with_parent(&project, chosen, snapshots)?);
     }
     load::check_outputs_are_ours(&project, &loaded)?;
@@ -104,21 +115,6 @@ fn check_is_in_repository(path: &str) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-fn add_submodule_gaps(project: &Project, submodules: &[String], chosen: &mut Chosen) {
-    let repo = project.repo();
-    for submodule in submodules {
-        if project.reads(submodule) && !repo.is_excluded(submodule) {
-            let gap = Gap::not_visible(
-                Cause::NotFetched,
-                format!("the submodule {submodule} was not fetched"),
-                "run pdbops in its repository, or add it to `exclude`",
-                Place::in_file(submodule),
-            );
-            chosen.found.objects.push(gap.into());
-        }
-    }
 }
 
 /// Joins the environment to its output directory in the commit that the new one is made on.

@@ -60,6 +60,9 @@ pub struct Snapshots<'r> {
     pub history: Option<History<'r>>,
     /// Whether the source and the parent are one branch, so that the source's files can be edited.
     pub source_is_parent: bool,
+    pub remote: &'r Remote<'r>,
+    /// The refs that the source's files are taken to be those of.
+    pub stands_for: Vec<String>,
 }
 
 /// The content of a commit that is not made yet.

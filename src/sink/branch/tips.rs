@@ -4,10 +4,10 @@ use anyhow::Result;
 use git2::Oid;
 
 use super::{Delivery, Snapshots};
-use crate::git::branch_ref;
 use crate::git::history::History;
 use crate::git::remote::{Depth, Refs, Remote};
 use crate::git::snapshot::Snapshot;
+use crate::git::{branch_ref, is_commit_id};
 use crate::system::failure::failure;
 
 /// Where the remote's branches were when they were fetched. One that does not exist is `None`.
@@ -19,6 +19,8 @@ pub(super) struct Tips {
     /// The new commit's parent: the base for a proposal, and otherwise the branch's tip.
     pub parent: Option<Oid>,
     source_is_parent: bool,
+    /// The full names of the source's ref and of the default branch.
+    stands_for: Vec<String>,
 }
 
 impl Tips {
@@ -35,6 +37,8 @@ impl Tips {
             parent: Snapshot::of(repo, self.parent)?,
             branch: Snapshot::of(repo, self.branch)?,
             source_is_parent: self.source_is_parent,
+            remote,
+            stands_for: self.stands_for.clone(),
         })
     }
 }
@@ -76,6 +80,7 @@ impl Delivery<'_> {
             branch,
             parent: if is_proposal { source } else { branch },
             source_is_parent: is_proposal || source_name == branch_name,
+            stands_for: Vec::from_iter(source_name.into_iter().chain(default_branch(&refs))),
         })
     }
 
@@ -118,9 +123,4 @@ fn default_branch(refs: &Refs) -> Option<String> {
 
 fn first_existing(refs: &Refs, full_names: impl IntoIterator<Item = String>) -> Option<String> {
     full_names.into_iter().find(|name| refs.contains(name))
-}
-
-/// Only a full id counts, because a server cannot be asked for an abbreviated one.
-fn is_commit_id(text: &str) -> bool {
-    text.len() == 40 && text.parse::<Oid>().is_ok()
 }

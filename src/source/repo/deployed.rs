@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::model::{Object, RootName, Subject};
-use crate::source::repo::graph::{Graph, Node};
+use crate::model::{Certainty, DeployedRoot, Doubt, Object, RootName, Subject};
+use crate::source::repo::graph::{Graph, Node, Root};
 use crate::source::repo::group::{Group, Reason};
 use crate::source::repo::scan::Input;
 
@@ -21,6 +21,8 @@ pub struct Deployed {
     pub all: Arc<Grouped>,
     /// The position of its group.
     pub position: usize,
+    /// Each of its nodes, but for the plain files that are certain or that a directory speaks for.
+    pub roots: Arc<[DeployedRoot]>,
 }
 
 impl Grouped {
@@ -43,18 +45,49 @@ impl Grouped {
     /// Hands each group its objects. The graph keeps only those that an edit may be about or go
     /// through: hand-written budgets, and Flux and Argo CD objects.
     pub fn into_environments(mut self) -> Vec<(Vec<Object>, Deployed)> {
-        let each: Vec<Vec<Object>> = self
-            .groups
-            .iter()
-            .map(|group| take_objects(&mut self.graph, group))
-            .collect();
+        let mut each = Vec::new();
+        for group in &self.groups {
+            let nodes = group.nodes.iter().map(|&node| self.graph.node(node));
+            let roots: Arc<[DeployedRoot]> = nodes.filter_map(root_of).collect();
+            each.push((roots, take_objects(&mut self.graph, group)));
+        }
         let all = Arc::new(self);
-        let deployed = (0..).map(|position| Deployed {
-            all: all.clone(),
-            position,
-        });
-        each.into_iter().zip(deployed).collect()
+        let deployed = |(position, (roots, objects))| {
+            let all = all.clone();
+            (
+                objects,
+                Deployed {
+                    all,
+                    position,
+                    roots,
+                },
+            )
+        };
+        each.into_iter().enumerate().map(deployed).collect()
     }
+}
+
+fn root_of(node: &Node) -> Option<DeployedRoot> {
+    let (certainty, target) = (node.certainty(), node.target());
+    let is_own = |doubt: &Arc<Doubt>| {
+        target.is_none_or(|target| target.doubts.iter().all(|other| !Arc::ptr_eq(doubt, other)))
+    };
+    let has_own_doubt =
+        node.reading.doubts.iter().any(is_own) || matches!(certainty, Certainty::Unknown(_));
+    let path = match node.root() {
+        Some(Root::File(_)) if !has_own_doubt => return None,
+        None if certainty == Certainty::Certain => return None,
+        Some(Root::Directory(directory)) => Some(directory.path.as_str()),
+        Some(Root::Release(release)) => Some(release.chart.title()),
+        _ => node.reading.input.as_ref().map(Input::path),
+    };
+    Some(DeployedRoot {
+        name: node.lineage.as_ref().map(|lineage| lineage.root.clone()),
+        path: path.map(str::to_owned),
+        doubts: node.reading.doubts.clone(),
+        keeps_removed: target.is_some_and(|target| target.keeps_removed),
+        certainty,
+    })
 }
 
 fn take_objects(graph: &mut Graph, group: &Group) -> Vec<Object> {

@@ -1,8 +1,8 @@
 //! Whether a workload that was not seen is really gone.
 
 use super::Hold;
-use crate::engine::environment::{Environment, StoredBudget};
-use crate::model::{Gap, Record, RootName, Subject};
+use crate::engine::environment::{Environment, Search, StoredBudget};
+use crate::model::{Doubt, Gap, Record, RootName, Subject};
 
 /// Why the workload may still exist; `None` if the run has shown that it does not.
 pub fn doubt(
@@ -23,10 +23,20 @@ pub fn doubt(
         }
     }
 
+    let root = record.and_then(|record| record.root.as_ref());
     if is_excluded(environment, budget) {
         return Some(Hold::Excluded);
     }
-    if may_be_taken_over(environment, budget)
+    if let Some(path) = search.stray_with(budget, root) {
+        return Some(Hold::InNoEnvironment(path.to_owned()));
+    }
+    if let Some(hold) = doubt_about_roots(search, root) {
+        return Some(hold);
+    }
+    if environment
+        .hidden_sources(budget.namespace.as_deref())
+        .next()
+        .is_some()
         || search.unlisted_kinds.contains(&budget.workload.kind)
     {
         return Some(Hold::NotVisible);
@@ -77,10 +87,28 @@ fn is_excluded(environment: &Environment, budget: &StoredBudget) -> bool {
         })
 }
 
-/// Whether a source that the run did not see could deploy the workload now.
-fn may_be_taken_over(environment: &Environment, budget: &StoredBudget) -> bool {
-    let namespace = budget.namespace.as_deref();
-    let mut own_gaps = environment.inventory.gaps.iter();
+/// `root` is the one that the workload came from.
+fn doubt_about_roots(search: &Search, root: Option<&RootName>) -> Option<Hold> {
+    let own = || {
+        search
+            .roots
+            .iter()
+            .filter(|it| root.is_some() && it.name.as_ref() == root)
+    };
+    if own().any(|it| it.keeps_removed) {
+        return root.cloned().map(Hold::NotPruned);
+    }
 
-    own_gaps.any(|gap| gap.may_hide(namespace)) || environment.search.has_gap_of_any_namespace()
+    // A deployer that is gone from git may live on in the cluster, under one that is suspended.
+    let is_gone =
+        matches!(root, Some(name @ RootName::Deployer(_)) if !search.deployers.contains(name));
+    let lag = || {
+        search
+            .doubts()
+            .find(|doubt| is_gone && doubt.cause.means_lag())
+    };
+    let doubt = Doubt::gravest(own().flat_map(|it| &it.doubts))
+        .or_else(|| search.hiding_doubt())
+        .or_else(lag)?;
+    Some(Hold::NotCertain(doubt.reason.clone()))
 }

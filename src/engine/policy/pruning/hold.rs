@@ -17,6 +17,12 @@ pub enum Hold {
     SeenInPart(Area),
     /// Its workload came from this root, which this run could not see or passed over.
     RootNotRead(RootName),
+    /// Its workload may be deployed, or be larger, for this reason.
+    NotCertain(String),
+    /// Its workload came from this root, which leaves running what is gone from git.
+    NotPruned(RootName),
+    /// Its workload is now at this path, which no environment has.
+    InNoEnvironment(String),
     Excluded,
     /// A source that is not visible could hold its workload.
     NotVisible,
@@ -58,6 +64,13 @@ impl fmt::Display for Hold {
                 f,
                 "its workload came from {root}, which was not read in full"
             ),
+            Self::NotCertain(reason) => write!(f, "its workload may still need it, since {reason}"),
+            Self::NotPruned(root) => {
+                write!(f, "{root} does not prune, so its workload may still run")
+            }
+            Self::InNoEnvironment(path) => {
+                write!(f, "its workload is in {path}, which no environment has")
+            }
             Self::Excluded => f.write_str(
                 "its workload is under `exclude` or `.sourceignore`, or among tests and examples",
             ),

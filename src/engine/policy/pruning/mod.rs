@@ -16,7 +16,7 @@ use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
 use crate::engine::environment::{Environment, StoredBudget, StoredFile};
 use crate::engine::inventory::WorkloadId;
 use crate::engine::options::Options;
-use crate::model::{Exemption, Selector};
+use crate::model::{Exemption, Record, Selector, Workload};
 pub use hold::Hold;
 
 /// The prune guard lets this many files go in any case. Deleting more than these, and more than a
@@ -166,7 +166,8 @@ impl<'a> Pruner<'a, '_> {
             Decision::Generate(_) | Decision::InGroup { .. }
         ) || self.coverage.budgets_on(id).any(|(it, _)| {
             let budget = &environment.inventory.budgets[it];
-            !environment.owns_budget(budget) && budget.takes_effect_on(environment.version)
+            !environment.owns_budget(budget)
+                && self.options.replaces_generated(budget, environment.version)
         })
     }
 
@@ -182,12 +183,15 @@ impl<'a> Pruner<'a, '_> {
         }
 
         let (cause, doubt) = match self.seen_workload(budget) {
-            Some(id) if self.has_another_budget(id, decisions) && !is_undecided(&decisions[id]) => {
+            Some(id)
+                if self.has_another_budget(id, decisions)
+                    && !decisions[id].skip().is_some_and(Skip::is_undecided) =>
+            {
                 (Cause::Replaced(id), None)
             }
             Some(id) => (
                 Cause::NotNeeded(id),
-                self.doubt_about_skip(file, budget, &decisions[id]),
+                self.doubt_about_skip(file, budget, &self.index.workloads[id], &decisions[id]),
             ),
             None if absence::is_namespace_gone(self.environment, budget) => {
                 (Cause::NamespaceGone, None)
@@ -208,11 +212,13 @@ impl<'a> Pruner<'a, '_> {
         &self,
         file: &StoredFile,
         budget: &StoredBudget,
+        workload: &Workload,
         decision: &Decision,
     ) -> Option<Hold> {
         match decision.skip()? {
             Skip::BadSettings => Some(Hold::BadSettings),
             Skip::SeenInPart(area) => Some(Hold::SeenInPart(area.clone())),
+            Skip::AwaitsRetry => Some(Hold::Incomplete),
             Skip::WouldBlock(..) => Some(Hold::NoReplacement),
             // The resource that declares it may be one that the run could not list.
             Skip::Exempt(Exemption::Controlled(_))
@@ -222,11 +228,17 @@ impl<'a> Pruner<'a, '_> {
             }
             Skip::NameTaken { name, .. } if *name != budget.name => Some(Hold::NoReplacement),
             Skip::NameTaken { .. } | Skip::OptedOut(SetBy::Annotation) => None,
-            // What the run did not read may patch the workload, or opt its Namespace in.
-            _ => {
-                let area = &file.record.as_ref()?.area;
-                (!self.environment.search.covers(area)).then(|| Hold::OutsideRun(area.clone()))
-            }
+            skip => match (&file.record, workload.why_uncertain()) {
+                // What the run did not read may patch the workload, or opt its Namespace in.
+                (Some(Record { area, .. }), _) if !self.environment.search.covers(area) => {
+                    Some(Hold::OutsideRun(area.clone()))
+                }
+                // To opt out is to say what is wanted, whatever is deployed.
+                (_, Some(reason)) if !matches!(skip, Skip::OptedOut(_)) => {
+                    Some(Hold::NotCertain(reason.to_owned()))
+                }
+                _ => None,
+            },
         }
     }
 
@@ -256,11 +268,4 @@ impl<'a> Pruner<'a, '_> {
             (count > FEW_FILES && count * 5 > of).then_some(Hold::TooMany { count, of })
         }
     }
-}
-
-fn is_undecided(decision: &Decision) -> bool {
-    matches!(
-        decision.skip(),
-        Some(Skip::BadSettings | Skip::SeenInPart(_))
-    )
 }

@@ -10,18 +10,20 @@ pub mod helmfile;
 
 // What the deployers share.
 mod context;
+mod fields;
 mod gaps;
 mod repositories;
 mod resolve;
 mod written;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use crate::decode::DeployerKind;
 use crate::model::names::group_of;
-use crate::model::{Gap, GitOpsObject};
+use crate::model::{Doubt, Gap, GitOpsObject};
 use crate::source::repo::graph::Target;
 pub use context::Context;
+use fields::KnownFields;
 pub use flux::kustomization::deploys_own_directory;
 pub use gaps::cannot_render;
 pub use repositories::Repositories;
@@ -32,6 +34,9 @@ pub struct Deployer {
     pub kind: DeployerKind,
     /// What the object deploys. A failure is a target with a gap.
     pub targets: fn(&GitOpsObject, Context) -> Vec<Target>,
+    /// The fields of its `spec` that `targets` applies, or that change nothing about workloads and
+    /// budgets. With any other, what it deploys is only likely.
+    pub known_fields: KnownFields,
     /// Whether it can deploy a directory. A directory of such objects may be a cluster's entry.
     pub deploys_directories: bool,
     /// When it should be followed, given the ConfigMaps, Secrets and sources found so far.
@@ -68,6 +73,7 @@ impl Deployer {
         Self {
             kind: DeployerKind { group, kind },
             targets,
+            known_fields: "",
             deploys_directories: true,
             turn: |_, _| Turn::Now,
             inputs: |_, _| Vec::new(),
@@ -76,12 +82,28 @@ impl Deployer {
         }
     }
 
+    /// The doubts that pass from one of its objects to all that this deploys.
+    pub fn doubts(&self, object: &GitOpsObject) -> Vec<Arc<Doubt>> {
+        doubts_of(object, self.known_fields)
+    }
+
     /// `None` for an object that others only refer to, such as a ConfigMap or a GitRepository.
     pub fn of(object: &GitOpsObject) -> Option<&'static Self> {
         let (group, kind) = (group_of(&object.meta.api_version), &object.meta.kind);
         inventory::iter::<Self>()
             .find(|deployer| deployer.kind.kind == kind && deployer.kind.group == group)
     }
+}
+
+/// The same for a deployer or a Flux source.
+fn doubts_of(object: &GitOpsObject, known: KnownFields) -> Vec<Arc<Doubt>> {
+    let all = [
+        object.meta.doubt.clone(),
+        object.meta.doubt_from_annotations(),
+        fields::suspension(object, object.body["suspend"] == true),
+        fields::doubt(object, "", &object.body, known),
+    ];
+    all.into_iter().flatten().collect()
 }
 
 /// The kinds that the decoder must keep.

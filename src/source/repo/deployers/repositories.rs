@@ -8,7 +8,7 @@ use super::gaps::not_visible;
 use super::resolve::PathResolver;
 use crate::config::RepoEntry;
 use crate::git::address;
-use crate::model::{Gap, GitOpsObject};
+use crate::model::{Cause, Gap, GitOpsObject};
 use crate::source::repo::files::{Mount, MountPath, Walker};
 use crate::source::repo::graph::Leniency;
 use crate::source::repo::programs::OrGap;
@@ -47,20 +47,27 @@ impl<'a> Repositories<'a> {
     }
 
     pub fn open(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
-        Ok(self.find(wanted, context)?.at(wanted.revision))
-    }
-
-    fn find(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
         let identity = address::identity(wanted.url);
-        if let Some(checkout) = self
-            .checkouts
-            .iter()
-            .find(|it| address::identity(&it.url) == identity)
-        {
-            return self.open_checkout(checkout, &identity, wanted);
+        let (object, revision) = (wanted.object, wanted.revision);
+        if let Some(checkout) = self.listed(wanted.url) {
+            return Ok(self
+                .open_checkout(checkout, &identity, wanted)?
+                .at(object, revision));
         }
-        if self.remotes.contains(&identity) || self.is_taken_for_here(wanted, context) {
-            return Ok(self.here.clone());
+        if self.is_remote_of_checkout(wanted.url) {
+            return Ok(self.here.clone().at(object, revision));
+        }
+        if self.is_taken_for_here(wanted, context) {
+            let source = if wanted.url.is_empty() {
+                "a repository with no address"
+            } else {
+                wanted.url
+            };
+            return Ok(self
+                .here
+                .clone()
+                .at(object, revision)
+                .assumed(object, source));
         }
 
         let fetcher = &context.renderer.fetcher;
@@ -77,11 +84,29 @@ impl<'a> Repositories<'a> {
         let help = "check the address and git's credentials, or list its checkout under `repos` in pdbops.yaml";
         let top = fetcher
             .repository(wanted.url, revision, &wanted.object.meta.place)
-            .map_err(|gap| not_read(wanted, &gap.message, help))?;
+            .map_err(|failure| Gap {
+                cause: Cause::FetchFailed,
+                ..*not_read(wanted, &failure.message, help)
+            })?;
         Ok(match revision {
             "HEAD" => self.mount(&identity, top),
             _ => self.mount(&format!("{identity}@{revision}"), top),
         })
+    }
+
+    /// Whether the checkout's remotes or the config say which files are at this address.
+    pub fn knows(&self, url: &str) -> bool {
+        self.listed(url).is_some() || self.is_remote_of_checkout(url)
+    }
+
+    fn listed(&self, url: &str) -> Option<&'a RepoEntry> {
+        let identity = address::identity(url);
+        let mut checkouts = self.checkouts.iter();
+        checkouts.find(|checkout| address::identity(&checkout.url) == identity)
+    }
+
+    fn is_remote_of_checkout(&self, url: &str) -> bool {
+        self.remotes.contains(&address::identity(url))
     }
 
     /// In a fork or a mirror, the objects name the original and none of this checkout's remotes. Then

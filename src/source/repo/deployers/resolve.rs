@@ -1,10 +1,13 @@
 //! Finds where in a repository the paths are that Flux and Argo CD objects name.
 
+use std::sync::Arc;
+
 use super::gaps::not_visible;
-use crate::model::{Gap, GitOpsObject};
-use crate::source::repo::files::{Tree, Walker};
+use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject};
+use crate::source::repo::files::{Needed, SourceSpec, Tree, Walker};
 use crate::source::repo::graph::{Leniency, Root, Target};
 use crate::source::repo::scan::{Directory, Kustomization};
+use crate::system::secrets::redact;
 use crate::text::paths;
 
 /// An object's paths start from the top of some repository, which need not be the top of this one.
@@ -15,8 +18,10 @@ pub struct PathResolver<'a> {
     /// The directories to try, nearest first.
     pub bases: Vec<String>,
     pub leniency: Leniency,
-    /// The branch, tag or commit that was asked for, if any.
-    pub revision: Option<String>,
+    /// `None` if these are just the files that the deployer gets, as when they were fetched for it.
+    pub spec: Option<SourceSpec>,
+    /// What is in doubt about all of them.
+    pub doubts: Vec<Arc<Doubt>>,
 }
 
 impl<'a> PathResolver<'a> {
@@ -26,7 +31,8 @@ impl<'a> PathResolver<'a> {
             walker,
             bases: walker.tree.ancestors(directory),
             leniency: Leniency::None,
-            revision: None,
+            spec: None,
+            doubts: Vec::new(),
         }
     }
 
@@ -36,38 +42,57 @@ impl<'a> PathResolver<'a> {
             walker,
             bases: vec![top.to_owned()],
             leniency,
-            revision: None,
+            spec: None,
+            doubts: Vec::new(),
         }
     }
 
-    /// The same files, as those of this revision. An empty one is the default branch.
-    pub fn at(self, revision: &str) -> Self {
-        Self {
+    /// The same checkout, where `object` asks for this revision of it. An empty one is the default branch.
+    pub fn at(self, object: &GitOpsObject, revision: &str) -> Self {
+        let spec = SourceSpec {
+            deployer: object.meta.title(),
+            place: object.meta.place.clone(),
+            bases: self.bases.clone(),
             revision: (!revision.is_empty()).then(|| revision.to_owned()),
+            includes: Vec::new(),
+            ignore: String::new(),
+        };
+        Self {
+            spec: Some(spec),
             ..self
         }
     }
 
-    /// `object`'s target, as one whose root is among these files.
-    pub fn holding(&self, object: &GitOpsObject, target: Target) -> Target {
-        let mut target = Target {
-            revision: self.revision.clone(),
-            ..target.lenient(self.leniency)
-        };
-        if let Some(revision) = self.unusual_revision().filter(|_| target.root.is_some()) {
-            target.notices.push(format!(
-                "{}s deploy the revision {revision}; their paths were read as they are here",
-                object.meta.kind
-            ));
-        }
-        target
+    /// The same files, which stand in for those of `source` only because the paths are here.
+    pub fn assumed(mut self, object: &GitOpsObject, source: &str) -> Self {
+        let reason = format!(
+            "{} takes its files from {}, which is only assumed to be this repo",
+            object.meta.title(),
+            redact(source)
+        );
+        self.doubts.push(Doubt::new(
+            DoubtCause::AssumedSource,
+            reason,
+            &object.meta.place,
+        ));
+        self
     }
 
-    /// The revision that was asked for, if these files are this checkout's and that may be at another.
-    pub fn unusual_revision(&self) -> Option<&str> {
-        let revision = self.revision.as_deref().filter(|_| self.is_here())?;
-        (!["HEAD", "main", "master"].contains(&revision.trim_start_matches("refs/heads/")))
-            .then_some(revision)
+    /// The target, as one whose root is among these files.
+    pub fn holding(&self, target: Target) -> Target {
+        Target {
+            source: self.spec.clone().map(Arc::new),
+            ..target.lenient(self.leniency).doubted(self.doubts.clone())
+        }
+    }
+
+    /// What is in doubt about files that the deployer reads by itself, and not through a root.
+    pub fn doubts_about(&self, needed: &[Needed]) -> Vec<Arc<Doubt>> {
+        let of_files = self
+            .spec
+            .iter()
+            .flat_map(|spec| spec.doubts(self.walker, needed));
+        of_files.chain(self.doubts.clone()).collect()
     }
 
     pub fn is_here(&self) -> bool {
@@ -120,7 +145,11 @@ impl<'a> PathResolver<'a> {
                 ..Target::default()
             };
         }
-        self.holding(object, deploy(&directory))
+        // What syncs the generated budgets often takes them from a branch of their own.
+        if self.walker.is_output(&directory) {
+            return deploy(&directory).lenient(self.leniency);
+        }
+        self.holding(deploy(&directory))
     }
 
     pub fn not_found(&self, object: &GitOpsObject, path: &str) -> Gap {

@@ -7,6 +7,7 @@
 
 pub mod again;
 mod app_charts;
+mod certainty;
 mod entries;
 mod extended;
 mod follow;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Effort, Expander, unknown_sizes};
+use super::{Effort, Expander, certainty, unknown_sizes};
 use crate::model::names::is_namespace;
-use crate::model::{Gap, Meta, Object, Origin, Place, Reach, SizeSource};
+use crate::model::{DoubtCause, Gap, Meta, Object, Origin, Place, Reach, SizeSource};
 use crate::source::repo::deployers::{is_deployer, may_deploy_directories};
 use crate::source::repo::files::{Mode, Tree, Used};
 use crate::source::repo::graph::{
     Applier, Leniency, Node, Progress, Reading, Root, Step, Target, TargetNamespace,
 };
 use crate::source::repo::programs::Keep;
-use crate::source::repo::scan::{Directory, Input};
+use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
 
 /// How to read a target, as whatever deploys it has decided.
@@ -44,17 +44,8 @@ impl Expander<'_> {
 
     /// The same, but the parts are left as targets.
     pub(super) fn read(&self, target: Arc<Target>, manner: Manner) -> (Node, Vec<Target>) {
-        let (mut reading, parts) = match &target.root {
-            Some(Root::Directory(directory)) => {
-                let (reading, roots) = self.reader.list(directory);
-                (
-                    reading,
-                    roots
-                        .into_iter()
-                        .map(|root| part_of(&target, directory, root))
-                        .collect(),
-                )
-            }
+        let (mut reading, roots) = match &target.root {
+            Some(Root::Directory(directory)) => self.reader.list(directory),
             Some(root) => (self.read_root(&target, root, manner), Vec::new()),
             None => {
                 let is_excluded = target
@@ -84,8 +75,13 @@ impl Expander<'_> {
                 set_namespace(object, namespace, deployer);
             }
         }
+        certainty::settle(&mut reading, &target, &self.reader.walker);
         trace_copies(&mut reading, self.tree());
 
+        let parts = roots
+            .into_iter()
+            .map(|root| part_of(&target, &reading, root));
+        let parts = parts.collect();
         let digest = self.digest(&target, &reading.files);
         (Node::new(Step::Read(target), digest, reading), parts)
     }
@@ -138,15 +134,24 @@ impl Expander<'_> {
     }
 }
 
-fn part_of(whole: &Target, directory: &Directory, root: Root) -> Target {
+/// `listed` is the reading of the directory itself.
+fn part_of(whole: &Target, listed: &Reading, root: Root) -> Target {
+    let is_for_flux =
+        matches!(&whole.root, Some(Root::Directory(directory)) if directory.is_for_flux);
     Target {
+        // The directory's own manifests have been compared, but a kustomization may reach outside it.
+        source: whole
+            .source
+            .clone()
+            .filter(|_| !matches!(root, Root::File(_))),
         root: Some(root),
         namespace: whole.namespace.clone(),
-        revision: whole.revision.clone(),
+        doubts: listed.doubts.clone(),
+        ignored: whole.ignored.clone(),
         asked_at: whole.asked_at.clone(),
         unknown_values: whole.unknown_values.clone(),
         leniency: whole.leniency,
-        part_of: Some(if directory.is_for_flux {
+        part_of: Some(if is_for_flux {
             Applier::Flux
         } else {
             Applier::Other
@@ -176,6 +181,7 @@ fn doubt_values(reading: &mut Reading, gap: Gap, target: &Target) {
     if reading.input.is_none() && reading.gaps().any(|gap| !gap.is_unreadable()) {
         return;
     }
+    reading.doubt(gap.doubt(DoubtCause::UnknownValue));
     reading.objects.retain(|object| {
         object
             .gap()

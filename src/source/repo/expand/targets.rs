@@ -23,17 +23,16 @@ impl Expander<'_> {
         let context = self.context(referable, &files);
         let mut targets = Vec::new();
         if let Some(deployer) = Deployer::of(declaration) {
+            let inputs = (deployer.inputs)(declaration, referable);
+            let mut doubts = deployer.doubts(declaration);
+            doubts.extend(inputs.iter().filter_map(|input| input.meta.doubt.clone()));
             for mut target in (deployer.targets)(declaration, context) {
                 if target.root.is_none() && !target.gaps.is_empty() {
-                    self.guard_hidden(
-                        &mut target,
-                        declaration,
-                        &(deployer.inputs)(declaration, referable),
-                    );
+                    self.guard_hidden(&mut target, declaration, &inputs);
                 }
                 targets.push(Target {
                     asked_at: Some(declaration.meta.place.clone()),
-                    ..target.lenient(leniency)
+                    ..target.lenient(leniency).doubted(doubts.clone())
                 });
             }
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Cause, Gap, Limit, Object, Sizes, Subject};
+use crate::model::{Cause, Gap, Limit, Object, Reach, Sizes, Subject};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
     Progress, Reading, Release, Root, SECRET_TEXT, Target, Values, has_unknown_size,
@@ -56,8 +56,9 @@ fn depends_on_unknown_value(release: &Release) -> Gap {
     );
     let help =
         "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
-    Gap::not_visible(Cause::UnknownValue, message, help, release.place.clone())
-        .within(release.namespace.as_deref())
+    let gap = Gap::not_visible(Cause::UnknownValue, message, help, release.place.clone());
+    let namespace = release.namespace.as_deref();
+    gap.reaching(namespace.map_or(Reach::Unknown, |name| Reach::MostlyIn(name.into())))
 }
 
 /// The release with each probe in place of its unknown values. There are none if all are known.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::mounts::{Mount, Mounts};
 use super::paths::{RealPath, RepoPath, Used};
 use crate::git::checkout;
+use crate::git::revisions::Revisions;
 use crate::source::MAX_INPUT;
 use crate::text::digest::Digest;
 use crate::text::paths;
@@ -26,6 +27,8 @@ pub struct Tree {
     /// For a commit, the addresses of its repository.
     commit_remotes: Vec<String>,
     mounts: Mounts,
+    /// By the top of each repository that has been asked about.
+    revisions: Arc<Mutex<BTreeMap<Option<PathBuf>, Arc<Revisions>>>>,
 }
 
 impl Tree {
@@ -39,6 +42,7 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: Vec::new(),
             mounts: Mounts::default(),
+            revisions: Arc::default(),
         })
     }
 
@@ -50,7 +54,29 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: remotes,
             mounts: Mounts::default(),
+            revisions: Arc::default(),
         }
+    }
+
+    /// Says where the other revisions of its own repository are.
+    pub fn set_revisions(&self, revisions: Arc<Revisions>) {
+        let mut all = self
+            .revisions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        all.insert(self.git_root("."), revisions);
+    }
+
+    /// Those of the repository that holds `directory`.
+    pub fn revisions(&self, directory: &str) -> Arc<Revisions> {
+        let mut all = self
+            .revisions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let entry = all.entry(self.git_root(directory));
+        entry
+            .or_insert_with_key(|top| Revisions::of_checkout(top.as_deref(), None).into())
+            .clone()
     }
 
     /// The same files, with paths that start at another directory.

@@ -12,6 +12,7 @@
 //!
 //! Environments are groups of these nodes, and the users of a file are the nodes that list it.
 
+mod ignored;
 mod node;
 mod release;
 mod root;
@@ -26,6 +27,7 @@ use index_vec::IndexVec;
 use crate::config::ChartEntry;
 use crate::model::{GitOpsObject, Subject};
 use crate::text::paths;
+pub use ignored::IgnoreRule;
 pub use node::{DeployerStep, Node, NodeId, Progress, Reading, Step};
 pub use release::{Chart, Release, RemoteChart, Values};
 pub use root::{Build, Root};

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::root::Root;
 use super::target::{Leniency, Target};
-use crate::model::{Budget, Gap, GapKind, GitOpsObject, Lineage, Object, RootName, Subject};
+use crate::model::{
+    Budget, Certainty, Doubt, Gap, GapKind, GitOpsObject, Lineage, Object, RootName, Subject,
+};
 use crate::source::repo::files::Used;
 use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
@@ -68,6 +70,8 @@ pub struct Reading {
     /// The file, kustomization or chart that a report counts it as.
     pub input: Option<Input>,
     pub progress: Progress,
+    /// Why the cluster may get something else. Each object that one concerns has it too.
+    pub doubts: Vec<Arc<Doubt>>,
     /// What it has read. An edit of anything else cannot change it, unless through its parent.
     pub files: Vec<Used>,
     /// The paths that it accounts for, so that they are not read by themselves as well.
@@ -114,8 +118,31 @@ impl Node {
         self.target()?.root.as_ref()
     }
 
-    pub fn revision(&self) -> Option<&str> {
-        self.target()?.revision.as_deref()
+    /// It must be asked before the node's gaps are handed to an environment.
+    pub fn certainty(&self) -> Certainty {
+        let Reading {
+            doubts, progress, ..
+        } = &self.reading;
+        let hides_all = self.root().is_none() || *progress == Progress::Failed;
+        let lacks_values = self
+            .target()
+            .and_then(|target| target.unknown_values.as_deref());
+        let hiding = self
+            .reading
+            .gaps()
+            .find(|gap| hides_all && gap.hides_objects());
+        let sizes = self.reading.objects.iter().filter_map(Object::workload);
+        let unknown_size = sizes
+            .filter_map(|workload| workload.size_source.why_unknown())
+            .next();
+        match hiding
+            .or(lacks_values)
+            .map(|gap| gap.message.as_str())
+            .or(unknown_size)
+        {
+            Some(reason) => Certainty::Unknown(reason.into()),
+            None => Certainty::of(Doubt::gravest(doubts)),
+        }
     }
 
     pub fn deployer(&self) -> Option<&GitOpsObject> {
@@ -133,7 +160,7 @@ impl Node {
     /// The Flux or Argo CD object, or the helmfile, that deploys it.
     pub fn deployed_by(&self) -> Option<&RootName> {
         let root = &self.lineage.as_ref()?.root;
-        matches!(root, RootName::Deployer(_) | RootName::Helmfile(_)).then_some(root)
+        root.is_deployer().then_some(root)
     }
 
     /// The same node, if only its Flux and Argo CD objects are to count.
@@ -167,6 +194,23 @@ impl Node {
 }
 
 impl Reading {
+    /// Casts a doubt on all its objects.
+    pub fn doubt(&mut self, doubt: Arc<Doubt>) {
+        self.doubt_where(doubt, |_| true);
+    }
+
+    /// Casts it on some. What a deployer deploys is certain even if there are more objects beside it.
+    pub fn doubt_where(&mut self, doubt: Arc<Doubt>, concerns: impl Fn(&Object) -> bool) {
+        for object in self.objects.iter_mut().filter(|object| concerns(object)) {
+            if (object.gitops().is_none() || doubt.cause.concerns_whole_objects())
+                && let Some(meta) = object.meta_mut()
+            {
+                meta.add_doubt(&doubt);
+            }
+        }
+        self.doubts.push(doubt);
+    }
+
     pub fn gaps(&self) -> impl Iterator<Item = &Gap> {
         self.objects.iter().filter_map(Object::gap)
     }

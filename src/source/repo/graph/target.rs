@@ -1,10 +1,13 @@
 //! A root, and where its objects go. A deployer turns its object into these.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
+use super::ignored::IgnoreRule;
 use super::release::Release;
 use super::root::Root;
-use crate::model::{Gap, Place};
+use crate::model::{Doubt, Gap, Place};
+use crate::source::repo::files::SourceSpec;
 use crate::text::digest::Digest;
 
 #[derive(Clone, Default)]
@@ -14,9 +17,16 @@ pub struct Target {
     /// The name or URL of a cluster; `None` for the one that the deployer itself is in.
     pub cluster: Option<String>,
     pub namespace: Option<TargetNamespace>,
-    /// The branch, tag or commit that is deployed, if one is named. The files of this repo are read as
-    /// they are checked out, whatever it is.
-    pub revision: Option<String>,
+    /// How the deployer's files may differ from those in the checkout. `None` if they cannot.
+    pub source: Option<Arc<SourceSpec>>,
+    /// The files that it takes from another source than that, as an Application does with `$ref`.
+    pub borrowed: Vec<String>,
+    /// What is in doubt before anything has been read.
+    pub doubts: Vec<Arc<Doubt>>,
+    /// The fields that its deployer leaves as they are in the cluster.
+    pub ignored: Vec<IgnoreRule>,
+    /// Whether its deployer is told to leave a workload running that is gone from git.
+    pub keeps_removed: bool,
     /// The Flux or Argo CD object, or the release in a helmfile, that asks for it.
     pub asked_at: Option<Place>,
     /// What is deployed that cannot be made into a root.
@@ -28,7 +38,6 @@ pub struct Target {
     pub unknown_values: Option<Box<Gap>>,
     /// Its release as it would be under other environment variables.
     pub alternatives: Vec<Root>,
-    pub notices: Vec<String>,
     /// Paths that the deployer leads to and that its root does not account for, such as an excluded
     /// directory. They belong to its environment all the same.
     pub reached: Vec<String>,
@@ -87,6 +96,11 @@ impl Target {
         self
     }
 
+    pub fn doubted(mut self, doubts: impl IntoIterator<Item = Arc<Doubt>>) -> Self {
+        self.doubts.extend(doubts);
+        self
+    }
+
     pub fn release(&self) -> Option<&Release> {
         match &self.root {
             Some(Root::Release(release)) => Some(release),
@@ -108,14 +122,17 @@ impl Hash for Target {
             root,
             cluster,
             namespace,
-            revision,
+            source,
             gaps,
             hidden_inputs,
             unknown_values,
             alternatives,
             part_of,
             asked_at: _,
-            notices: _,
+            borrowed: _,
+            doubts: _,
+            ignored: _,
+            keeps_removed: _,
             reached: _,
             unbuilt: _,
             leniency: _,
@@ -124,7 +141,7 @@ impl Hash for Target {
             root,
             cluster,
             namespace,
-            revision,
+            source.as_ref().map(|source| &source.revision),
             hidden_inputs,
             alternatives,
             part_of,

@@ -156,6 +156,10 @@ impl<'a> Reader<'a> {
                 reading.unbuilt.extend(prepared.named);
             }
         }
+        prepared
+            .doubts
+            .into_iter()
+            .for_each(|doubt| reading.doubt(doubt));
         reading
     }
 

@@ -92,6 +92,14 @@ impl Kustomization {
         self.lists(&BASES).any(|base| base == entry)
     }
 
+    /// Whether the entry is a base or a generator, and so leaves the other objects as they are.
+    pub fn only_adds_objects(&self, entry: &str) -> bool {
+        self.has_base(entry)
+            || self
+                .lists(&["generators"])
+                .any(|generator| generator == entry)
+    }
+
     /// Each is a path, or a plugin's config written inline.
     pub fn plugin_entries(&self) -> Vec<String> {
         let entries = self.lists(&PLUGINS).filter_map(Value::as_str);

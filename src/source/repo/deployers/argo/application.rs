@@ -1,16 +1,18 @@
 //! Turns an Argo CD Application into roots.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::clusters::is_in_cluster;
 use super::helm_source;
 use super::source::Source;
-use crate::model::GitOpsObject;
-use crate::source::repo::deployers::Deployer;
+use crate::model::{Doubt, GitOpsObject};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
-use crate::source::repo::files::Tree;
-use crate::source::repo::graph::{Build, Chart, Root, Target, TargetNamespace};
+use crate::source::repo::deployers::{Deployer, fields};
+use crate::source::repo::files::{Needed, Tree, Used};
+use crate::source::repo::graph::{Build, Chart, IgnoreRule, Root, Target, TargetNamespace};
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::{Directory, Kustomization, drop_missing_components};
 use crate::text::paths;
@@ -28,7 +30,24 @@ const KUSTOMIZE_OPTIONS: [&str; 8] = [
     "components",
 ];
 
+/// Those of a source are in `KNOWN_SOURCE_FIELDS`, since files in the repo may add to them.
+pub const KNOWN_FIELDS: &str = "source sources sourceHydrator destination.name destination.server \
+    destination.namespace ignoreDifferences project info revisionHistoryLimit syncPolicy.automated.enabled \
+    syncPolicy.automated.prune syncPolicy.automated.selfHeal syncPolicy.automated.allowEmpty \
+    syncPolicy.syncOptions syncPolicy.retry syncPolicy.managedNamespaceMetadata";
+
+const KNOWN_SOURCE_FIELDS: &str = "repoURL path chart targetRevision ref name plugin.name plugin.parameters \
+    directory.recurse directory.include directory.exclude directory.jsonnet \
+    kustomize.namePrefix kustomize.nameSuffix kustomize.namespace kustomize.commonLabels \
+    kustomize.commonAnnotations kustomize.replicas kustomize.patches kustomize.components \
+    kustomize.ignoreMissingComponents kustomize.labelWithoutSelector kustomize.labelIncludeTemplates \
+    kustomize.images kustomize.version kustomize.forceCommonLabels kustomize.forceCommonAnnotations \
+    kustomize.commonAnnotationsEnvsubst helm.valueFiles helm.ignoreMissingValueFiles helm.values \
+    helm.valuesObject helm.parameters helm.fileParameters helm.releaseName helm.namespace helm.kubeVersion \
+    helm.apiVersions helm.version helm.passCredentials helm.skipCrds helm.skipTests helm.skipSchemaValidation";
+
 inventory::submit!(Deployer {
+    known_fields: KNOWN_FIELDS,
     names_remote_chart: super::names_remote_chart,
     ..Deployer::new(super::GROUP, "Application", targets)
 });
@@ -39,25 +58,30 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
     let namespace = text(&destination["namespace"]);
     let cluster = text(&destination["name"]).or(text(&destination["server"]));
 
+    let policy = &application.body["syncPolicy"];
+    let suspension = fields::suspension(application, policy["automated"]["enabled"] == false);
+
     let mut targets = Vec::new();
     for source in Source::all_of(application, context) {
         targets.push(Target {
+            ignored: IgnoreRule::all_in(&application.body["ignoreDifferences"]),
+            keeps_removed: policy["automated"]["prune"] == false
+                || items(&policy["syncOptions"]).contains(&"Prune=false".into()),
             cluster: cluster.filter(|it| !is_in_cluster(it)).map(str::to_owned),
             namespace: namespace.map(|name| TargetNamespace::Default(name.to_owned())),
-            ..source_target(source).unwrap_or_else(Target::from)
+            ..source_target(source)
+                .unwrap_or_else(Target::from)
+                .doubted(suspension.clone())
         });
     }
     targets
 }
 
-fn source_target(source: Source) -> OrGap<Target> {
+fn source_target(mut source: Source) -> OrGap<Target> {
     let (application, spec) = (source.application, source.spec.clone());
     if let Some(name) = text(&spec["chart"]) {
         let target = helm_source::target(&source, helm_source::remote_chart(&spec, name))?;
-        return Ok(Target {
-            revision: text(&spec["targetRevision"]).map(str::to_owned),
-            ..target
-        });
+        return Ok(target.doubted(unknown_field(&source)));
     }
     // A source with only a `ref` deploys nothing. It lends its files to the other sources.
     let path = text(&spec["path"]);
@@ -71,16 +95,31 @@ fn source_target(source: Source) -> OrGap<Target> {
     let path = path.unwrap_or(".");
     let repository = source.repository(path)?;
     Ok(repository.directory_target(application, path, |directory| {
-        directory_target(source, repository.tree(), directory).unwrap_or_else(|gap| Target {
-            unbuilt: vec![directory.to_owned()],
-            ..gap.into()
-        })
+        let overrides = source.apply_overrides(directory).map(Used::File);
+        let mut doubts = repository.doubts_about(&overrides.each_ref().map(Needed::Used));
+        doubts.extend(unknown_field(&source));
+        match directory_target(source, repository.tree(), directory) {
+            Ok(target) if repository.walker.is_output(directory) => target,
+            Ok(target) => target.doubted(doubts),
+            Err(gap) => Target {
+                unbuilt: vec![directory.to_owned()],
+                ..gap.into()
+            },
+        }
     }))
+}
+
+fn unknown_field(source: &Source) -> Option<Arc<Doubt>> {
+    fields::doubt(
+        source.application,
+        "source.",
+        &source.spec,
+        KNOWN_SOURCE_FIELDS,
+    )
 }
 
 /// Picks the tool by the source's options, and else by the files in the directory.
 fn directory_target(mut source: Source, tree: &Tree, directory: &str) -> OrGap<Target> {
-    source.apply_overrides(directory);
     let mut tool = source.tool()?;
     if tool == Some("plugin") {
         source.spec["helm"] = options_of_own_plugin(&source)?;

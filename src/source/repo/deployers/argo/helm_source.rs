@@ -37,7 +37,12 @@ pub fn target(source: &Source, chart: Chart) -> OrGap<Target> {
     for parameter in items(&helm["fileParameters"]) {
         values.extend(files.file_parameter(parameter)?);
     }
-    let unknown_values = files.unknown.map(Box::new);
+    let ValueFiles {
+        unknown,
+        borrowed,
+        doubts,
+        ..
+    } = files;
 
     let name = text(&helm["releaseName"]).unwrap_or(&application.meta.name);
     let destination = &application.body["destination"];
@@ -51,7 +56,9 @@ pub fn target(source: &Source, chart: Chart) -> OrGap<Target> {
         ..Release::of(chart, &application.meta.place)
     };
     Ok(Target {
-        unknown_values,
+        unknown_values: unknown.map(Box::new),
+        borrowed,
+        doubts,
         ..Target::of_root(release)
     })
 }

@@ -56,22 +56,21 @@ impl<'a> Source<'a> {
         self.context.repositories.open(&wanted, self.context)
     }
 
-    /// Merges in the override files of its directory, which cannot change where the source is.
-    pub fn apply_overrides(&mut self, directory: &str) {
+    /// Merges in the override files of its directory, which cannot change where the source is. Returns
+    /// their paths, whether they exist or not.
+    pub fn apply_overrides(&mut self, directory: &str) -> [String; 2] {
         let for_application = format!(".argocd-source-{}.yaml", self.application.meta.name);
-        for name in [".argocd-source.yaml", &for_application] {
-            let overrides = first_document(
-                &self
-                    .context
-                    .read(&paths::join(directory, name))
-                    .unwrap_or_default(),
-            );
+        let files =
+            [".argocd-source.yaml", &for_application].map(|name| paths::join(directory, name));
+        for file in &files {
+            let overrides = first_document(&self.context.read(file).unwrap_or_default());
             for key in TOOLS.into_iter().chain(["plugin"]) {
                 if let Some(block) = overrides.get(key) {
                     merge(&mut self.spec[key], block);
                 }
             }
         }
+        files
     }
 
     /// The one block of options that it has, which decides the tool.

@@ -1,11 +1,14 @@
 //! Finds the files that a Helm source of an Application takes values from.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::source::Source;
-use crate::model::Gap;
+use crate::model::{Doubt, Gap};
 use crate::source::repo::deployers::gaps::cannot_render;
-use crate::source::repo::files::{Glob, Walker};
+use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::files::{Glob, Needed, Used, Walker};
 use crate::source::repo::graph::{Chart, Values};
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
@@ -17,6 +20,9 @@ pub struct ValueFiles<'a> {
     walker: &'a Walker<'a>,
     /// The first file that may exist, and cannot be read from here.
     pub unknown: Option<Gap>,
+    /// Those that start at the top of a source, and what is in doubt about them there.
+    pub borrowed: Vec<String>,
+    pub doubts: Vec<Arc<Doubt>>,
 }
 
 enum Located {
@@ -34,6 +40,8 @@ impl<'a> ValueFiles<'a> {
             chart,
             walker: source.context.repositories.here.walker,
             unknown: None,
+            borrowed: Vec::new(),
+            doubts: Vec::new(),
         }
     }
 
@@ -132,13 +140,29 @@ impl<'a> ValueFiles<'a> {
                     .bases
                     .iter()
                     .map(|base| self.matches(base, &path));
-                Located::Files(in_each.find(|files| !files.is_empty()).unwrap_or_default())
+                let files = in_each.find(|files| !files.is_empty()).unwrap_or_default();
+                self.borrow(&repository, &path, &files);
+                Located::Files(files)
             }
             Err(gap) => {
                 self.unknown.get_or_insert(*gap);
                 Located::Unknown
             }
         }
+    }
+
+    /// At the lender's revision, `path` may give other files than it does here.
+    fn borrow(&mut self, lender: &PathResolver, path: &str, files: &[String]) {
+        let top = lender.bases.last().map_or(".", String::as_str);
+        let mut used: Vec<Used> = files.iter().cloned().map(Used::File).collect();
+        match paths::split_glob(path) {
+            (file, "") if files.is_empty() => used.push(Used::File(paths::join(top, file))),
+            (_, "") => {}
+            (directory, _) => used.push(Used::Directory(paths::join(top, directory))),
+        }
+        self.doubts
+            .extend(lender.doubts_about(&Vec::from_iter(used.iter().map(Needed::Used))));
+        self.borrowed.extend_from_slice(files);
     }
 
     /// In lexical order.

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::{fs, io};
 
 use serde_json::Value;
 
 use super::source;
-use crate::model::{Gap, GitOpsObject};
+use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject};
 use crate::source::repo::deployers::context::Context;
+use crate::source::repo::deployers::doubts_of;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::files::{Glob, Mount, MountPath, Walker};
+use crate::source::repo::files::{Glob, Mode, Mount, MountPath, Needed, Used, Walker};
 use crate::source::repo::graph::Leniency;
 use crate::source::repo::programs::{OrGap, scratch_failed};
 use crate::system::scratch;
@@ -21,6 +23,9 @@ use crate::yaml::json::{first_document, items, merge, scalar, text, text_or_empt
 
 /// The kind by which other objects refer to an artifact.
 pub const KIND: &str = "ExternalArtifact";
+
+const KNOWN_FIELDS: &str = "sources artifacts.name artifacts.revision artifacts.originRevision \
+    artifacts.copy.from artifacts.copy.to artifacts.copy.exclude artifacts.copy.strategy";
 
 /// The generator that makes the artifact which a reference names, and that entry of its `artifacts`.
 pub fn find<'a>(
@@ -50,6 +55,7 @@ pub fn assemble<'a>(
         walker,
         files: BTreeMap::new(),
         originals: BTreeMap::new(),
+        doubts: doubts_of(generator, KNOWN_FIELDS),
     };
     let mut leniency = Leniency::None;
     for operation in items(&spec["copy"]) {
@@ -75,7 +81,10 @@ pub fn assemble<'a>(
             originals,
         });
     }
-    Ok(PathResolver::elsewhere(walker, &name, leniency))
+    Ok(PathResolver {
+        doubts: artifact.doubts,
+        ..PathResolver::elsewhere(walker, &name, leniency)
+    })
 }
 
 struct Artifact<'a> {
@@ -85,6 +94,7 @@ struct Artifact<'a> {
     files: BTreeMap<String, Vec<u8>>,
     /// What each file and directory was copied from.
     originals: BTreeMap<String, String>,
+    doubts: Vec<Arc<Doubt>>,
 }
 
 impl Artifact<'_> {
@@ -109,6 +119,26 @@ impl Artifact<'_> {
         let start = repository
             .resolve(prefix)
             .ok_or_else(|| self.cannot_copy(from))?;
+
+        let used = if self.walker.tree.is_file(&start) {
+            Used::File(start.clone())
+        } else {
+            Used::Directory(start.clone())
+        };
+        self.doubts
+            .extend(repository.doubts_about(&[Needed::Used(&used)]));
+        let mut left_out = self.walker.list(&start, Mode::Flux).gaps;
+        left_out.extend(
+            repository
+                .spec
+                .as_ref()
+                .and_then(|spec| spec.include_gap([&*start].into_iter())),
+        );
+        self.doubts.extend(
+            left_out
+                .first()
+                .map(|gap| gap.doubt(DoubtCause::AssumedSource)),
+        );
 
         // `dir/**` copies what is in the directory, `dir` the directory itself, and any other glob
         // keeps the whole path.

@@ -9,7 +9,7 @@ use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
 use crate::source::repo::deployers::{Deployer, Turn};
-use crate::source::repo::graph::{Chart, Release, RemoteChart, Target, Values};
+use crate::source::repo::graph::{Chart, IgnoreRule, Release, RemoteChart, Target, Values};
 use crate::source::repo::programs::OrGap;
 use crate::text::digest::digest;
 use crate::yaml::json::{items, scalar, text};
@@ -17,7 +17,22 @@ use crate::yaml::json::{items, scalar, text};
 /// The longest release name that Helm allows.
 const MAX_NAME: usize = 53;
 
+const KNOWN_FIELDS: &str = "chartRef chart.metadata chart.spec.chart chart.spec.version chart.spec.sourceRef \
+    chart.spec.valuesFile chart.spec.valuesFiles chart.spec.ignoreMissingValuesFiles chart.spec.interval \
+    chart.spec.reconcileStrategy chart.spec.verify releaseName targetNamespace kubeConfig values valuesFrom \
+    postRenderers.kustomize.patches postRenderers.kustomize.patchesStrategicMerge \
+    postRenderers.kustomize.patchesJson6902 postRenderers.kustomize.images driftDetection.mode \
+    driftDetection.ignore suspend dependsOn healthCheckExprs interval maxHistory persistentClient \
+    serviceAccountName storageNamespace timeout waitStrategy rollback test uninstall \
+    install.crds install.createNamespace install.disableOpenAPIValidation install.disableSchemaValidation \
+    install.disableTakeOwnership install.disableWait install.disableWaitForJobs install.remediation \
+    install.replace install.serverSideApply install.skipCRDs install.strategy install.timeout \
+    upgrade.cleanupOnFail upgrade.crds upgrade.disableOpenAPIValidation upgrade.disableSchemaValidation \
+    upgrade.disableTakeOwnership upgrade.disableWait upgrade.disableWaitForJobs upgrade.force \
+    upgrade.remediation upgrade.serverSideApply upgrade.strategy upgrade.timeout";
+
 inventory::submit!(Deployer {
+    known_fields: KNOWN_FIELDS,
     deploys_directories: false,
     turn: |_, _| Turn::Last,
     inputs: super::inputs_of,
@@ -30,6 +45,7 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
         .unwrap_or_else(|gap| Target::of_gap(gap.within(namespace(object))));
     vec![Target {
         cluster: other_cluster(&object.body),
+        ignored: IgnoreRule::all_in(&object.body["driftDetection"]["ignore"]),
         ..target
     }]
 }
@@ -71,18 +87,18 @@ fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
         drops_defaults,
         ..Release::of(chart, &object.meta.place)
     };
-    let revision = match &release.chart {
-        Chart::Remote(chart) => Some(chart.version.clone()).filter(|version| !version.is_empty()),
-        Chart::Local(_) => None,
-    };
     let target = Target {
         unknown_values: unknown.map(|gap| gap.within(namespace(object)).into()),
-        revision,
         ..Target::of_root(release)
     };
     Ok(match files {
-        Some(files) => files.holding(object, target),
-        None => target,
+        Some(files) => files.holding(target),
+        None => {
+            let references = [&spec["chartRef"], &chart_spec["sourceRef"]].into_iter();
+            let sources =
+                references.filter_map(|reference| source::find(reference, object, context));
+            target.doubted(sources.flat_map(source::doubts))
+        }
     })
 }
 

@@ -8,7 +8,7 @@ use crate::model::GitOpsObject;
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::files::Walker;
-use crate::source::repo::graph::{Build, Root, Target, TargetNamespace, Variables};
+use crate::source::repo::graph::{Build, IgnoreRule, Root, Target, TargetNamespace, Variables};
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::{Directory, Input, Kustomization, drop_missing_components};
 use crate::text::paths;
@@ -16,7 +16,14 @@ use crate::yaml::json::text;
 
 const KIND: &str = "Kustomization";
 
+const KNOWN_FIELDS: &str = "path sourceRef targetNamespace kubeConfig namePrefix nameSuffix components \
+    ignoreMissingComponents patches patchesStrategicMerge patchesJson6902 commonMetadata.labels \
+    commonMetadata.annotations postBuild.substitute postBuild.substituteFrom postBuild.substituteStrategy \
+    ignore prune suspend images buildMetadata decryption deletionPolicy dependsOn force healthChecks \
+    healthCheckExprs interval retryInterval serviceAccountName timeout validation wait";
+
 inventory::submit!(Deployer {
+    known_fields: KNOWN_FIELDS,
     turn,
     inputs: super::inputs_of,
     ..Deployer::new("kustomize.toolkit.fluxcd.io", KIND, targets)
@@ -47,6 +54,8 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let namespace = text(&spec["targetNamespace"]);
     vec![Target {
         cluster: other_cluster(spec),
+        ignored: IgnoreRule::all_in(&spec["ignore"]),
+        keeps_removed: spec["prune"] == false,
         namespace: namespace.map(|name| TargetNamespace::Forced(name.to_owned())),
         ..path_target(object, context).unwrap_or_else(Target::from)
     }]

@@ -18,6 +18,8 @@ use crate::yaml::json::{first_document, items, strings, text};
 const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
 inventory::submit!(Deployer {
+    known_fields: "inputs inputsFrom inputStrategy resources resourcesTemplate steps.name steps.resources \
+        steps.resourcesTemplate steps.timeout dependsOn serviceAccountName wait",
     inputs: |set, referable| providers(set, referable).flatten().collect(),
     ..Deployer::new("fluxcd.controlplane.io", "ResourceSet", targets)
 });

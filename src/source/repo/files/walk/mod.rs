@@ -216,12 +216,12 @@ impl<'a> Walker<'a> {
     /// Everything in and below a directory, and a gap for each directory that cannot be listed.
     /// `.gitignore` hides only the files that git does not track.
     fn entries(&self, directory: &str, mode: Mode) -> (Vec<Entry>, Vec<Gap>) {
-        let checkout = self
-            .tree
-            .git_root(directory)
-            .filter(|_| !self.tree.is_commit() && !self.tree.is_mounted(directory));
+        let checkout = self.checkout_of(directory);
         let Some(index) = checkout.as_ref().and_then(|top| self.tracked.index(top)) else {
             let (entries, mut gaps) = self.walk(directory, mode, Pick::All);
+            if self.tree.is_commit() || self.tree.is_mounted(directory) {
+                gaps.extend(self.submodules_among(&entries));
+            }
             let is_sparse =
                 checkout.is_some_and(|top| top.join(".git/info/sparse-checkout").exists());
             gaps.extend(is_sparse.then(|| not_checked_out(directory, "some of the repository")));
@@ -240,6 +240,29 @@ impl<'a> Walker<'a> {
             );
         }
         (entries, gaps)
+    }
+
+    /// The top of the git checkout that holds a directory. A commit and what was fetched are in none.
+    fn checkout_of(&self, directory: &str) -> Option<PathBuf> {
+        let top = self.tree.git_root(directory)?;
+        top.join(".git").exists().then_some(top)
+    }
+
+    /// For the files of a commit. Git has no empty directories, so each one there is a submodule.
+    fn submodules_among<'e>(&'e self, entries: &'e [Entry]) -> impl Iterator<Item = Gap> {
+        let is_submodule = |entry: &&Entry| {
+            entry.kind.is_dir()
+                && self.tree.names_in(&entry.path).is_empty()
+                && self.tree.git_root(&entry.path) != self.tree.real(&entry.path).ok()
+        };
+        entries.iter().filter(is_submodule).map(|entry| {
+            Gap::not_visible(
+                Cause::NotFetched,
+                format!("the submodule {} was not fetched", entry.path),
+                "run pdbops in its repository, or add it to `exclude`",
+                Place::in_file(&entry.path),
+            )
+        })
     }
 
     /// One gap for all that the walk would have found, had it been checked out.

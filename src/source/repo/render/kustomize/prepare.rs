@@ -6,11 +6,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::edit;
-use crate::model::{Cause, Gap, Place};
+use crate::model::{Cause, Doubt, DoubtCause, Gap, Place};
 use crate::source::repo::fetch::{ChartLoader, Fetcher, REMOTE_HELP};
 use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
 use crate::source::repo::graph::{Chart, RemoteChart};
@@ -45,6 +46,8 @@ pub struct Prepared {
     pub replacements: Replacements,
     /// What was left out.
     pub gaps: Vec<Gap>,
+    /// The doubts of those that could have changed the other objects: components and transformers.
+    pub doubts: Vec<Arc<Doubt>>,
     /// The charts' dependencies that stubs stand in for. Only the output shows if they are in use.
     pub stubbed: Vec<Gap>,
     /// Whether some kustomization names a file outside its own directory.
@@ -94,6 +97,7 @@ pub fn prepare(
             top: walker.tree.real(&top.directory).unwrap_or_default(),
             replacements: Replacements::new(),
             gaps: Vec::new(),
+            doubts: Vec::new(),
             stubbed: Vec::new(),
             names_outside_file: false,
             has_cycle: false,
@@ -331,6 +335,11 @@ impl Preparer<'_> {
     ) {
         let place = place_of(self.walker.tree, kustomization, entry);
         let gap = Gap::not_visible(cause, redact(message), help, place);
+        if !kustomization.only_adds_objects(entry) {
+            self.prepared
+                .doubts
+                .push(gap.doubt(DoubtCause::PatchNotRead));
+        }
         let namespace = self.namespace.as_deref();
         self.prepared.gaps.push(gap.within(namespace));
     }

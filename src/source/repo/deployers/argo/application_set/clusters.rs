@@ -16,7 +16,7 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
 
     // A list in the config is taken to be whole. Without one, no match more likely means that the
     // clusters are registered by hand than that there are none.
-    let doubt = (clusters.is_empty() && set.context.configured_clusters.is_empty()).then(|| {
+    let gap = (clusters.is_empty() && set.context.configured_clusters.is_empty()).then(|| {
         let problem = "deploys to clusters that no Secret in this repo registers";
         not_visible(
             set.object,
@@ -39,17 +39,18 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
         .collect();
     let mut sets = parameters::add_values(set, spec, sets)?;
     if spec["flatList"] == true {
-        if doubt.is_some() {
+        if gap.is_some() {
             return Ok(Generated {
-                parameters: Vec::new(),
-                doubt,
+                gap,
+                ..Generated::default()
             });
         }
         sets = vec![json!({"clusters": sets})];
     }
     Ok(Generated {
         parameters: sets,
-        doubt,
+        gap,
+        doubts: Vec::new(),
     })
 }
 

@@ -19,13 +19,17 @@ pub fn matrix(set: Set, spec: &Value) -> OrGap<Generated> {
     };
     let Generated {
         parameters: outer_sets,
-        mut doubt,
+        mut gap,
+        mut doubts,
     } = generate(set, first)?;
 
     let mut parameters = Vec::new();
     for (outer, child) in outer_sets.iter().zip(fill_child(set, second, &outer_sets)?) {
         let inner = generate(set, &child)?;
-        doubt = doubt.or(inner.doubt);
+        gap = gap.or(inner.gap);
+        if doubts.is_empty() {
+            doubts = inner.doubts;
+        }
         for inner in inner.parameters {
             parameters.push(joined(set, outer, inner)?);
         }
@@ -35,7 +39,11 @@ pub fn matrix(set: Set, spec: &Value) -> OrGap<Generated> {
             )));
         }
     }
-    Ok(Generated { parameters, doubt })
+    Ok(Generated {
+        parameters,
+        gap,
+        doubts,
+    })
 }
 
 /// An entry of `values` that needs the child's own parameters is left for the child to fill.
@@ -97,12 +105,14 @@ pub fn merge(set: Set, spec: &Value) -> OrGap<Generated> {
     for child in later {
         let Generated {
             parameters: overrides,
-            doubt,
+            gap,
+            doubts,
         } = generate_child(child)?;
+        merged.doubts.extend(doubts);
         // Sets that are not known could override any of the first child's, but for those of clusters
         // that the repo registers, whose labels it knows.
-        if let Some(doubt) = doubt.filter(|_| !first["clusters"].is_object()) {
-            return Err(doubt.into());
+        if let Some(gap) = gap.filter(|_| !first["clusters"].is_object()) {
+            return Err(gap.into());
         }
         for parameters in &mut merged.parameters {
             let key = key_of(parameters);

@@ -6,7 +6,7 @@ use super::parameters::{self, normalize};
 use super::{Generated, Set};
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
-use crate::source::repo::files::Glob;
+use crate::source::repo::files::{Glob, Needed, Used};
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
 use crate::yaml;
@@ -49,17 +49,20 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
         }
     }
 
-    let doubt = repository
-        .unusual_revision()
-        .filter(|_| sets.is_empty())
-        .map(|revision| {
-            *set.gap(&format!(
-                "lists paths of the revision {revision}, and none of them is here"
-            ))
-        });
+    // At another revision, the patterns may match other paths.
+    let top = repository.bases.last().map_or(".", String::as_str);
+    let base = if matches.is_empty() { top } else { base };
+    let searched: Vec<Used> = included
+        .iter()
+        .map(|pattern| match paths::split_glob(pattern) {
+            (file, "") if kind == Kind::Files => Used::File(paths::join(base, file)),
+            (directory, _) => Used::Directory(paths::join(base, directory)),
+        })
+        .collect();
     Ok(Generated {
         parameters: parameters::add_values(set, spec, sets)?,
-        doubt,
+        gap: None,
+        doubts: repository.doubts_about(&Vec::from_iter(searched.iter().map(Needed::Used))),
     })
 }
 

@@ -11,13 +11,15 @@ mod parameters;
 mod selector;
 mod template;
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use crate::model::{Gap, GitOpsObject, Meta, Reach};
+use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject, Meta, Reach};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
-use crate::source::repo::deployers::{Deployer, Turn};
-use crate::source::repo::graph::Target;
+use crate::source::repo::deployers::{Deployer, Turn, doubts_of, fields as known};
+use crate::source::repo::graph::{IgnoreRule, Target};
 use crate::source::repo::programs::OrGap;
 use crate::yaml::json::{fields, first_document, is_zero, items, merge, scalar, text};
 
@@ -33,10 +35,23 @@ struct Generated {
     /// Each is a map: of any values with `goTemplate`, and else of text under dotted keys.
     parameters: Vec<Value>,
     /// Why there may be more.
-    doubt: Option<Gap>,
+    gap: Option<Gap>,
+    /// Why they may be others in the cluster.
+    doubts: Vec<Arc<Doubt>>,
 }
 
+const KNOWN_FIELDS: &str = "generators template templatePatch goTemplate goTemplateOptions \
+    applyNestedSelectors ignoreApplicationDifferences preservedFields strategy \
+    syncPolicy.preserveResourcesOnDeletion syncPolicy.applicationsSync";
+
+const KNOWN_GENERATOR_FIELDS: &str = "selector list.elements list.elementsYaml list.template \
+    git.repoURL git.revision git.directories.path git.directories.exclude git.files.path git.files.exclude \
+    git.pathParamPrefix git.values git.requeueAfterSeconds git.template \
+    clusters.selector clusters.values clusters.flatList clusters.template \
+    matrix.generators matrix.template merge.generators merge.mergeKeys merge.template";
+
 inventory::submit!(Deployer {
+    known_fields: KNOWN_FIELDS,
     turn,
     inputs,
     names_remote_chart: super::names_remote_chart,
@@ -75,19 +90,44 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
 }
 
 fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<()> {
-    let Generated { parameters, doubt } = generate(set, generator)?;
+    let Generated {
+        parameters,
+        gap,
+        mut doubts,
+    } = generate(set, generator)?;
+    doubts.extend(lag(set.object));
     let applications = applications(set, generator, &parameters)?;
 
     for application in &applications {
         match application {
             Ok(application) => {
-                targets.extend(super::application::targets(application, set.context))
+                let own = doubts_of(application, super::application::KNOWN_FIELDS);
+                let all = super::application::targets(application, set.context).into_iter();
+                targets.extend(all.map(|target| target.doubted([&doubts[..], &own].concat())));
             }
             Err(gap) => targets.push(unknown_applications(set, (**gap).clone())),
         }
     }
-    targets.extend(doubt.map(|gap| unknown_applications(set, gap)));
+    targets.extend(gap.map(|gap| unknown_applications(set, gap)));
+    // With no Application here, there may still be some at the revision that is deployed.
+    if applications.is_empty() && !doubts.is_empty() {
+        targets.push(Target::default().doubted(doubts));
+    }
     Ok(())
+}
+
+/// The doubt for a set that leaves its Applications as they are, wholly or in a field that matters.
+fn lag(set: &GitOpsObject) -> Option<Arc<Doubt>> {
+    let policy = text(&set.body["syncPolicy"]["applicationsSync"]);
+    let what = match IgnoreRule::all_in(&set.body["ignoreApplicationDifferences"]).pop() {
+        _ if matches!(policy, Some("create-only" | "create-delete")) => "anything".to_owned(),
+        rule => rule?.what,
+    };
+    let reason = format!(
+        "{} does not update {what} in its Applications",
+        set.meta.title()
+    );
+    Some(Doubt::new(DoubtCause::Suspended, reason, &set.meta.place))
 }
 
 /// The sets of parameters that one generator gives, and that its `selector` keeps.
@@ -110,6 +150,12 @@ fn generate(set: Set, generator: &Value) -> OrGap<Generated> {
     generated
         .parameters
         .retain(|it| selector::matches(&generator["selector"], &parameters::flatten(it)));
+    generated.doubts.extend(known::doubt(
+        set.object,
+        "generators.",
+        generator,
+        KNOWN_GENERATOR_FIELDS,
+    ));
     Ok(generated)
 }
 
@@ -213,7 +259,7 @@ impl From<Vec<Value>> for Generated {
     fn from(parameters: Vec<Value>) -> Self {
         Self {
             parameters,
-            doubt: None,
+            ..Self::default()
         }
     }
 }
