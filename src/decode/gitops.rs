@@ -14,13 +14,13 @@ pub fn deployer(root: &Field, type_meta: Type) -> Result<Object> {
     if type_meta.group() == "argoproj.io" || type_meta.group().ends_with(".toolkit.fluxcd.io") {
         typos::refuse_misspelt_options(root)?;
     }
-    Ok(Object::GitOps(Box::new(GitOpsObject {
-        meta: Meta {
-            annotations: meta::kept_annotations(&root.get("metadata"))?,
-            ..meta::identity(root, type_meta)?
-        },
-        body: root.get("spec").to_json(),
-    })))
+    let meta = Meta {
+        annotations: meta::kept_annotations(&root.get("metadata"))?,
+        ..meta::identity(root, type_meta)?
+    };
+    Ok(Object::GitOps(
+        GitOpsObject::new(meta, root.get("spec").to_json()).into(),
+    ))
 }
 
 /// A Flux source, a ConfigMap or a Secret, which a deployer may refer to. It deploys nothing itself,
@@ -35,10 +35,8 @@ pub fn deployer_input(root: &Field, type_meta: Type) -> Option<Object> {
         _ if root.get("sops").is_set() => return None,
         _ => root.get("spec").to_json(),
     };
-    Some(Object::GitOps(Box::new(GitOpsObject {
-        meta: meta::identity(root, type_meta).ok()?,
-        body,
-    })))
+    let meta = meta::identity(root, type_meta).ok()?;
+    Some(Object::GitOps(GitOpsObject::new(meta, body).into()))
 }
 
 /// The Secret that a SealedSecret or an ExternalSecret makes, if it registers a cluster with Argo CD.
@@ -55,13 +53,13 @@ pub fn cluster_secret(root: &Field, type_meta: Type) -> Option<Object> {
 
     let mut data = data(&template, type_meta);
     data.retain(|_, value| value.as_str().is_some_and(|text| !text.contains("{{")));
-    Some(Object::GitOps(Box::new(GitOpsObject {
-        meta: Meta {
-            kind: "Secret".into(),
-            ..meta::identity(root, type_meta).ok()?
-        },
-        body: data_body(data, labels, annotations),
-    })))
+    let meta = Meta {
+        kind: "Secret".into(),
+        ..meta::identity(root, type_meta).ok()?
+    };
+    Some(Object::GitOps(
+        GitOpsObject::new(meta, data_body(data, labels, annotations)).into(),
+    ))
 }
 
 /// What is kept of a ConfigMap or Secret.

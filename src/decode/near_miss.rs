@@ -35,6 +35,11 @@ pub fn in_text(document: &Document, origin: &Arc<Origin>) -> Option<Gap> {
             "the lines end with CR alone",
             "save the file with LF or CRLF line ends",
         )
+    } else if is_manifest_in_fence(text) {
+        (
+            "the manifest is inside a Markdown fence, so it does not parse",
+            "remove the lines of backticks or tildes",
+        )
     } else if is_json_manifest_below_comment(text) {
         (
             "JSON has no comments, so this manifest does not parse",
@@ -70,6 +75,19 @@ fn encrypted_with(text: &str, origin: &Origin) -> Option<&'static str> {
 fn is_manifest_with_cr_line_ends(document: &Document) -> bool {
     let starts_line = |key| document.text.contains(key);
     (starts_line("\rapiVersion:") || starts_line("\rkind:")) && document.looks_like_manifest()
+}
+
+fn is_manifest_in_fence(text: &str) -> bool {
+    let (first_line, rest) = text.trim_start().split_once('\n').unwrap_or_default();
+    let inner = Document {
+        text: rest,
+        offset: 0,
+        lines_before: 0,
+    };
+    ["```", "~~~"]
+        .iter()
+        .any(|fence| first_line.starts_with(fence))
+        && inner.looks_like_manifest()
 }
 
 fn is_json_manifest_below_comment(text: &str) -> bool {

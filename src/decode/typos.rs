@@ -73,6 +73,19 @@ pub fn is_part_of_known_type(written: Type) -> bool {
 pub fn refuse_mistyped(root: &Field, written: Type) -> Result<()> {
     let group = written.group();
     let Some((api_version, kind)) = meant_type(written) else {
+        // No kind has letters that only look like these, such as full-width ones.
+        if !written.kind.is_ascii() || !written.api_version.is_ascii() {
+            let field = root.get(if written.kind.is_ascii() {
+                "apiVersion"
+            } else {
+                "kind"
+            });
+            return Err(no_such_kind(
+                &field,
+                written,
+                "write it in ASCII letters".to_owned(),
+            ));
+        }
         if CLOSED_GROUPS.contains(&group)
             && !OTHER_KINDS.contains(&written.kind)
             && !written.kind.ends_with("List")

@@ -21,6 +21,8 @@ pub struct Options {
     pub run_has_workloads: bool,
     /// What has become of the edits that an earlier plan wanted.
     pub fixes: Fixes,
+    /// The generated budgets that are deployed otherwise than they are written, by their files.
+    pub altered: HashMap<String, Budget>,
     /// Whether to list what each budget allows at each size, for a chart.
     pub lists_sizes: bool,
 }

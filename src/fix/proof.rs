@@ -239,9 +239,8 @@ impl<'a> Prover<'a> {
             .iter()
             .filter(|(site, _)| self.is_guarded(view, *site));
         // A trial shows only what the edit does to a render, which may not be what is deployed.
-        let doubts = guarded.clone().flat_map(|(site, reread)| {
-            reread
-                .before
+        let doubts = guarded.clone().flat_map(|(site, _)| {
+            view.node(*site)
                 .reading
                 .doubts
                 .iter()

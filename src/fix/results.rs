@@ -10,6 +10,7 @@ use crate::engine::{Fixes, Outcome};
 use crate::model::{Budget, Limit, Place};
 use crate::source::repo::files::{RealPath, Tree};
 
+#[derive(Default)]
 pub struct Edits {
     pub outcomes: Fixes,
     /// The edited files, each with the one environment whose plan is to list it.

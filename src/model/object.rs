@@ -7,6 +7,8 @@ use super::{
     Budget, Gap, GapKind, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference, Selector,
     SizeSource, Sizes, Str, Workload,
 };
+use crate::text::secrets::Secrets;
+use crate::yaml::json::fields;
 
 #[derive(Clone, Debug)]
 pub enum Object {
@@ -140,9 +142,42 @@ pub struct GitOpsObject {
     pub meta: Meta,
     /// Its `spec`. For a ConfigMap or a Secret: its decoded `data`, `labels` and `annotations`.
     pub body: serde_json::Value,
+    /// The same with other values for the variables in it that are not known, if it has any.
+    pub other_body: Option<serde_json::Value>,
+    /// The values in it that came from a Secret, or from a file that git does not have.
+    pub secrets: Secrets,
 }
 
 impl GitOpsObject {
+    pub fn new(meta: Meta, body: serde_json::Value) -> Self {
+        Self {
+            meta,
+            body,
+            other_body: None,
+            secrets: Secrets::default(),
+        }
+    }
+
+    /// The object as it would be if its unknown variables had other values.
+    pub fn with_other_body(&self) -> Self {
+        Self::new(
+            self.meta.clone(),
+            self.other_body.as_ref().unwrap_or(&self.body).clone(),
+        )
+    }
+
+    /// All the secrets that a deployer gets by reading it. An ApplicationSet takes only the name and the
+    /// address from a cluster's Secret.
+    pub fn secrets_for_reader(&self) -> Secrets {
+        let mut secrets = self.secrets.clone();
+        if self.meta.kind == "Secret" && !self.is_cluster_secret() {
+            for text in fields(&self.body["data"]).filter_map(|(_, value)| value.as_str()) {
+                secrets.add(&Secrets::in_text(text));
+            }
+        }
+        secrets
+    }
+
     /// Whether it is a Secret that registers a cluster with Argo CD.
     pub fn is_cluster_secret(&self) -> bool {
         self.meta.kind == "Secret" && self.body["labels"][super::ARGO_SECRET_TYPE] == "cluster"

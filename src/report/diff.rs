@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use similar::TextDiff;
+use similar::udiff::UnifiedDiffHunk;
+use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
 
 use super::View;
 use crate::engine::change::Change;
+use crate::model::Budget;
 use crate::text::escape::printable;
 use crate::text::paint::{Ink, Paint};
-use crate::text::sensitive::has_secret_word;
+use crate::text::secrets::has_no_value;
 use crate::text::words::put;
+use crate::yaml;
+use crate::yaml::json::first_document;
 
 const CONTEXT_LINES: usize = 3;
 const LIMIT_KEYS: [&str; 2] = ["minAvailable", "maxUnavailable"];
@@ -17,68 +21,127 @@ const MOST_ENTRIES_SHOWN: usize = 8;
 
 /// The patch for `git apply`. It leaves out halted environments, as `write` would.
 pub(super) fn render(view: &View) -> String {
-    let plans = view.plans.iter().filter(|plan| !plan.is_halted);
     let mut text = String::new();
-    for change in plans.flat_map(|plan| &plan.changes) {
-        let context_lines = if change.is_edit {
-            usize::from(!is_beside_secret(change))
+    for change in changes_to_patch(view) {
+        if !change.is_edit {
+            text += &patch(&diff_of(change), change, CONTEXT_LINES, true);
+        } else if is_left_out(change) {
+            put!(text, "# {}", why_left_out(change));
         } else {
-            CONTEXT_LINES
-        };
-        if context_lines == 0 {
-            put!(
-                text,
-                "# A line beside this edit may be a secret, so apply this with `git apply --unidiff-zero`."
-            );
+            // git needs one line after each change, unless it is told otherwise.
+            let diff = diff_of(change);
+            let is_safe = shown_lines(&diff, 1).all(|line| may_be_shown(&line, change));
+            if !is_safe {
+                put!(
+                    text,
+                    "# A line beside this edit may be a secret, so apply this with `git apply --unidiff-zero`."
+                );
+            }
+            text += &patch(&diff, change, usize::from(is_safe), false);
         }
-        text += &patch(change, context_lines);
     }
     text
 }
 
-/// git needs one line of context unless it is told otherwise.
-fn is_beside_secret(change: &Change) -> bool {
-    let may_be_secret = |line: &str| {
-        let has_login = line.contains("://") && line.contains('@');
-        // A variable's name is on another line than its value, and so is the key of a block of text.
-        let entry = line.trim_start_matches(['-', ' ', '"']);
-        let is_unnamed = entry.starts_with("value")
-            || (!entry.contains([':', '#']) && entry.contains(char::is_alphanumeric));
-        !line.ends_with(':')
-            && !line.starts_with("selector")
-            && (has_login || is_unnamed || has_secret_word(line))
+/// A warning for each edit that the patch lacks.
+pub fn edits_left_out(view: &View) -> Vec<String> {
+    let edits = changes_to_patch(view).filter(|change| change.is_edit && is_left_out(change));
+    edits.map(why_left_out).collect()
+}
+
+fn changes_to_patch<'v>(view: &View<'v>) -> impl Iterator<Item = &'v Change> {
+    let plans = view.plans.iter().filter(|plan| !plan.is_halted);
+    plans.flat_map(|plan| &plan.changes)
+}
+
+/// A patch cannot leave out a part of the very line that it changes.
+fn is_left_out(change: &Change) -> bool {
+    !shown_lines(&diff_of(change), 0).all(|line| may_be_shown(&line, change))
+}
+
+fn why_left_out(change: &Change) -> String {
+    format!(
+        "The patch leaves out {}, since a line that changes holds other values, which may be secret. Use `pdbops write`.",
+        printable(&change.path)
+    )
+}
+
+/// The lines of the old file that a patch would hold. The new ones add only numbers to those.
+fn shown_lines<'d>(
+    diff: &'d Diff,
+    context_lines: usize,
+) -> impl Iterator<Item = similar::Change<&'d str>> {
+    let operations = hunks(diff, context_lines, false).into_iter().flatten();
+    let lines = operations.flat_map(|operation| diff.iter_changes(&operation));
+    lines.filter(|line| line.tag() != ChangeTag::Insert)
+}
+
+fn may_be_shown(line: &similar::Change<&str>, change: &Change) -> bool {
+    let (text, comment) = match line.value().split_once('#') {
+        Some((text, comment)) if text.is_empty() || text.ends_with(' ') => (text, comment),
+        _ => (line.value(), ""),
     };
-    let with_context = patch(change, 1).to_lowercase();
-    with_context
-        .lines()
-        .filter(|line| line.starts_with(' '))
-        .map(str::trim)
-        .any(may_be_secret)
+    // The comment beside a number is about that number. Any other may be a value that is out of use.
+    let has_other_comment =
+        !comment.trim().is_empty() && (line.tag() == ChangeTag::Equal || text.trim().is_empty());
+    let is_in_budget = || {
+        let documents = yaml::documents(change.before().unwrap_or_default());
+        let number = line.old_index().unwrap_or_default();
+        let own = documents
+            .iter()
+            .rfind(|document| document.lines_before as usize <= number);
+        own.is_some_and(|document| first_document(document.text)["kind"] == Budget::KIND)
+    };
+    (has_no_value(text) && !has_other_comment) || is_in_budget()
+}
+
+type Diff<'t> = TextDiff<'t, 't, str>;
+
+fn diff_of(change: &Change) -> Diff<'_> {
+    diff_between(
+        change.before().unwrap_or_default(),
+        change.after().unwrap_or_default(),
+    )
+}
+
+fn diff_between<'t>(before: &'t str, after: &'t str) -> Diff<'t> {
+    TextDiff::configure()
+        .timeout(Duration::from_secs(10))
+        .diff_lines(before, after)
+}
+
+fn hunks(diff: &Diff, context_lines: usize, has_leading_context: bool) -> Vec<Vec<DiffOp>> {
+    let mut hunks = diff.grouped_ops(context_lines);
+    for hunk in hunks.iter_mut().filter(|_| !has_leading_context) {
+        if hunk
+            .first()
+            .is_some_and(|first| first.tag() == DiffTag::Equal)
+        {
+            hunk.remove(0);
+        }
+    }
+    hunks
 }
 
 /// There is no `diff --git` line. With one, `git apply` in a subdirectory would skip the patch
 /// without a word.
-fn patch(change: &Change, context_lines: usize) -> String {
-    let (before, after) = (
-        change.before().unwrap_or_default(),
-        change.after().unwrap_or_default(),
-    );
-    patch_between(before, after, change, context_lines)
-}
-
-fn patch_between(before: &str, after: &str, change: &Change, context_lines: usize) -> String {
+fn patch(diff: &Diff, change: &Change, context_lines: usize, has_leading_context: bool) -> String {
     let name = |prefix: &str, text: Option<&str>| match text {
         Some(_) => quote_path(&format!("{prefix}/{}", change.path)),
         None => "/dev/null".to_owned(),
     };
-
-    TextDiff::configure()
-        .timeout(Duration::from_secs(10))
-        .diff_lines(before, after)
-        .unified_diff()
-        .context_radius(context_lines)
-        .header(&name("a", change.before()), &name("b", change.after()))
-        .to_string()
+    let hunks = hunks(diff, context_lines, has_leading_context).into_iter();
+    let body: String = hunks
+        .map(|hunk| UnifiedDiffHunk::new(hunk, diff, true).to_string())
+        .collect();
+    if body.is_empty() {
+        return body;
+    }
+    format!(
+        "--- {}\n+++ {}\n{body}",
+        name("a", change.before()),
+        name("b", change.after())
+    )
 }
 
 /// As git writes a path: quoted if it holds anything odd, and ended with a tab if it holds a space.
@@ -111,7 +174,7 @@ pub(super) fn for_display(change: &Change, paint: Paint) -> String {
     });
 
     let mut text = String::new();
-    for (number, line) in patch_between(&before, &after, change, context_lines)
+    for (number, line) in patch(&diff_between(&before, &after), change, context_lines, true)
         .lines()
         .enumerate()
     {

@@ -1,6 +1,6 @@
 //! Every output format. Each is one file that reads finished plans, and decides nothing.
 
-mod diff;
+pub mod diff;
 mod excerpt;
 pub mod explain;
 pub mod forecast;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::tally::{self, tally};
 use super::{View, markdown};
-use crate::text::escape::printable;
+use crate::text::escape::commit_text;
 use crate::text::{paths, template, words};
 
 pub const COMMIT_TEMPLATE: &str = include_str!("../../templates/commit-message.txt");
@@ -38,7 +38,7 @@ fn summary(view: &View) -> String {
     if view.changes().all(|change| change.reasons.is_empty()) {
         words::list(
             view.changes()
-                .map(|change| printable(paths::file_name(&change.path))),
+                .map(|change| commit_text(paths::file_name(&change.path))),
         )
     } else {
         tally(view, tally::IN_A_COMMIT)
@@ -52,9 +52,9 @@ fn changes(view: &View) -> Vec<Value> {
             for reason in &change.reasons {
                 entries.push(json!({
                     "action": change.action(),
-                    "environment": printable(&plan.name),
-                    "path": printable(&change.path),
-                    "reason": printable(reason),
+                    "environment": commit_text(&plan.name),
+                    "path": commit_text(&change.path),
+                    "reason": commit_text(reason),
                 }));
             }
         }

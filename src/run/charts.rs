@@ -2,12 +2,9 @@
 
 use anyhow::Result;
 
-use super::load::Loaded;
 use super::project::Project;
 use crate::config::ChartEntry;
-use crate::source::repo::scan::Input;
 use crate::system::failure::failure;
-use crate::text::words;
 
 /// The config's charts that are under a PATH, and each PATH that is itself a chart. `--release`
 /// and `--values` apply to the latter.
@@ -62,31 +59,4 @@ pub fn from_config(project: &Project, entries: &[ChartEntry]) -> Vec<ChartEntry>
         release: entry.release.clone(),
     };
     entries.iter().map(resolve).collect()
-}
-
-/// Once the config names the environments, a chart outside all of them is not read, and a clean
-/// report would seem to cover it.
-pub fn warn_of_unlisted(project: &Project, loaded: &[Loaded]) -> Result<()> {
-    let is_whole_repo = project.request.env.is_none() && project.reads(&project.config_dir);
-    if !is_whole_repo || !project.has_named_environments() {
-        return Ok(());
-    }
-
-    let is_covered = |chart: &String| {
-        let input = Input::Chart(chart.clone());
-        let mut deployed = loaded
-            .iter()
-            .filter_map(|loaded| loaded.found.deployed.as_ref());
-        deployed.any(|deployed| deployed.accounts_for(&input))
-    };
-    let mut charts = project.repo().standalone_charts(&project.config_dir)?;
-    charts.retain(|chart| !is_covered(chart));
-    if !charts.is_empty() {
-        tracing::warn!(
-            help = "in pdbops.yaml, list each under an environment's `charts`, or under `exclude`",
-            "no environment has these charts, so they are not checked: {}",
-            words::list(charts)
-        );
-    }
-    Ok(())
 }

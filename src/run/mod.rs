@@ -1,5 +1,6 @@
 //! One run from start to end: choose the environments, load them, plan, and deliver the result.
 
+mod as_deployed;
 mod charts;
 mod edits;
 mod environments;
@@ -17,6 +18,7 @@ pub mod push;
 mod request;
 mod search;
 pub mod since;
+mod strays;
 mod summary;
 pub mod write;
 mod writing;
@@ -98,21 +100,33 @@ impl Run {
     }
 
     /// If the plans want hand-written budgets changed, this looks for those edits, and plans again to
-    /// report on the budgets as the edits leave them.
+    /// report on the budgets as the edits leave them. So it does if a kustomization alters generated ones.
     fn with_proved_edits(
         project: &Project,
         loaded: &[Loaded],
         mut options: Options,
     ) -> Result<Self> {
-        charts::warn_of_unlisted(project, loaded)?;
+        strays::warn(project, loaded)?;
         let first = Self::new(project, loaded, options.clone());
-        let Some(found) =
-            edits::find(project, loaded, &first.plans).context("cannot try the edits")?
-        else {
+        let found = edits::find(project, loaded, &first.plans).context("cannot try the edits")?;
+        for (loaded, plan) in loaded
+            .iter()
+            .zip(&first.plans)
+            .filter(|_| options.goal != Goal::Generate)
+        {
+            options.altered.extend(as_deployed::altered_budgets(
+                project,
+                loaded,
+                plan,
+                &options.goal,
+            ));
+        }
+        if found.is_none() && options.altered.is_empty() {
             return Ok(first);
-        };
+        }
         drop(first);
 
+        let found = found.unwrap_or_default();
         options.fixes = found.outcomes;
         let mut run = Self::new(project, loaded, options);
         let mut files = found.files;

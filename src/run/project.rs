@@ -1,6 +1,6 @@
 //! A run's files and config, and the settings that follow from them and the flags together.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -8,6 +8,7 @@ use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
 use super::{Request, Source, environments};
 use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
 use crate::decode::Decoder;
+use crate::engine::environment::Stray;
 use crate::git::revisions::Revisions;
 use crate::model::KubeVersion;
 use crate::report::Directories;
@@ -36,6 +37,8 @@ pub struct Project<'a> {
     /// Whether the run may delete or edit files. That takes evidence from every environment.
     pub changes_files: bool,
     pub renders: Arc<Renders>,
+    /// Read when they are first needed.
+    pub strays: OnceLock<Arc<[Stray]>>,
 }
 
 impl<'a> Project<'a> {
@@ -91,6 +94,7 @@ impl<'a> Project<'a> {
             purpose: Purpose::Analyse,
             anchor: Anchor::default(),
             changes_files: true,
+            strays: OnceLock::new(),
             renders: Arc::new(if request.no_cache {
                 Renders::default()
             } else {
@@ -157,6 +161,7 @@ impl<'a> Project<'a> {
             config_dir: self.config_dir.clone(),
             anchor: self.anchor.clone(),
             changes_files: self.changes_files,
+            strays: OnceLock::new(),
             renders: self.renders.clone(),
         }
     }
@@ -266,6 +271,7 @@ impl<'a> Project<'a> {
             version: self.version(),
             api_versions: Vec::new(),
             remote: self.request.remote,
+            unconfined_helmfile: self.request.unconfined_helmfile,
             timeout: self.request.timeout,
             purpose: self.purpose,
             anchor: &self.anchor,

@@ -17,6 +17,7 @@ pub struct Request {
     pub kube_version: Option<KubeVersion>,
     pub out: Option<String>,
     pub remote: bool,
+    pub unconfined_helmfile: bool,
     pub no_cache: bool,
     pub release: Option<String>,
     pub values: Vec<String>,

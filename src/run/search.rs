@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Source;
 use super::environments::Chosen;
 use super::project::Project;
+use super::{Source, strays};
 use crate::engine::environment::{Search, SearchedArea, StoredFile};
 use crate::engine::inventory::Inventory;
 use crate::model::{Area, Record, RecordedPath, RootName};
@@ -63,6 +63,13 @@ pub fn of(
             .excluded_workloads(configured.map_or(&project.paths, |group| &group.paths));
         let set_aside = chosen.found.deployed.iter().flat_map(Deployed::set_aside);
         search.excluded_workloads.extend(set_aside.cloned());
+        if chosen.is_configured() {
+            // If another environment cannot be read at all, so that this fails, its own run says so.
+            let strays = project
+                .strays
+                .get_or_init(|| strays::read(project).unwrap_or_default().into());
+            search.strays = strays.clone();
+        }
     }
     search
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -157,8 +157,11 @@ fn write_replacement(root: &Path, change: &Change) -> io::Result<Option<TempPath
     file.write_all(text.as_bytes())?;
 
     if let Content::Update { before, .. } = &change.content {
-        let permissions = fs::metadata(&path)?.permissions();
-        file.as_file().set_permissions(permissions)?;
+        let old = fs::metadata(&path)?;
+        // Only root may give a file away. Anyone else can keep at most its group.
+        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file.as_file(), None, Some(old.gid())));
+        file.as_file().set_permissions(old.permissions())?;
 
         // Syncing is slow, and a generated file that a crash loses can be made again. So only
         // hand-written files are synced.

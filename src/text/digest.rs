@@ -28,6 +28,10 @@ impl Digest {
         digester.digest()
     }
 
+    pub fn to_bytes(self) -> [u8; 32] {
+        self.0
+    }
+
     pub fn to_hex(self) -> String {
         hex(&self.0)
     }

@@ -19,6 +19,31 @@ pub fn printable(text: &str) -> String {
     escaped
 }
 
+/// For a commit message, in which a forge obeys `[skip ci]`, `fixes #12`, `@name` and the like.
+pub fn commit_text(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        escaped.push(c);
+        if "@#[!*".contains(c) {
+            escaped.push(ZERO_WIDTH_SPACE);
+        }
+    }
+    without_links(escaped)
+}
+
+/// The text without the marks that [`commit_text`] puts in.
+pub fn visible(text: &str) -> String {
+    text.replace(ZERO_WIDTH_SPACE, "")
+}
+
+/// A URL or `GH-12` can name an issue too.
+fn without_links(text: String) -> String {
+    ["://", "GH-", "gh-"].iter().fold(text, |text, mark| {
+        let (first, rest) = mark.split_at(1);
+        text.replace(mark, &format!("{first}{ZERO_WIDTH_SPACE}{rest}"))
+    })
+}
+
 /// For the text of an element or an attribute, in HTML or XML.
 pub fn html(text: &str) -> String {
     // XML forbids these two characters, even as entities.
@@ -39,7 +64,8 @@ pub fn markdown(text: &str) -> String {
             let is_code = index % 2 == 1;
             // Nothing can be escaped inside code, and a table would still split at a `|` there.
             // Code that needs an escape is therefore shown as ordinary text.
-            if is_code && !part.contains(['|', '\\', '<']) {
+            // GitLab also looks for `fixes #12` in code, and a squash makes a commit message of it all.
+            if is_code && !part.contains(['|', '\\', '<', '#', '!', '[']) {
                 escaped.extend(["`", part, "`"]);
             } else {
                 push_without_markup(&mut escaped, part);
@@ -48,15 +74,15 @@ pub fn markdown(text: &str) -> String {
     } else {
         push_without_markup(&mut escaped, &text);
     }
-    escaped.replace("://", &format!(":{ZERO_WIDTH_SPACE}//"))
+    without_links(escaped)
 }
 
 fn push_without_markup(escaped: &mut String, text: &str) {
     for c in text.chars() {
         match c {
-            '@' | '#' => escaped.extend(['\\', c, ZERO_WIDTH_SPACE]),
+            '@' | '#' | '[' | '!' => escaped.extend(['\\', c, ZERO_WIDTH_SPACE]),
             '<' => escaped.push_str("&lt;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '>' | '|' | '~' | '&' | '!' | '$' => {
+            '\\' | '`' | '*' | '_' | ']' | '>' | '|' | '~' | '&' | '$' => {
                 escaped.extend(['\\', c]);
             }
             _ => escaped.push(c),

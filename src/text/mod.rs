@@ -7,6 +7,6 @@ pub mod keyword;
 pub mod paint;
 pub mod paths;
 pub mod position;
-pub mod sensitive;
+pub mod secrets;
 pub mod template;
 pub mod words;

@@ -72,6 +72,9 @@ pub fn report(
     output::print(report::render(&view, args.format))?;
     if is_patch {
         output::log_findings(&view, |it| it.severity == Severity::Error);
+        for warning in report::diff::edits_left_out(&view) {
+            tracing::warn!("{warning}");
+        }
     }
     output::log_notices(&run);
     run.summary.log();

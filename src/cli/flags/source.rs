@@ -42,6 +42,9 @@ pub struct SourceArgs {
     /// Fetch remote bases and charts
     #[arg(long)]
     pub remote: bool,
+    /// Run helmfile even where it cannot be confined; the repo can then run commands
+    #[arg(long)]
+    pub unconfined_helmfile: bool,
     /// Render and fetch everything anew, and keep nothing for later runs
     #[arg(long)]
     pub no_cache: bool,
@@ -116,6 +119,7 @@ impl SourceArgs {
             kube_version: self.kube_version,
             out: self.out,
             remote: self.remote,
+            unconfined_helmfile: self.unconfined_helmfile,
             no_cache: self.no_cache,
             release: self.release,
             values: self.values,

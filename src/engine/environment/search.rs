@@ -26,7 +26,7 @@ pub struct Search {
     /// The workloads that exist where the run was told not to look, or among tests and examples.
     pub excluded_workloads: HashSet<Subject>,
     /// What the repo has outside every named environment. It is looked for only if a deletion hangs on it.
-    pub strays: Vec<Stray>,
+    pub strays: Arc<[Stray]>,
     /// The kinds of workload that may come from resources which the run was not allowed to list.
     pub unlisted_kinds: HashSet<Str>,
     /// Gaps that are reported elsewhere, but may hide what is deployed here: those of the cluster that
@@ -55,23 +55,26 @@ impl Search {
         self.areas.iter().any(|it| it.area.contains(area)) || self.removed_areas.contains(area)
     }
 
-    /// The path of a stray that has the budget's workload, or the root that this came from.
+    /// The path of a stray to which the budget's workload has moved, by itself or with its `root`. If that
+    /// root is still here, it says for itself what it deploys.
     pub fn stray_with(&self, budget: &StoredBudget, root: Option<&RootName>) -> Option<&str> {
-        let wanted = budget.workload_key();
-        let is_same = |object: &Subject, key: Key| {
-            (&*object.kind, &*object.name) == (key.kind, key.name)
-                && (object.namespace.is_none() || object.namespace.as_deref() == key.namespace)
+        if root.is_some() && self.roots.iter().any(|it| it.name.as_ref() == root) {
+            return None;
+        }
+        let has = |stray: &Stray, key: Key| {
+            stray.objects.iter().any(|object| {
+                (&*object.kind, &*object.name) == (key.kind, key.name)
+                    && (object.namespace.is_none()
+                        || key.namespace.is_none()
+                        || object.namespace.as_deref() == key.namespace)
+            })
         };
-        let has_it = |stray: &&Stray| {
-            let has = |key| stray.objects.iter().any(|object| is_same(object, key));
-            has(wanted)
-                || match root {
-                    Some(RootName::Deployer(deployer)) => has(deployer.key()),
-                    Some(RootName::Chart(path) | RootName::Helmfile(path)) => {
-                        paths::file_name(path.as_str()) == paths::file_name(&stray.path)
-                    }
-                    _ => false,
-                }
+        let has_it = |stray: &&Stray| match root {
+            Some(RootName::Deployer(deployer)) => has(stray, deployer.key()),
+            Some(RootName::Chart(path) | RootName::Helmfile(path)) => {
+                paths::file_name(path.as_str()) == paths::file_name(&stray.path)
+            }
+            Some(RootName::Kustomization(_)) | None => has(stray, budget.workload_key()),
         };
         Some(&self.strays.iter().find(has_it)?.path)
     }

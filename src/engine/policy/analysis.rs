@@ -15,7 +15,7 @@ use crate::engine::coverage::{Coverage, Match, PodIndex};
 use crate::engine::environment::Environment;
 use crate::engine::inventory::{Inventory, WorkloadId};
 use crate::engine::options::Options;
-use crate::model::{Gap, Limit, Meta, Scale, Workload};
+use crate::model::{Budget, Gap, Limit, Meta, Scale, Workload};
 
 pub struct Analysis<'a> {
     pub environment: &'a Environment,
@@ -146,6 +146,14 @@ impl<'a> Analysis<'a> {
             Decision::InGroup { first, .. } => self.decisions[first].generated(),
             _ => self.decisions[id].generated(),
         }
+    }
+
+    /// What a generated budget becomes on its way to the cluster, if it changes.
+    pub fn as_deployed(&self, budget: &Budget) -> Option<&'a Budget> {
+        let altered = &self.options.altered;
+        altered
+            .get(budget.meta.place.source())
+            .filter(|_| budget.is_generated())
     }
 
     /// The reason for the workload's decision, as part of a sentence.

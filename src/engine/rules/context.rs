@@ -28,6 +28,8 @@ pub enum Fault {
 pub struct RuleContext<'a> {
     pub analysis: &'a Analysis<'a>,
     budgets: IndexVec<BudgetId, &'a Budget>,
+    /// The same as their files have them. Empty if that is no different.
+    written: Vec<&'a Budget>,
     coverage: Cow<'a, Coverage>,
     faults: IndexVec<BudgetId, Option<Fault>>,
 }
@@ -35,14 +37,29 @@ pub struct RuleContext<'a> {
 impl<'a> RuleContext<'a> {
     /// Over the budgets that exist now. Their ids are those of the inventory.
     pub fn now(analysis: &'a Analysis<'a>) -> Self {
-        let budgets = analysis.inventory().budgets.iter().collect();
-        Self::new(analysis, budgets, Cow::Borrowed(&analysis.coverage))
+        let budgets = analysis.inventory().budgets.iter();
+        if analysis.options.altered.is_empty() {
+            return Self::new(
+                analysis,
+                budgets.collect(),
+                Cow::Borrowed(&analysis.coverage),
+            );
+        }
+        Self::with_budgets(analysis, budgets.collect())
     }
 
-    /// Over other budgets. Their ids are their positions in this list.
-    pub fn with_budgets(analysis: &'a Analysis<'a>, budgets: Vec<&'a Budget>) -> Self {
+    /// Over other budgets. Their ids are their positions in this list. A generated one counts as it is
+    /// deployed.
+    pub fn with_budgets(analysis: &'a Analysis<'a>, written: Vec<&'a Budget>) -> Self {
+        let deployed = written
+            .iter()
+            .map(|budget| analysis.as_deployed(budget).unwrap_or(budget));
+        let budgets: IndexVec<BudgetId, &Budget> = deployed.collect();
         let coverage = Coverage::new(&analysis.index, budgets.iter().copied());
-        Self::new(analysis, budgets.into(), Cow::Owned(coverage))
+        Self {
+            written,
+            ..Self::new(analysis, budgets, Cow::Owned(coverage))
+        }
     }
 
     fn new(
@@ -54,6 +71,7 @@ impl<'a> RuleContext<'a> {
             analysis,
             budgets,
             coverage,
+            written: Vec::new(),
             faults: IndexVec::new(),
         };
         context.faults = context
@@ -162,6 +180,11 @@ impl<'a> RuleContext<'a> {
 
     pub fn budget(&self, id: BudgetId) -> &'a Budget {
         self.budgets[id]
+    }
+
+    /// The budget before any kustomization above the output directory has changed it.
+    pub fn as_written(&self, id: BudgetId) -> &'a Budget {
+        self.written.get(id.index()).unwrap_or(&self.budgets[id])
     }
 
     pub fn matches_of_budget(&self, id: BudgetId) -> &Matches {
@@ -329,8 +352,23 @@ impl<'a> RuleContext<'a> {
             && file.is_some_and(|path| !paths::contains(&environment.out, path))
     }
 
-    /// How to get a generated budget brought up to date or removed; `None` for a hand-written one.
+    pub fn help_for_altered(&self) -> String {
+        let out = &self.analysis.environment.out;
+        format!(
+            "what deploys {out} changes the generated budget; deploy that directory as it is, with no labels, namespace or patches"
+        )
+    }
+
+    /// What to do about a fault of a generated budget; `None` for a hand-written one.
     pub fn help_for_generated(&self, budget: &Budget) -> Option<String> {
+        match self.analysis.as_deployed(budget) {
+            Some(_) => Some(self.help_for_altered()),
+            None => self.help_to_update(budget),
+        }
+    }
+
+    /// How to get a generated budget brought up to date or removed.
+    pub fn help_to_update(&self, budget: &Budget) -> Option<String> {
         let writer = budget.writer.as_ref()?;
         let environment = self.analysis.environment;
         let hold = self.hold_on(budget);

@@ -29,7 +29,9 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         }
 
         let message = format!("{} has no budget", workload.meta.title());
+        let altered = generated.and_then(|it| context.analysis.as_deployed(&it.budget));
         let help = match generated {
+            Some(_) if altered.is_some() => context.help_for_altered(),
             Some(generated) if context.analysis.environment.is_only_checked => {
                 format!("add one with `{}`", generated.limit)
             }
@@ -53,6 +55,16 @@ None => format!("pdbops generates none: {}", context.analysis.reason(id)),
         let mut violation = Violation::new(message, &workload.meta.place, help).label(label);
         if let Some((place, note)) = about_flagger(context, workload) {
             violation = violation.related(place, note);
+        }
+        if let Some(budget) = altered {
+            let selects = match &budget.selector {
+                Some(selector) => format!("selects `{selector}`"),
+                None => "is left out".to_owned(),
+            };
+            violation = violation.related(
+                &budget.selector_at,
+                format!("as it is deployed, budget {} {selects}", budget.meta),
+            );
         }
         findings.on_workload(id, violation);
     }

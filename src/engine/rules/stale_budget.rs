@@ -30,7 +30,7 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         }
 
         let violation = if context.analysis.environment.owns_budget(budget) {
-            check_generated(context, budget)
+            check_generated(context, context.as_written(id))
         } else if budget.is_managed() {
             check_managed(context, id, budget)
         } else {
@@ -52,7 +52,7 @@ fn check_generated(context: &RuleContext, budget: &Budget) -> Option<Violation> 
     Some(out_of_date(
         budget,
         difference,
-        context.help_for_generated(budget)?,
+        context.help_to_update(budget)?,
     ))
 }
 

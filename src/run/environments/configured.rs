@@ -15,7 +15,7 @@ use crate::text::paths;
 pub struct Configured<'a> {
     entry: &'a EnvironmentEntry,
     /// What its globs match.
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     /// Those of them that only a wildcard matches.
     matched: Vec<String>,
     unmatched_globs: Vec<&'a Pattern>,
@@ -25,11 +25,16 @@ pub struct Configured<'a> {
 impl<'a> Configured<'a> {
     /// A PATH asks for each environment that it touches, and that environment is then read whole.
     pub fn touched_by_paths(project: &'a Project, repo: &Repo) -> Vec<Self> {
+        let mut all = Self::all(project, repo);
+        all.retain(|environment| environment.is_touched(project));
+        all
+    }
+
+    pub fn all(project: &'a Project, repo: &Repo) -> Vec<Self> {
         let entries = project.config.environments.iter();
         entries
             .filter(|entry| entry.has_sources() && !project.ignores_named_environments)
             .map(|entry| Self::new(entry, project, repo))
-            .filter(|environment| environment.is_touched(project))
             .collect()
     }
 

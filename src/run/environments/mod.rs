@@ -93,6 +93,23 @@ pub fn touches_named(project: &Project) -> bool {
     !Configured::touched_by_paths(project, &project.repo()).is_empty()
 }
 
+/// All that the config names, whichever the run is for.
+pub fn read_every_named(project: &Project) -> Result<Vec<Found>> {
+    let repo = project.repo();
+    let all = Configured::all(project, &repo);
+    all.par_iter()
+        .map(|environment| environment.read(project, &repo))
+        .collect()
+}
+
+/// What their globs match.
+pub fn paths_of_every_named(project: &Project) -> HashSet<String> {
+    let all = Configured::all(project, &project.repo());
+    all.into_iter()
+        .flat_map(|environment| environment.paths)
+        .collect()
+}
+
 /// The environments that the config names, or else those that can be discovered.
 fn read_repo(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen>> {
     let is_selected = |name: &str| {

@@ -9,7 +9,7 @@ use std::fmt;
 use git2::{Commit, Oid};
 
 use super::Draft;
-use crate::text::escape::printable;
+use crate::text::escape::{commit_text, visible};
 use crate::text::words::{list, put};
 
 const SOURCE: &str = "Pdbops-Source: ";
@@ -24,7 +24,7 @@ pub struct ProposalTrailers {
     branches: String,
     /// The commit of the base branch that the proposal was made on.
     base_commit: Oid,
-    /// The output directories, with control characters escaped.
+    /// The output directories, with control characters and commands to the forge escaped.
     outs: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ impl ProposalTrailers {
         Self {
             branches: format!("{branch} onto {base}"),
             base_commit,
-            outs: draft.outs.iter().map(|out| printable(out)).collect(),
+            outs: draft.outs.iter().map(|out| commit_text(out)).collect(),
         }
     }
 
@@ -64,7 +64,13 @@ impl ProposalTrailers {
     /// Whether both are versions of one proposal, so that the newer may replace the older. One
     /// shared output directory is enough, since environments are added and removed over time.
     pub fn is_same_proposal(&self, other: &Self) -> bool {
-        self.branches == other.branches && self.outs.iter().any(|out| other.outs.contains(out))
+        let is_shared = |out: &String| {
+            other
+                .outs
+                .iter()
+                .any(|theirs| visible(theirs) == visible(out))
+        };
+        self.branches == other.branches && self.outs.iter().any(is_shared)
     }
 
     pub fn base_commit(&self) -> Oid {

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::model::{Certainty, DeployedRoot, Doubt, Object, RootName, Subject};
-use crate::source::repo::graph::{Graph, Node, Root};
+use crate::source::repo::graph::{Graph, Node, Root, Target, TargetNamespace};
 use crate::source::repo::group::{Group, Reason};
 use crate::source::repo::scan::Input;
+use crate::text::paths;
 
 pub struct Grouped {
     pub graph: Graph,
@@ -133,6 +134,24 @@ impl Deployed {
         self.nodes()
             .flat_map(|node| &node.reading.reached)
             .map(String::as_str)
+    }
+
+    /// The targets that deploy an output directory, and that do more than apply its files.
+    pub fn targets_that_may_alter(&self, out: &str) -> Vec<&Target> {
+        let mut targets = Vec::new();
+        for node in self.nodes().filter(|node| {
+            node.reading
+                .reached
+                .iter()
+                .any(|path| paths::contains(out, path))
+        }) {
+            targets.extend(node.target().filter(|target| {
+                matches!(target.root, Some(Root::Kustomization { .. }))
+                    || matches!(target.namespace, Some(TargetNamespace::Forced(_)))
+            }));
+        }
+        targets.sort_by_key(|target| !matches!(target.root, Some(Root::Kustomization { .. })));
+        targets
     }
 
     /// Whether it reads this input, or leads to its path.

@@ -38,11 +38,12 @@ use anyhow::Result;
 
 use crate::config::Pattern;
 use crate::model::{Object, Origin, Subject};
+use crate::text::paths::file_name;
 pub use deployed::{Deployed, Grouped};
 use deployers::WrittenCache;
 use expand::{Expander, Extent};
 use files::{Filter, Links, Mode, Tree, Walker};
-use graph::{Reading, Start};
+use graph::{Reading, Root, Start};
 use group::{Group, Pick};
 pub use options::{Purpose, RepoOptions};
 use programs::{Renders, check_installed};
@@ -259,15 +260,56 @@ impl<'a> Repo<'a> {
             .collect()
     }
 
-    /// The charts below `top` that someone may install by themselves.
-    pub fn standalone_charts(&self, top: &str) -> Result<Vec<String>> {
+    /// The files, kustomizations and charts below `top` that someone may deploy by themselves, each
+    /// with the files that it names. Bases, libraries, tests and examples are not among them.
+    pub fn standalone_inputs(&self, top: &str) -> Result<Vec<(Input, Vec<String>)>> {
         let paths = [top.to_owned()];
         let candidates = scan::scan(
             &self.reader.walker,
             Selection::of(&paths, &[]),
             Mode::Search,
         )?;
-        Ok(scan::charts::standalone_charts(self.tree(), &candidates))
+        let charts = scan::charts::standalone_charts(self.tree(), &candidates);
+        let files_of = |input: &Input| match input {
+            Input::Chart(path) => charts.contains(path).then(Vec::new),
+            Input::File(path) if candidates.includes.is_below_one(path) => None,
+            Input::File(path) => Some(vec![path.clone()]),
+            Input::Kustomization(path) if names::is_base(file_name(path)) => None,
+            Input::Kustomization(path) => {
+                let included = candidates.includes.included_by([path.as_str()]);
+                Some(included.into_iter().map(str::to_owned).collect())
+            }
+        };
+        let inputs = candidates.inputs.iter();
+        Ok(inputs
+            .filter(|input| {
+                candidates
+                    .examples_around(input.path(), self.tree())
+                    .is_none()
+            })
+            .filter_map(|input| Some((input.clone(), files_of(input)?)))
+            .collect())
+    }
+
+    pub fn has_workload(&self, file: &str) -> bool {
+        self.tree().is_file(file)
+            && self
+                .reader
+                .read(&Root::File(file.to_owned()))
+                .workloads()
+                .next()
+                .is_some()
+    }
+
+    /// The workloads and deployers of a file or a kustomization.
+    pub fn subjects_in(&self, input: &Input) -> Vec<Subject> {
+        let reading = Root::of(input)
+            .map(|root| self.reader.read(&root))
+            .unwrap_or_default();
+        let deployers = reading
+            .gitops_objects()
+            .map(|object| Subject::from(&object.meta));
+        reading.workloads().chain(deployers).collect()
     }
 
     pub fn is_excluded(&self, path: &str) -> bool {

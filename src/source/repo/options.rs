@@ -33,6 +33,8 @@ pub struct RepoOptions<'a> {
     pub api_versions: Vec<String>,
     /// Whether remote bases and charts may be fetched.
     pub remote: bool,
+    /// Whether helmfile may run where it cannot be confined.
+    pub unconfined_helmfile: bool,
     /// How long each run of kustomize or helm may take.
     pub timeout: Duration,
     pub purpose: Purpose,

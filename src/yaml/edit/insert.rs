@@ -41,10 +41,20 @@ pub fn below(
                 &format!("{}, ", &entries[1..entries.len() - 1]),
             )
         }
-        (Value::Map(_), Some((_, last)), _) => insert(
-            end_of_block(text, line(last), column(last), true),
-            column(last),
-        ),
+        (Value::Map(_), Some((_, last)), _) => {
+            let end = end_of_block(text, line(last), column(last), true);
+            let lines = Vec::from_iter(text.lines());
+            let starts_its_line = indent_of(lines[line(last)]) == column(last);
+            // A last line with no line end would have to gain one, and a patch would then show its value.
+            if end == lines.len() && !text.ends_with('\n') && starts_its_line {
+                let above = lines[..line(last)].iter().rev();
+                let comments = above
+                    .take_while(|line| line.trim_start().starts_with('#'))
+                    .count();
+                return insert(line(last) - comments, column(last));
+            }
+            insert(end, column(last))
+        }
         (Value::Null, _, Some(entry)) if end_of_empty_entry(text, entry).is_some() => {
             insert(line(entry) + 1, column(entry) + style.indent_of(added))
         }

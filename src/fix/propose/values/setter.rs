@@ -9,7 +9,6 @@ use super::leaves::{KeyPath, leaves_of};
 use crate::fix::propose::{Aim, Fixer, are_alike, has_hint};
 use crate::model::{Amount, Budget, Limit, Object};
 use crate::source::repo::graph::{Release, Root, Values};
-use crate::source::repo::programs::Keep;
 use crate::system::progress;
 use crate::yaml::json::{nested, scalar};
 
@@ -233,7 +232,7 @@ impl Trial<'_> {
         let _step = progress::step(format!(
             "looking for the value that sets budget {meta}: render {count} of at most {MOST_RENDERS}"
         ));
-        let found = self.fixer.repos.before.reader.read(root, Keep::OnDisk);
+        let found = self.fixer.repos.before.reader.read(root);
         found.objects.iter().find_map(|object| match object {
             Object::Budget(it) if it.meta.name == meta.name && it.defect.is_none() => it.limit,
             _ => None,

@@ -6,11 +6,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::Expander;
-use super::read::Manner;
+use super::{Effort, Expander};
 use crate::model::GitOpsObject;
 use crate::source::repo::deployers::{helmfile, is_deployer};
-use crate::source::repo::graph::{Node, NodeId, Root, Start, Step, Target};
+use crate::source::repo::graph::{Node, NodeId, Reading, Root, Start, Step, Target};
 
 /// A start as an edit leaves it. Each node keeps its id.
 pub struct Edited {
@@ -104,8 +103,8 @@ impl Pass<'_> {
             return;
         };
         let ((before, _), (after, parts)) = rayon::join(
-            || self.before.read(earlier.clone(), Manner::WHOLE),
-            || self.after.read(target, Manner::WHOLE),
+            || self.before.read(earlier.clone(), Effort::WithoutTrials),
+            || self.after.read(target, Effort::WithoutTrials),
         );
 
         if matches!(original.root(), Some(Root::Directory(_))) {
@@ -126,7 +125,10 @@ impl Pass<'_> {
 
         let node = &mut self.edited.start.nodes[id];
         node.digest = after.digest;
-        node.reading = after.reading.clone();
+        node.reading = Reading {
+            doubts: original.reading.doubts.clone(),
+            ..after.reading.clone()
+        };
         if node.goes_to_cluster() {
             self.edited.rereads.push(Reread { id, before, after });
         }

@@ -8,18 +8,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::queue::{Inherited, Queue, Queued};
-use super::read::Manner;
 use super::{Effort, Expander};
 use crate::model::{GitOpsObject, Lineage, RootName};
-use crate::source::repo::deployers::{Turn, cannot_render, deploys_own_directory, is_deployer};
+use crate::source::repo::deployers::{Turn, cannot_render, deploys_own_directory};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{
-    DeployerStep, Leniency, Node, NodeId, Reading, Referable, Start, Step, Target,
+    DeployerStep, Leniency, Node, NodeId, Reading, Start, Step, Target,
 };
-use crate::source::repo::programs::{Keep, is_withheld};
 use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
-use crate::yaml::json::fields;
 
 /// Without a limit, an object that deploys a patched copy of itself would be followed for ever.
 const MAX_ROUNDS: u32 = 64;
@@ -65,10 +62,7 @@ impl Expander<'_> {
         let inherited = Inherited {
             cluster: None,
             leniency,
-            manner: Manner {
-                effort,
-                ..Manner::default()
-            },
+            effort,
         };
         for (id, node) in walk.start.nodes.iter_enumerated() {
             walk.queue.add(id, node, &inherited);
@@ -137,9 +131,7 @@ impl Walk<'_> {
                 &object,
                 "is nested in too many other Flux or Argo CD objects",
             );
-            let (node, _) = self
-                .expander
-                .read(Target::of_gap(gap).into(), Manner::default());
+            let (node, _) = self.expander.read(Target::of_gap(gap).into(), Effort::All);
             self.start.add(
                 Some(holder),
                 Node {
@@ -151,42 +143,11 @@ impl Walk<'_> {
         }
     }
 
-    fn follow_round(&mut self, round: Vec<Queued>) -> Vec<Followed> {
-        for queued in &round {
-            self.restore_secrets(queued);
-        }
+    fn follow_round(&self, round: Vec<Queued>) -> Vec<Followed> {
         round
             .into_par_iter()
             .map(|queued| self.follow(queued))
             .collect()
-    }
-
-    /// A render from the disk cache has only the keys of its Secrets. If a deployer turns out to read
-    /// one, the node that holds it is rendered for real.
-    fn restore_secrets(&mut self, queued: &Queued) {
-        let Referable { objects, holders } = &mut self.queue.referable;
-        let withheld = queued
-            .inputs(objects)
-            .into_iter()
-            .filter(|&position| is_withheld(&objects[position]));
-        for holder in BTreeSet::from_iter(withheld.map(|position| holders[position])) {
-            let (Step::Read(target) | Step::ReadDeployers(target)) = &self.start.nodes[holder].step
-            else {
-                continue;
-            };
-            let (whole, _) = self.expander.read(target.clone(), Manner::WHOLE);
-            let own = objects
-                .iter_mut()
-                .zip(&*holders)
-                .filter(|(_, id)| **id == holder);
-            let restored = whole
-                .reading
-                .gitops_objects()
-                .filter(|object| !is_deployer(object));
-            for ((object, _), restored) in own.zip(restored) {
-                object.body.clone_from(&restored.body);
-            }
-        }
     }
 
     fn follow(&self, queued: Queued) -> Followed {
@@ -195,20 +156,11 @@ impl Walk<'_> {
             self.expander
                 .targets_of(&queued.object, queued.inherited.leniency, referable);
 
-        // A Secret's data may end up anywhere in what a deployer renders, and in what that deploys.
-        let mut manner = queued.inherited.manner;
         let inputs = queued.inputs(referable);
-        if inputs
-            .iter()
-            .any(|&position| has_secret_data(&referable[position]))
-        {
-            manner.keep = Keep::InMemory;
-        }
-
         let lineage = Arc::new(lineage_of(&queued.object));
         let targets = targets
             .into_par_iter()
-            .map(|target| self.deploy(target, &queued, manner, &lineage));
+            .map(|target| self.deploy(target, &queued, &lineage));
         Followed {
             targets: targets.collect(),
             inputs,
@@ -221,15 +173,14 @@ impl Walk<'_> {
         &self,
         target: Target,
         queued: &Queued,
-        manner: Manner,
         lineage: &Arc<Lineage>,
     ) -> (Node, Vec<Node>, Inherited) {
         let passed_on = Inherited {
             cluster: target.cluster.clone().or(queued.inherited.cluster.clone()),
             leniency: target.leniency,
-            manner,
+            effort: queued.inherited.effort,
         };
-        let (mut node, mut parts) = self.expander.read_with_parts(target, manner);
+        let (mut node, mut parts) = self.expander.read_with_parts(target, passed_on.effort);
 
         // What `--remote` fetches does not count, so that the flag does not change the environments.
         let inputs = parts
@@ -336,13 +287,6 @@ impl Walk<'_> {
             }
         }
     }
-}
-
-/// An ApplicationSet takes only the name and the address from a cluster's Secret.
-fn has_secret_data(object: &GitOpsObject) -> bool {
-    object.meta.kind == "Secret"
-        && !object.is_cluster_secret()
-        && fields(&object.body["data"]).any(|(_, value)| !value.is_null())
 }
 
 fn lineage_of(deployer: &GitOpsObject) -> Lineage {

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::Effort;
 use super::loose::Loose;
-use super::read::Manner;
 use crate::model::{Cause, Gap, Lineage, Object, Place, RecordedPath, RootName};
 use crate::source::repo::deployers::helmfile::{self, Install};
 use crate::source::repo::files::Used;
@@ -99,13 +98,10 @@ fn follow(loose: &Loose, file: &str, environment: &str, has_others: bool) -> Sta
     let digest = expander.digest(&(file, environment), &reading.files);
     let own = start.add(None, Node::new(step, digest, reading), Vec::new());
 
-    let manner = Manner {
-        effort: loose.extent.effort_for(file),
-        ..Manner::default()
-    };
+    let effort = loose.extent.effort_for(file);
     let installed: Vec<_> = targets
         .into_par_iter()
-        .map(|target| expander.read_with_parts(target, manner))
+        .map(|target| expander.read_with_parts(target, effort))
         .collect();
     for (node, parts) in installed {
         start.add(Some(own), node, parts);

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::read::Manner;
-use super::{Expander, Extent};
+use super::{Effort, Expander, Extent};
 use crate::config::ChartEntry;
 use crate::model::{Gap, GapKind, GitOpsObject, Lineage, Object, RootName, refuse_partials};
 use crate::source::repo::deployers::is_deployer;
@@ -237,19 +236,14 @@ impl<'a> Loose<'a> {
 
     fn unread(&self, gap: Gap) -> Start {
         let mut start = Start::new(StartKind::Unread, gap.place.source());
-        let (node, _) = self
-            .expander
-            .read(Target::of_gap(gap).into(), Manner::default());
+        let (node, _) = self.expander.read(Target::of_gap(gap).into(), Effort::All);
         start.add(None, node, Vec::new());
         start
     }
 
     fn start(&self, input: Input, target: Target) -> Start {
-        let manner = Manner {
-            effort: self.extent.effort_for(input.path()),
-            ..Manner::default()
-        };
-        let (mut node, _) = self.expander.read(target.into(), manner);
+        let effort = self.extent.effort_for(input.path());
+        let (mut node, _) = self.expander.read(target.into(), effort);
         let recorded = || {
             self.expander
                 .options

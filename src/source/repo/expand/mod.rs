@@ -8,17 +8,21 @@
 pub mod again;
 mod app_charts;
 mod certainty;
+mod chart_trials;
 mod entries;
 mod extended;
 mod follow;
 mod helmfiles;
 mod loose;
+mod planned_output;
 mod previews;
 
 mod queue;
 mod read;
+mod secrets;
 mod targets;
 mod unknown_sizes;
+mod variables;
 
 use std::collections::HashMap;
 
@@ -66,6 +70,8 @@ enum Effort {
     #[default]
     All,
     OnlyDeployers,
+    /// For a node that is read again under an edit, and whose doubts are known.
+    WithoutTrials,
 }
 
 impl<'a> Expander<'a> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::read::Manner;
+use super::Effort;
 use crate::model::GitOpsObject;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::graph::{Leniency, Node, NodeId, Referable};
@@ -24,7 +24,7 @@ pub struct Queued {
 pub struct Inherited {
     pub cluster: Option<String>,
     pub leniency: Leniency,
-    pub manner: Manner,
+    pub(super) effort: Effort,
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Effort, Expander, certainty, unknown_sizes};
+use super::{Effort, Expander, certainty, chart_trials, secrets, unknown_sizes, variables};
 use crate::model::names::is_namespace;
 use crate::model::{DoubtCause, Gap, Meta, Object, Origin, Place, Reach, SizeSource};
 use crate::source::repo::deployers::{is_deployer, may_deploy_directories};
@@ -13,40 +13,24 @@ use crate::source::repo::files::{Mode, Tree, Used};
 use crate::source::repo::graph::{
     Applier, Leniency, Node, Progress, Reading, Root, Step, Target, TargetNamespace,
 };
-use crate::source::repo::programs::Keep;
 use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
 
-/// How to read a target, as whatever deploys it has decided.
-#[derive(Clone, Copy, Default)]
-pub struct Manner {
-    pub keep: Keep,
-    pub(super) effort: Effort,
-}
-
-impl Manner {
-    /// With the data of Secrets, and nothing put off.
-    pub const WHOLE: Self = Self {
-        keep: Keep::InMemory,
-        effort: Effort::All,
-    };
-}
-
 impl Expander<'_> {
     /// The node for a target, and one for each file and kustomization in it if it is a directory.
-    pub(super) fn read_with_parts(&self, target: Target, manner: Manner) -> (Node, Vec<Node>) {
-        let (node, parts) = self.read(target.into(), manner);
+    pub(super) fn read_with_parts(&self, target: Target, effort: Effort) -> (Node, Vec<Node>) {
+        let (node, parts) = self.read(target.into(), effort);
         let parts = parts
             .into_par_iter()
-            .map(|part| self.read(part.into(), manner).0);
+            .map(|part| self.read(part.into(), effort).0);
         (node, parts.collect())
     }
 
     /// The same, but the parts are left as targets.
-    pub(super) fn read(&self, target: Arc<Target>, manner: Manner) -> (Node, Vec<Target>) {
+    pub(super) fn read(&self, target: Arc<Target>, effort: Effort) -> (Node, Vec<Target>) {
         let (mut reading, roots) = match &target.root {
             Some(Root::Directory(directory)) => self.reader.list(directory),
-            Some(root) => (self.read_root(&target, root, manner), Vec::new()),
+            Some(root) => (self.read_root(&target, root, effort), Vec::new()),
             None => {
                 let is_excluded = target
                     .reached
@@ -75,6 +59,7 @@ impl Expander<'_> {
                 set_namespace(object, namespace, deployer);
             }
         }
+        secrets::keep(&mut reading, &target);
         certainty::settle(&mut reading, &target, &self.reader.walker);
         trace_copies(&mut reading, self.tree());
 
@@ -91,8 +76,8 @@ impl Expander<'_> {
         Digest::of(&(step, self.tree().edits_of(files)))
     }
 
-    fn read_root(&self, target: &Target, root: &Root, manner: Manner) -> Reading {
-        if manner.effort == Effort::OnlyDeployers
+    fn read_root(&self, target: &Target, root: &Root, effort: Effort) -> Reading {
+        if effort == Effort::OnlyDeployers
             && let Some(outline) = self.reader.outline(root)
             && !outline
                 .files
@@ -105,15 +90,18 @@ impl Expander<'_> {
             };
         }
 
-        let mut reading = self.reader.read(root, manner.keep);
+        let mut reading = self.reader.read(root);
         if target.part_of == Some(Applier::Flux) {
             reading
                 .objects
                 .retain(|object| !object.meta().is_some_and(Meta::is_local_config));
         }
-        if let Some(gap) = unknown_sizes::gap(self.reader, target, manner.keep, &reading) {
+        if let Some(gap) = unknown_sizes::gap(self.reader, target, &reading) {
             doubt_values(&mut reading, gap, target);
+        } else if effort != Effort::WithoutTrials && reading.progress == Progress::Read {
+            chart_trials::doubt(self.reader, target, &mut reading);
         }
+        variables::doubt(self.reader, target, &mut reading);
         reading
     }
 
@@ -148,6 +136,7 @@ fn part_of(whole: &Target, listed: &Reading, root: Root) -> Target {
         namespace: whole.namespace.clone(),
         doubts: listed.doubts.clone(),
         ignored: whole.ignored.clone(),
+        has_unread_variables: whole.has_unread_variables,
         asked_at: whole.asked_at.clone(),
         unknown_values: whole.unknown_values.clone(),
         leniency: whole.leniency,

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::Expander;
+use super::{Expander, variables};
 use crate::model::GitOpsObject;
 use crate::source::repo::deployers::{Context, Deployer};
 use crate::source::repo::files::Used;
@@ -26,13 +26,34 @@ impl Expander<'_> {
             let inputs = (deployer.inputs)(declaration, referable);
             let mut doubts = deployer.doubts(declaration);
             doubts.extend(inputs.iter().filter_map(|input| input.meta.doubt.clone()));
-            for mut target in (deployer.targets)(declaration, context) {
+            let mut secrets = declaration.secrets.clone();
+            inputs
+                .iter()
+                .for_each(|input| secrets.add(&input.secrets_for_reader()));
+
+            let mut usual = (deployer.targets)(declaration, context);
+            if inputs
+                .iter()
+                .chain([&declaration])
+                .any(|object| object.other_body.is_some())
+            {
+                let referable = Vec::from_iter(referable.iter().map(GitOpsObject::with_other_body));
+                let other = (deployer.targets)(
+                    &declaration.with_other_body(),
+                    self.context(&referable, &RefCell::default()),
+                );
+                variables::add_alternatives(&mut usual, other, declaration);
+            }
+            for mut target in usual {
                 if target.root.is_none() && !target.gaps.is_empty() {
                     self.guard_hidden(&mut target, declaration, &inputs);
                 }
                 targets.push(Target {
                     asked_at: Some(declaration.meta.place.clone()),
-                    ..target.lenient(leniency).doubted(doubts.clone())
+                    ..target
+                        .lenient(leniency)
+                        .doubted(doubts.clone())
+                        .with_secrets(&secrets)
                 });
             }
         }

@@ -7,7 +7,6 @@ use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
     Progress, Reading, Release, Root, SECRET_TEXT, Target, Values, has_unknown_size,
 };
-use crate::source::repo::programs::Keep;
 use crate::source::repo::render::Reader;
 use crate::yaml::json::{as_map, first_document, merge};
 
@@ -15,7 +14,7 @@ use crate::yaml::json::{as_map, first_document, merge};
 const PROBES: [&str; 3] = ["70001", "true", "false"];
 
 /// The gap for a release whose sizes depend on values that cannot be known. `usual` is its reading.
-pub fn gap(reader: &Reader, target: &Target, keep: Keep, usual: &Reading) -> Option<Gap> {
+pub fn gap(reader: &Reader, target: &Target, usual: &Reading) -> Option<Gap> {
     let release = target
         .release()
         .filter(|_| target.unknown_values.is_none())?;
@@ -24,7 +23,7 @@ pub fn gap(reader: &Reader, target: &Target, keep: Keep, usual: &Reading) -> Opt
         .chain(target.alternatives.iter().cloned());
     let depends = names_unknown_size(release)
         || (usual.progress == Progress::Read
-            && others.any(|other| differs(&reader.read(&other, keep), usual)));
+            && others.any(|other| differs(&reader.read(&other), usual)));
     depends.then(|| depends_on_unknown_value(release))
 }
 
@@ -84,7 +83,7 @@ fn of(release: &Release, tree: &Tree) -> Vec<Root> {
 
 /// Whether a probe gives other workloads, sizes or budgets. One that fails tells nothing, since a chart
 /// may well refuse a number for a host name.
-fn differs(probed: &Reading, usual: &Reading) -> bool {
+pub fn differs(probed: &Reading, usual: &Reading) -> bool {
     probed.input.is_some()
         && probed.gaps().count() <= usual.gaps().count()
         && numbers(probed) != numbers(usual)

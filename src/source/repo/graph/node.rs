@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::release::Release;
 use super::root::Root;
 use super::target::{Leniency, Target};
 use crate::model::{
@@ -11,6 +12,7 @@ use crate::model::{
 use crate::source::repo::files::Used;
 use crate::source::repo::scan::Input;
 use crate::text::digest::Digest;
+use crate::text::secrets::Secrets;
 
 index_vec::define_index_type! {
     /// A node's position in its [`Start`](super::Start). A parent comes before its children.
@@ -72,8 +74,12 @@ pub struct Reading {
     pub progress: Progress,
     /// Why the cluster may get something else. Each object that one concerns has it too.
     pub doubts: Vec<Arc<Doubt>>,
+    /// The secrets that its renderer was given, and that may be anywhere in its objects.
+    pub secrets: Secrets,
     /// What it has read. An edit of anything else cannot change it, unless through its parent.
     pub files: Vec<Used>,
+    /// The charts that its kustomizations have helm render.
+    pub inner_releases: Vec<Release>,
     /// The paths that it accounts for, so that they are not read by themselves as well.
     pub reached: BTreeSet<String>,
     /// Those of them that it deploys, and that could not be rendered.

@@ -2,11 +2,14 @@
 
 use std::hash::{Hash, Hasher};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::config::ChartEntry;
 use crate::model::Place;
+use crate::source::repo::files::Tree;
 use crate::text::paths;
+use crate::text::secrets::Secrets;
+use crate::yaml::json::{as_map, merge, nested};
 
 #[derive(Clone)]
 pub struct Release {
@@ -22,6 +25,12 @@ pub struct Release {
     /// What the chart is told of the cluster, in place of what the run assumes.
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
+    /// Whether the chart is told that it is an upgrade. Only a trial sets this and the next.
+    pub is_upgrade: bool,
+    /// Texts to take the place of some of the chart's files, by their paths in it.
+    pub replaced: Vec<(String, String)>,
+    /// Those of its values that are secret. A trial that starts from it has them too.
+    pub secrets: Secrets,
     /// What asks for this release.
     pub place: Place,
 }
@@ -73,7 +82,38 @@ impl Release {
             drops_defaults: false,
             kube_version: None,
             api_versions: Vec::new(),
+            is_upgrade: false,
+            replaced: Vec::new(),
+            secrets: Secrets::default(),
             place: place.clone(),
+        }
+    }
+
+    /// What it gives the chart, near enough to tell which values there are. Only helm merges them exactly.
+    pub fn given_values(&self, tree: &Tree) -> Value {
+        let mut merged = Value::Object(Map::new());
+        for layer in self.values.iter().filter_map(|values| values.parsed(tree)) {
+            merge(&mut merged, &layer);
+        }
+        merged
+    }
+}
+
+impl Values {
+    /// `None` for a file that is not in the repo.
+    pub fn parsed(&self, tree: &Tree) -> Option<Value> {
+        match self {
+            Self::File(path) => Some(as_map(&tree.read_if_file(path)?)),
+            Self::Text(text) => Some(as_map(text)),
+            Self::InChart { .. } | Self::Missing(_) => None,
+            Self::Set { path, value }
+            | Self::SetString { path, value }
+            | Self::SetFile { path, value } => {
+                let keys = path
+                    .split('.')
+                    .map(|key| key.split('[').next().unwrap_or(key));
+                Some(nested(&Vec::from_iter(keys), value.as_str().into()))
+            }
         }
     }
 }
@@ -102,6 +142,9 @@ impl Hash for Release {
             drops_defaults,
             kube_version,
             api_versions,
+            is_upgrade,
+            replaced,
+            secrets: _,
             place: _,
         } = self;
         (
@@ -113,6 +156,8 @@ impl Hash for Release {
             drops_defaults,
             kube_version,
             api_versions,
+            is_upgrade,
+            replaced,
         )
             .hash(state);
     }

@@ -8,6 +8,7 @@ use super::release::Release;
 use super::variables::Variables;
 use crate::model::Place;
 use crate::source::repo::scan::{Directory, Input};
+use crate::text::secrets::Secrets;
 
 #[derive(Clone)]
 pub enum Root {
@@ -28,11 +29,15 @@ pub enum Root {
 }
 
 /// A directory to build, with the changes that Flux or Argo CD makes to its kustomization.
-#[derive(Clone, Hash)]
+#[derive(Clone)]
 pub struct Build {
     pub directory: String,
     /// Fields of a kustomization. Lists are appended to, maps merged, and other values replaced.
     pub edits: Map<String, Value>,
+    /// Those of the edits' values that are secret.
+    pub secrets: Secrets,
+    /// An output directory that it includes, and the manifests that a plan would leave there.
+    pub planned_output: Option<(String, String)>,
 }
 
 impl Build {
@@ -40,6 +45,8 @@ impl Build {
         Self {
             directory: directory.to_owned(),
             edits: Map::new(),
+            secrets: Secrets::default(),
+            planned_output: None,
         }
     }
 }
@@ -50,6 +57,17 @@ impl Root {
         Self::Kustomization {
             build: Build::unedited(directory),
             variables: None,
+        }
+    }
+
+    /// Notes which of its deployer's secrets a renderer would be given.
+    pub fn take_secrets(&mut self, secrets: &Secrets) {
+        match self {
+            Self::Release(release) => release.secrets.add(secrets),
+            Self::Kustomization { build, .. } => {
+                build.secrets = secrets.found_in(&build.edits.clone().into())
+            }
+            Self::File(_) | Self::Directory(_) | Self::Inline { .. } => {}
         }
     }
 
@@ -75,7 +93,14 @@ impl Hash for Root {
         match self {
             Self::File(path) => ("file", path).hash(state),
             Self::Directory(directory) => ("directory", directory).hash(state),
-            Self::Kustomization { build, variables } => ("build", build, variables).hash(state),
+            Self::Kustomization { build, variables } => (
+                "build",
+                &build.directory,
+                &build.edits,
+                &build.planned_output,
+                variables,
+            )
+                .hash(state),
             Self::Release(release) => ("release", release).hash(state),
             Self::Inline { text, place: _ } => ("inline", text).hash(state),
         }

@@ -9,6 +9,7 @@ use super::root::Root;
 use crate::model::{Doubt, Gap, Place};
 use crate::source::repo::files::SourceSpec;
 use crate::text::digest::Digest;
+use crate::text::secrets::Secrets;
 
 #[derive(Clone, Default)]
 pub struct Target {
@@ -36,8 +37,12 @@ pub struct Target {
     pub hidden_inputs: Option<Digest>,
     /// Values that the root takes and that cannot be read. It is rendered without those.
     pub unknown_values: Option<Box<Gap>>,
-    /// Its release as it would be under other environment variables.
+    /// Its root as it would be if the variables that are not known had other values.
     pub alternatives: Vec<Root>,
+    /// Whether Flux fills in variables, none of which is in the repo.
+    pub has_unread_variables: bool,
+    /// The secrets that its deployer is given.
+    pub secrets: Secrets,
     /// Paths that the deployer leads to and that its root does not account for, such as an excluded
     /// directory. They belong to its environment all the same.
     pub reached: Vec<String>,
@@ -96,6 +101,16 @@ impl Target {
         self
     }
 
+    pub fn with_secrets(mut self, secrets: &Secrets) -> Self {
+        if !secrets.is_empty() {
+            self.secrets.add(secrets);
+            for root in self.root.iter_mut().chain(&mut self.alternatives) {
+                root.take_secrets(&self.secrets);
+            }
+        }
+        self
+    }
+
     pub fn doubted(mut self, doubts: impl IntoIterator<Item = Arc<Doubt>>) -> Self {
         self.doubts.extend(doubts);
         self
@@ -129,6 +144,8 @@ impl Hash for Target {
             alternatives,
             part_of,
             asked_at: _,
+            has_unread_variables: _,
+            secrets: _,
             borrowed: _,
             doubts: _,
             ignored: _,

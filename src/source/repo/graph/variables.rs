@@ -16,11 +16,19 @@ const SIZE_WORDS: [&str; 4] = ["replica", "available", "instances", "count"];
 /// What a chart gets in place of encrypted text.
 pub const SECRET_TEXT: &str = "${secret}";
 
+/// What a chart gets in place of one value from a Secret that is not in the repo.
+pub const SECRET_VALUE: &str = "${value}";
+
+/// Another value for a variable that is not known. It is valid as a name, and is unlikely to be in use.
+const OTHER_VALUE: &str = "x70001";
+
 #[derive(Clone, Default, Hash)]
 pub struct Variables {
     values: BTreeMap<String, Variable>,
     /// Whether more may come from a Secret or ConfigMap that is not in the repo.
     is_partial: bool,
+    /// Whether this is a trial, which shows what depends on the variables that are not known.
+    takes_other_values: bool,
 }
 
 #[derive(Clone, Hash)]
@@ -46,6 +54,24 @@ impl Variables {
             if let Variable::Known(value) = variable {
                 *variable = Variable::Likely(std::mem::take(value));
             }
+        }
+    }
+
+    /// The same, with another value for each variable that is not known; `None` if all are.
+    pub fn with_other_values(&self) -> Option<Self> {
+        let is_known = |variable: &Variable| matches!(variable, Variable::Known(_));
+        (self.is_partial || !self.values.values().all(is_known)).then(|| Self {
+            takes_other_values: true,
+            ..self.clone()
+        })
+    }
+
+    /// For a text whose variables are all filled in from sources that are not in the repo.
+    pub fn all_unknown() -> Self {
+        Self {
+            values: BTreeMap::new(),
+            is_partial: true,
+            takes_other_values: true,
         }
     }
 
@@ -106,6 +132,15 @@ impl Variables {
             .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
             .unwrap_or(expression.len());
         let (name, rest) = expression.split_at(name_length);
+        let is_known = match self.values.get(name) {
+            Some(variable) => matches!(variable, Variable::Known(_)),
+            None => !self.is_partial,
+        };
+        // A form such as `${NAME,,}` is not evaluated, so its value is not known either.
+        let is_evaluated = rest.is_empty() || rest.trim_start_matches(':').starts_with(['=', '-']);
+        if self.takes_other_values && !is_size && !(is_known && is_evaluated) {
+            return Some(OTHER_VALUE);
+        }
         let default = if rest.is_empty() {
             ""
         } else {
@@ -125,6 +160,13 @@ impl Variables {
         // An empty size would pass for the default. Newer Flux fails the build instead.
         (!is_size || !value.is_empty()).then_some(value)
     }
+}
+
+/// Whether a value among a chart's is encrypted, or stands in for one that cannot be read.
+pub fn is_placeholder(text: &str) -> bool {
+    [SECRET_TEXT, SECRET_VALUE, "${ref}", "ENC["]
+        .iter()
+        .any(|mark| text.contains(mark))
 }
 
 /// Flux looks only at the object's own metadata, and not at that of a pod template or a patch in it.

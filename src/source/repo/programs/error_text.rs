@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::system::secrets::redact;
-use crate::text::sensitive;
+use crate::text::secrets::{HIDDEN, InputValues};
 
 const MAX_CHARACTERS: usize = 700;
 
@@ -13,12 +13,44 @@ const OBJECT_DUMPS: [&str; 5] = ["map[", "{\"", " {{", " &{", RESOURCE_ID];
 /// How kustomize prints the name of an object.
 const RESOURCE_ID: &str = "resid.ResId{";
 
-/// The cause of the error, without these secrets, and with paths made relative to `run_directory`.
-pub fn summarize(stderr: &str, run_directory: &Path, secrets: Vec<String>) -> String {
-    let line = first_and_last_lines(&sensitive::hide_quotes(stderr));
+/// Where Go's YAML library, kustomize and helm quote their input: the text before the quote, and the
+/// text after it. These also cover input that does not parse, whose values we cannot list.
+/// No error holds a `\0`, so that hides all the rest.
+const QUOTES: [(&str, &str); 11] = [
+    ("[patch: \"", "\0"),
+    ("patch from [", "\0"),
+    ("unknown anchor '", "' referenced"),
+    ("yaml: anchor '", "' value contains itself"),
+    ("!!str `", "` "),
+    ("!!int `", "` "),
+    ("literal sources [", "]: "),
+    ("invalid literal source ", ", expected key=value"),
+    ("failed parsing --set data: key \"", "\" has no value"),
+    ("invalid map key: ", "\n"),
+    ("contains invalid utf8 bytes", "\n"),
+];
+
+/// The cause of the error, without the values that the program was given, and with paths made relative
+/// to `run_directory`.
+pub fn summarize(stderr: &str, run_directory: &Path, input: &InputValues) -> String {
+    let line = first_and_last_lines(&without_quotes(stderr));
     let relative = innermost_cause(&line).replace(&format!("{}/", run_directory.display()), "");
-    let cause = without_object_dumps(&sensitive::hide(&relative, secrets));
+    let cause = without_object_dumps(&input.hide(&relative));
     redact(&cause).chars().take(MAX_CHARACTERS).collect()
+}
+
+fn without_quotes(error: &str) -> String {
+    let mut text = error.to_owned();
+    for (opening, closing) in QUOTES {
+        let mut parts = text.split(opening);
+        let mut hidden = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let rest = part.find(closing).map_or("", |end| &part[end..]);
+            hidden.extend([opening, HIDDEN, rest]);
+        }
+        text = hidden;
+    }
+    text
 }
 
 /// Between its first line and its last, kustomize may quote a whole patch.
@@ -98,4 +130,29 @@ fn innermost_cause(text: &str) -> &str {
     cause
         .trim_start_matches("Error: ")
         .trim_start_matches("accumulating resources: ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_from_input_that_does_not_parse_are_hidden() {
+        for (error, expected) in [
+            (
+                "yaml: unknown anchor 'pw' referenced",
+                "yaml: unknown anchor '***' referenced",
+            ),
+            (
+                "literal sources [a=b c]: invalid literal source c, expected key=value",
+                "literal sources [***]: invalid literal source ***, expected key=value",
+            ),
+            (
+                "cannot unmarshal !!str `hunter2...` into map",
+                "cannot unmarshal !!str `***` into map",
+            ),
+        ] {
+            assert_eq!(without_quotes(error), expected);
+        }
+    }
 }

@@ -6,7 +6,7 @@ pub mod error_text;
 
 mod versions;
 
-pub use cache::{Document, Job, Keep, Key, OnceMap, Output, Renders, is_withheld};
+pub use cache::{Document, Job, Key, OnceMap, Output, Renders};
 pub use versions::Versions;
 
 use std::collections::BTreeSet;
@@ -22,6 +22,7 @@ use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
 use crate::system::process::{self, Fault};
 use crate::system::{env, scratch};
+use crate::text::secrets::InputValues;
 use crate::text::{paths, words};
 
 /// A result, or the gap that says why there is none.
@@ -33,7 +34,7 @@ pub struct OnFailure<'a> {
     summary: String,
     place: &'a Place,
     /// Gives the values that the program's error must not show.
-    secrets: &'a dyn Fn() -> Vec<String>,
+    input: &'a dyn Fn() -> InputValues,
     /// Puts the program's error in terms of the user's files, where it was given copies of them.
     reword: &'a dyn Fn(&str) -> String,
 }
@@ -43,13 +44,13 @@ impl<'a> OnFailure<'a> {
         Self {
             summary,
             place,
-            secrets: &Vec::new,
+            input: &InputValues::default,
             reword: &str::to_owned,
         }
     }
 
-    pub fn hiding(self, secrets: &'a dyn Fn() -> Vec<String>) -> Self {
-        Self { secrets, ..self }
+    pub fn hiding(self, input: &'a dyn Fn() -> InputValues) -> Self {
+        Self { input, ..self }
     }
 
     pub fn reworded(self, reword: &'a dyn Fn(&str) -> String) -> Self {
@@ -134,7 +135,7 @@ impl Programs {
                 Err(Fault::NotInstalled) => {}
                 Err(Fault::Failed(stderr)) => {
                     let cause =
-                        error_text::summarize(&stderr, &self.run_directory, (on_failure.secrets)());
+                        error_text::summarize(&stderr, &self.run_directory, &(on_failure.input)());
                     let message =
                         format!("{}: {}", on_failure.summary, (on_failure.reword)(&cause));
                     let help = format!(
@@ -163,6 +164,15 @@ pub fn not_installed(name: &'static str, place: &Place) -> Gap {
         help,
         place.clone(),
     )
+}
+
+/// The gap for a program that ended well and gave no object, where there should be some.
+pub fn printed_nothing(name: &str, what: &str, place: &Place) -> Box<Gap> {
+    let message = format!("{name} printed nothing for {what}");
+    let help = format!(
+        "check that the `{name}` on PATH works; if this is not deployed, add it to `exclude`"
+    );
+    Gap::not_visible(Cause::ProgramFailed, message, help, place.clone()).into()
 }
 
 fn what_to_install(name: &str) -> &str {

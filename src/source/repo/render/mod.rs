@@ -7,6 +7,7 @@ mod kustomize;
 mod locate;
 mod reader;
 mod source_file;
+mod template_syntax;
 pub mod whole_text;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::source::repo::programs::Programs;
 pub use go_template::Dialect;
 use go_template::GoTemplates;
 use helm::Helm;
+pub use helm::Questions;
 use helmfile::Helmfile;
 pub use helmfile::{EnvironmentVariables, Query, ValuesOf};
 use kustomize::Kustomize;
@@ -37,9 +39,9 @@ impl<'a> Renderer<'a> {
         let fetcher = Arc::new(Fetcher::new(programs.clone(), options.renders));
         Self {
             kustomize: Kustomize::new(walker.clone(), programs.clone(), fetcher.clone(), options),
-            helm: Helm::new(walker.tree, programs.clone(), fetcher.clone(), options),
+            helm: Helm::new(walker.clone(), programs.clone(), fetcher.clone(), options),
             go_templates: GoTemplates::new(programs.clone(), options.renders),
-            helmfile: Helmfile::new(walker.clone(), programs, options.renders),
+            helmfile: Helmfile::new(walker.clone(), programs, options),
             fetcher,
         }
     }

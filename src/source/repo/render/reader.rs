@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use super::Renderer;
 use super::kustomize::Prepared;
 use super::locate::Locator;
 use crate::decode::Decoder;
-use crate::model::{Cause, Gap, Object, Origin, Place, Reach};
+use crate::model::{Budget, Cause, Gap, Object, Origin, Place, Reach};
 use crate::source::repo::files::{Tree, UNREADABLE_HELP, Used, Walker};
 use crate::source::repo::graph::{
     Build, Chart, Progress, Reading, Release, Root, Values, Variables,
 };
 use crate::source::repo::options::RepoOptions;
-use crate::source::repo::programs::{Document, Keep, OrGap};
+use crate::source::repo::programs::{Document, OrGap};
 use crate::source::repo::scan::charts::with_local_dependencies;
 use crate::source::repo::scan::{Directory, Input};
 use crate::yaml;
@@ -38,14 +40,12 @@ impl<'a> Reader<'a> {
 
     /// This never fails: whatever cannot be read becomes a gap among the objects. A directory gives
     /// nothing by itself, since [`Self::list`] makes roots of its files.
-    pub fn read(&self, root: &Root, keep: Keep) -> Reading {
+    pub fn read(&self, root: &Root) -> Reading {
         match root {
             Root::File(path) => self.read_file(path),
             Root::Directory(_) => Reading::default(),
-            Root::Kustomization { build, variables } => {
-                self.read_build(build, variables.as_ref(), keep)
-            }
-            Root::Release(release) => self.read_release(release, keep),
+            Root::Kustomization { build, variables } => self.read_build(build, variables.as_ref()),
+            Root::Release(release) => self.read_release(release),
             Root::Inline { text, place } => self.read_inline(text, place),
         }
     }
@@ -80,16 +80,14 @@ impl<'a> Reader<'a> {
         } = &self.renderer;
         Some(match root {
             Root::Release(release) => {
-                let output = helm.render(release, Keep::InMemory).ok()?;
+                let output = helm.render(release).ok()?;
                 output
                     .iter()
                     .map(|document| document.text.clone())
                     .collect()
             }
             Root::Kustomization { build, variables } => {
-                let output = kustomize
-                    .render(build, &kustomize.prepare(build), Keep::InMemory)
-                    .ok()?;
+                let output = kustomize.render(build, &kustomize.prepare(build)).ok()?;
                 output
                     .iter()
                     .map(|document| substituted(document, variables.as_ref()).into_owned())
@@ -126,21 +124,25 @@ impl<'a> Reader<'a> {
             prepared
                 .charts
                 .iter()
-                .flat_map(|chart| self.files_of(chart)),
+                .flat_map(|release| self.files_of(&release.chart)),
         );
         Reading {
             objects: prepared.gaps.iter().cloned().map(Object::from).collect(),
             input: Some(Input::Kustomization(prepared.directory.clone())),
             files,
             reached: prepared.named.clone(),
+            inner_releases: prepared.charts.clone(),
             ..Reading::default()
         }
     }
 
-    fn read_build(&self, build: &Build, variables: Option<&Variables>, keep: Keep) -> Reading {
+    fn read_build(&self, build: &Build, variables: Option<&Variables>) -> Reading {
         let prepared = self.renderer.kustomize.prepare(build);
         let mut reading = self.outline_build(&prepared);
-        match self.renderer.kustomize.render(build, &prepared, keep) {
+        reading.secrets = self
+            .walker
+            .secrets_in(prepared.named.iter().map(String::as_str));
+        match self.renderer.kustomize.render(build, &prepared) {
             Ok(output) => {
                 let mut locator = Locator::for_build(self.tree(), self.decoder, &prepared);
                 for document in output.iter() {
@@ -187,14 +189,17 @@ impl<'a> Reader<'a> {
     }
 
     /// A release that fails has no input: its chart may be fine, and be read for another release.
-    fn read_release(&self, release: &Release, keep: Keep) -> Reading {
+    fn read_release(&self, release: &Release) -> Reading {
         let namespace = release.namespace.as_deref();
         let mut reading = self.outline_release(release);
-        let output = match self.renderer.helm.render(release, keep) {
+        reading.secrets = self.renderer.helm.secrets_of(release);
+        let output = match self.renderer.helm.render(release) {
             Ok(output) => output,
             Err(gap) => {
+                let mut objects = self.budgets_among_values(release);
+                objects.push(gap.within(namespace).into());
                 return Reading {
-                    objects: vec![gap.within(namespace).into()],
+                    objects,
                     input: None,
                     progress: Progress::Failed,
                     ..reading
@@ -229,6 +234,27 @@ impl<'a> Reader<'a> {
         reading
     }
 
+    /// Many charts print whole manifests that they are given, as under `extraObjects`. If the chart cannot
+    /// be seen, such a budget may be deployed, and a generated one on the same pods would overlap it.
+    fn budgets_among_values(&self, release: &Release) -> Vec<Object> {
+        let mut texts = Vec::new();
+        add_budget_texts(&release.given_values(self.tree()), &mut texts);
+        let mut objects = self
+            .read_inline(&texts.join("\n---\n"), &release.place)
+            .objects;
+        objects.retain_mut(|object| {
+            if let Some(namespace) = &release.namespace {
+                object.default_namespace_to(namespace);
+            }
+            let Object::Budget(budget) = object else {
+                return false;
+            };
+            (budget.is_template, budget.defect) = (true, None);
+            true
+        });
+        objects
+    }
+
     fn read_inline(&self, text: &str, place: &Place) -> Reading {
         let mut locator = Locator::for_templates(self.tree(), self.decoder, place);
         let documents = yaml::documents(text);
@@ -239,6 +265,18 @@ impl<'a> Reader<'a> {
             objects: objects.collect(),
             ..Reading::default()
         }
+    }
+}
+
+fn add_budget_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) if text.contains(Budget::KIND) => texts.push(text.clone()),
+        Value::Object(_) if value["kind"] == Budget::KIND => texts.push(value.to_string()),
+        Value::Object(fields) => fields
+            .values()
+            .for_each(|field| add_budget_texts(field, texts)),
+        Value::Array(items) => items.iter().for_each(|item| add_budget_texts(item, texts)),
+        _ => {}
     }
 }
 

@@ -216,8 +216,8 @@ fn kustomize_root(source: &Source, tree: &Tree, directory: &str) -> Root {
     }
 
     let mut build = Build {
-        directory: directory.to_owned(),
         edits,
+        ..Build::unedited(directory)
     };
     if options["ignoreMissingComponents"] == true {
         drop_missing_components(tree, directory, &mut build.edits);

@@ -80,14 +80,18 @@ fn path_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
     Ok(
         repository.directory_target(object, path_of(object), |directory| {
             let mut build = Build {
-                directory: directory.to_owned(),
                 edits: edits(spec),
+                ..Build::unedited(directory)
             };
             if spec["ignoreMissingComponents"] == true {
                 drop_missing_components(repository.tree(), directory, &mut build.edits);
             }
             let variables = post_build::variables(object, context.in_environment);
-            build_target(build, variables, repository.walker)
+            Target {
+                has_unread_variables: variables.is_none()
+                    && !post_build::references(object).is_empty(),
+                ..build_target(build, variables, repository.walker)
+            }
         }),
     )
 }

@@ -5,11 +5,8 @@ use serde_json::{Value, json};
 use super::{look_up, title_of};
 use crate::model::{Gap, GitOpsObject};
 use crate::source::repo::deployers::gaps::cannot_render;
-use crate::source::repo::graph::{Values, has_unknown_size};
+use crate::source::repo::graph::{SECRET_VALUE, Values, has_unknown_size};
 use crate::yaml::json::{as_map, items, merge, nested, text};
-
-/// A value from a Secret, which a chart may insist on having.
-const PLACEHOLDER: &str = "${value}";
 
 pub struct ReleaseValues {
     pub layers: Vec<Values>,
@@ -41,10 +38,10 @@ impl ReleaseValues {
                 }
                 // `optional` skips what the cluster lacks, which the repo cannot tell.
                 (None, Some(path))
-                    if !has_unknown_size(&json!({path: PLACEHOLDER}))
+                    if !has_unknown_size(&json!({path: SECRET_VALUE}))
                         && reference["kind"] == "Secret" =>
                 {
-                    layers.extend(set_at(path, PLACEHOLDER, true, &mut merged, &mut inline));
+                    layers.extend(set_at(path, SECRET_VALUE, true, &mut merged, &mut inline));
                 }
                 (None, _)
                     if reference["optional"] == true

@@ -12,15 +12,19 @@ use serde_json::Value;
 use crate::model::{Cause, Gap, Place, Subject};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::Target;
-use crate::source::repo::programs::OrGap;
+use crate::source::repo::programs::{OrGap, printed_nothing};
 use crate::source::repo::render::{EnvironmentVariables, Query, Reader, Renderer, ValuesOf};
 use crate::source::repo::scan::helmfiles::{DEFAULT_ENVIRONMENT, written_environments};
 use crate::text::paths;
+use crate::text::secrets::Secrets;
 use crate::yaml;
 use crate::yaml::json::{items, scalar};
 
 /// The key under which a release holds the reason that its values could not be rendered.
 const FAILURE: &str = "pdbopsFailure";
+
+/// The key that says whether that is because a file does not parse.
+const HAS_SYNTAX_ERROR: &str = "pdbopsHasSyntaxError";
 
 const HELP: &str = "pipe `helmfile template` to `pdbops COMMAND -`, or use `--cluster`";
 
@@ -67,9 +71,10 @@ pub fn environments(reader: &Reader, file: &str) -> BTreeSet<String> {
 }
 
 /// A helmfile that fails may only lack a secret or a tool that its user has, so that is no error.
+/// One with a syntax error fails for its user too.
 pub fn install(reader: &Reader, file: &str, environment: &str) -> OrGap<Install> {
     try_install(reader, Query::new(file, environment)).map_err(|mut gap| {
-        if gap.is_unreadable() && !gap.lacks_program() {
+        if gap.is_unreadable() && !gap.lacks_program() && gap.cause != Cause::InvalidManifest {
             gap.help = HELP.to_owned();
             gap.forgive();
         }
@@ -97,6 +102,10 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
         files: usual.into_iter().map(|state| state.file).collect(),
         ..Install::default()
     };
+    let mut secrets = Secrets::default();
+    for file in &install.files {
+        secrets.add(&renderer.helmfile.secrets(file));
+    }
     for release in installed {
         install.releases.push(Subject {
             kind: "release".into(),
@@ -105,7 +114,7 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
         });
         install.targets.push(Target {
             asked_at: Some(release.place),
-            ..release.target
+            ..release.target.with_secrets(&secrets)
         });
     }
     Ok(install)
@@ -117,6 +126,7 @@ fn states(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
     let with_values_of = |values| build(renderer, tree, Query { values, ..query });
     let failure = match with_values_of(ValuesOf::All) {
         Ok(states) => return Ok(states),
+        Err(gap) if gap.cause == Cause::NotSupported => return Err(gap),
         Err(failure) => failure,
     };
 
@@ -148,7 +158,10 @@ fn states(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
             }) {
                 Ok(Some(with_values)) => *release = with_values.clone(),
                 Ok(None) => release["installed"] = false.into(),
-                Err(gap) => release[FAILURE] = gap.message.clone().into(),
+                Err(gap) => {
+                    release[FAILURE] = gap.message.clone().into();
+                    release[HAS_SYNTAX_ERROR] = (gap.cause == Cause::InvalidManifest).into();
+                }
             }
         });
     Ok(states)
@@ -156,6 +169,9 @@ fn states(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
 
 fn build(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
     let (file, output) = (query.file, renderer.helmfile.build(&query)?);
+    if output.trim().is_empty() && tree.read(file).is_ok_and(|text| text.contains("releases:")) {
+        return Err(printed_nothing("helmfile", file, &Place::in_file(file)));
+    }
     let mut states = Vec::new();
     for document in yaml::documents(&output) {
         let source = document

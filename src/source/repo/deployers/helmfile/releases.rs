@@ -1,11 +1,12 @@
 //! Turns each release of a helmfile, as helmfile has rendered it, into a target.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{FAILURE, Installed, State, release_gap};
-use crate::model::Place;
+use super::{FAILURE, HAS_SYNTAX_ERROR, Installed, State, release_gap};
+use crate::model::{Doubt, DoubtCause, GapKind, Place};
 use crate::source::repo::deployers::resolve::root_of_directory;
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
@@ -19,6 +20,7 @@ use crate::yaml::json::{fields, items, map_strings, scalar, strings, text};
 /// The keys that `templates/helmfile/filter.gotmpl` adds to labels and values.
 const CHART: &str = "pdbopsChart";
 const UNKNOWN: &str = "pdbopsUnknown";
+const UNKNOWN_FIELD: &str = "pdbopsField";
 
 impl State {
     pub fn environments(&self) -> BTreeSet<String> {
@@ -49,12 +51,19 @@ impl State {
                     unknown_values: self
                         .unknown_input(release)
                         .map(|what| gap(&format!("depends on {what}")).into()),
+                    doubts: Vec::from_iter(self.unknown_field(release, &place)),
                     ..Target::of_root(root)
                 },
-                Err(problem) => Target {
-                    hidden_inputs: Some(Digest::of(&(&release["values"], &release["set"]))),
-                    ..Target::of_gap(gap(&problem))
-                },
+                Err(problem) => {
+                    let mut gap = gap(&problem);
+                    if release[HAS_SYNTAX_ERROR] == true {
+                        (gap.kind, gap.help) = (GapKind::Unreadable, "fix that file".to_owned());
+                    }
+                    Target {
+                        hidden_inputs: Some(Digest::of(&(&release["values"], &release["set"]))),
+                        ..Target::of_gap(gap)
+                    }
+                }
             };
             all.push(Installed {
                 context: text(&release["kubeContext"]).map(str::to_owned),
@@ -212,6 +221,17 @@ impl State {
             });
         }
         values
+    }
+
+    /// The filter marks a release, or a whole helmfile, that has a key which it does not know.
+    fn unknown_field(&self, release: &Value, place: &Place) -> Option<Arc<Doubt>> {
+        let mut marked = [&release["labels"], &self.body["commonLabels"]].into_iter();
+        let key = marked.find_map(|labels| text(&labels[UNKNOWN_FIELD]))?;
+        let reason = format!(
+            "{} has the field `{key}`, whose effect pdbops does not know",
+            self.file
+        );
+        Some(Doubt::new(DoubtCause::UnknownField, reason, place))
     }
 
     /// What the release's sizes may depend on that is not in the repo, or that was left out.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use git2::{IndexEntryExtendedFlag, Repository};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::text::paths;
 
@@ -24,18 +25,51 @@ pub struct Index {
 
 /// Reads each checkout's index once.
 #[derive(Default)]
-pub struct Tracked(Mutex<HashMap<PathBuf, Option<Arc<Index>>>>);
+pub struct Tracked {
+    indexes: Mutex<HashMap<PathBuf, Option<Arc<Index>>>>,
+    /// The `.gitignore` of each directory, which may be empty.
+    patterns: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
+}
 
 impl Tracked {
     /// `None` if the index is in a form that libgit2 cannot read, such as a sparse one.
     pub fn index(&self, top: &Path) -> Option<Arc<Index>> {
-        let mut by_checkout = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_checkout = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         let index = by_checkout.entry(top.to_owned()).or_insert_with(|| {
             let mut index = Index::default();
             index.add(top).ok()?;
             Some(Arc::new(index))
         });
         index.clone()
+    }
+
+    /// Whether git is told to ignore a file of the checkout at `top`, and does not track it anyway.
+    pub fn is_ignored(&self, top: &Path, file: &Path) -> bool {
+        if self
+            .index(top)
+            .is_some_and(|index| index.manifests.contains(file))
+        {
+            return false;
+        }
+        let mut patterns = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut directories = file
+            .ancestors()
+            .skip(1)
+            .take_while(|path| path.starts_with(top));
+        let nearest = directories.find_map(|directory| {
+            let patterns = patterns.entry(directory.to_owned()).or_insert_with(|| {
+                let mut builder = GitignoreBuilder::new(directory);
+                builder.add(directory.join(".git/info/exclude"));
+                builder.add(directory.join(".gitignore"));
+                builder
+                    .build()
+                    .unwrap_or_else(|_| Gitignore::empty())
+                    .into()
+            });
+            let found = patterns.matched_path_or_any_parents(file, false);
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        nearest == Some(true)
     }
 }
 

@@ -1,6 +1,8 @@
 //! A directory with a file for each render. Nothing that goes wrong with it is an error.
 //!
-//! A file is a checksum and a line of JSON. It appears whole or not at all, so runs need no lock.
+//! A file is encrypted with a digest of the render's inputs, and named by another. So it tells nothing to
+//! anyone who could not make the render themselves, and CI may upload it. It appears whole or not at all,
+//! so runs need no lock.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
@@ -9,14 +11,19 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::rand::{self, SystemRandom};
+
 use super::Document;
 use crate::system::interrupt;
-use crate::text::digest::digest;
+use crate::text::digest::Digest;
 
 const MOST_BYTES: u64 = 256 << 20;
 
 /// Raise it when a release of the same version would store another text for the same render.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+const EXTENSION: &str = "sealed";
 
 pub struct Disk {
     directory: PathBuf,
@@ -34,46 +41,49 @@ impl Disk {
         }
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.directory.join(name).is_file()
+    pub fn has(&self, inputs: Digest) -> bool {
+        self.path_of(inputs).is_file()
     }
 
     /// `None` also if other programs made it.
-    pub fn read(&self, name: &str, programs: &str) -> Option<Vec<Document>> {
-        let file = File::open(self.directory.join(name)).ok()?;
-        let mut text = String::new();
+    pub fn read(&self, inputs: Digest, programs: &str) -> Option<Vec<Document>> {
+        let file = File::open(self.path_of(inputs)).ok()?;
+        let mut bytes = Vec::new();
         (&file)
             .take(self.largest_entry())
-            .read_to_string(&mut text)
+            .read_to_end(&mut bytes)
             .ok()?;
 
-        let (_, json) = text
-            .split_once('\n')
-            .filter(|(sum, json)| *sum == checksum(name, programs, json))?;
+        let json = unseal(&mut bytes, inputs, programs)?;
         // The time only says which files to delete first.
         let _ = file.set_modified(SystemTime::now());
-        serde_json::from_str(json).ok()
+        serde_json::from_slice(json).ok()
     }
 
-    pub fn write(&self, name: &str, programs: &str, documents: &[Document]) {
-        if let Err(error) = self.try_write(name, programs, documents) {
+    pub fn write(&self, inputs: Digest, programs: &str, documents: &[Document]) {
+        if let Err(error) = self.try_write(inputs, programs, documents) {
             tracing::debug!("a render is not cached: {error}");
         }
     }
 
-    fn try_write(&self, name: &str, programs: &str, documents: &[Document]) -> io::Result<()> {
-        let json = serde_json::to_string(documents)?;
-        let text = format!("{}\n{json}", checksum(name, programs, &json));
+    fn path_of(&self, inputs: Digest) -> PathBuf {
+        let name = Digest::of(&("name", inputs)).to_hex();
+        self.directory.join(name).with_extension(EXTENSION)
+    }
+
+    fn try_write(&self, inputs: Digest, programs: &str, documents: &[Document]) -> io::Result<()> {
+        let bytes = seal(serde_json::to_vec(documents)?, inputs, programs)
+            .ok_or_else(|| io::Error::other("it cannot be encrypted"))?;
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.directory)?;
-        self.make_room(text.len() as u64)?;
+        self.make_room(bytes.len() as u64)?;
 
         let _uninterrupted = interrupt::defer();
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(self.directory.join(name))?;
+        file.write_all(&bytes)?;
+        file.persist(self.path_of(inputs))?;
         Ok(())
     }
 
@@ -94,7 +104,7 @@ impl Disk {
         Ok(())
     }
 
-    /// Deletes the files that were used longest ago.
+    /// Deletes the files that were used longest ago, and any that is not encrypted.
     fn shrink_to(&self, most_bytes: u64) -> io::Result<()> {
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.directory)?.flatten() {
@@ -107,7 +117,12 @@ impl Disk {
         let mut kept = 0;
         for (_, size, path) in files.into_iter().rev() {
             kept += size;
-            if kept > most_bytes {
+            // Another run's temporary file starts with a dot.
+            let is_plain = path.extension().is_none()
+                && path
+                    .file_name()
+                    .is_some_and(|name| !name.to_string_lossy().starts_with('.'));
+            if kept > most_bytes || is_plain {
                 // Another run may have deleted it already.
                 let _ = fs::remove_file(path);
             }
@@ -116,8 +131,32 @@ impl Disk {
     }
 }
 
-fn checksum(name: &str, programs: &str, json: &str) -> String {
-    digest(&format!("{FORMAT} {name} {programs} {json}"), 32)
+fn key_for(inputs: Digest) -> Option<LessSafeKey> {
+    let bytes = Digest::of(&("key", FORMAT, inputs)).to_bytes();
+    UnboundKey::new(&CHACHA20_POLY1305, &bytes)
+        .ok()
+        .map(LessSafeKey::new)
+}
+
+/// The nonce is random, since a chart may print another password each time for the same inputs.
+fn seal(mut bytes: Vec<u8>, inputs: Digest, programs: &str) -> Option<Vec<u8>> {
+    let nonce: [u8; NONCE_LEN] = rand::generate(&SystemRandom::new()).ok()?.expose();
+    let unique = Nonce::assume_unique_for_key(nonce);
+    key_for(inputs)?
+        .seal_in_place_append_tag(unique, Aad::from(programs), &mut bytes)
+        .ok()?;
+    bytes.extend(nonce);
+    Some(bytes)
+}
+
+fn unseal<'b>(bytes: &'b mut [u8], inputs: Digest, programs: &str) -> Option<&'b [u8]> {
+    let (sealed, nonce) = bytes.split_last_chunk_mut::<NONCE_LEN>()?;
+    let nonce = Nonce::assume_unique_for_key(*nonce);
+    Some(
+        key_for(inputs)?
+            .open_in_place(nonce, Aad::from(programs), sealed)
+            .ok()?,
+    )
 }
 
 #[cfg(test)]
@@ -134,22 +173,23 @@ mod tests {
     }
 
     #[test]
-    fn a_damaged_or_misplaced_entry_is_a_miss() {
+    fn an_entry_is_unreadable_and_a_damaged_or_misplaced_one_is_a_miss() {
         let top = tempfile::tempdir().unwrap();
-        let disk = Disk::new(top.path().join("renders"));
-        disk.write("a", "v1", &documents("3"));
-        assert_eq!(disk.read("a", "v1"), Some(documents("3")));
-        assert_eq!(disk.read("a", "v2"), None);
+        let disk = Disk::new(top.path().to_owned());
+        let [a, b] = ["a", "b"].map(|name| Digest::of(&name));
+        fs::write(top.path().join("plain"), "from an earlier release").unwrap();
+        disk.write(a, "v1", &documents("3"));
+        assert_eq!(disk.read(a, "v1"), Some(documents("3")));
+        assert_eq!(disk.read(a, "v2"), None);
+        assert!(!top.path().join("plain").exists());
 
-        let text = fs::read_to_string(disk.directory.join("a")).unwrap();
-        for (name, text) in [
-            ("b", &*text),
-            ("a", &text.replace("3333", "3433")),
-            ("a", &text[..200]),
-            ("a", ""),
-        ] {
-            fs::write(disk.directory.join(name), text).unwrap();
-            assert_eq!(disk.read(name, "v1"), None);
+        let bytes = fs::read(disk.path_of(a)).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains("333333"));
+        let mut flipped = bytes.clone();
+        flipped[20] ^= 1;
+        for (inputs, bytes) in [(b, &bytes[..]), (a, &flipped), (a, &bytes[..200]), (a, &[])] {
+            fs::write(disk.path_of(inputs), bytes).unwrap();
+            assert_eq!(disk.read(inputs, "v1"), None);
         }
     }
 
@@ -160,12 +200,12 @@ mod tests {
             most_bytes: 8000,
             ..Disk::new(top.path().to_owned())
         };
-        disk.write("used", "v1", &documents("u"));
+        let (used, nth) = (Digest::of(&"used"), |index: u64| Digest::of(&index));
+        disk.write(used, "v1", &documents("u"));
         for index in 0..100 {
-            let name = index.to_string();
-            disk.write(&name, "v1", &documents("x"));
+            disk.write(nth(index), "v1", &documents("x"));
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(index);
-            File::open(top.path().join(name))
+            File::open(disk.path_of(nth(index)))
                 .unwrap()
                 .set_modified(time)
                 .unwrap();
@@ -174,7 +214,7 @@ mod tests {
                 .map(|it| it.unwrap().metadata().unwrap().len());
             assert!(sizes.sum::<u64>() <= 8000);
         }
-        assert!(disk.read("used", "v1").is_some() && disk.read("99", "v1").is_some());
-        assert_eq!(disk.read("0", "v1"), None);
+        assert!(disk.read(used, "v1").is_some() && disk.read(nth(99), "v1").is_some());
+        assert_eq!(disk.read(nth(0), "v1"), None);
     }
 }

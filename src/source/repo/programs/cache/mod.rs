@@ -1,12 +1,10 @@
 //! Keeps renders by the content of their inputs: in memory for the run, and on disk between runs.
 //!
-//! What is on disk has no Secret's data. If a deployer turns out to read a Secret that was left out,
-//! the one render that holds it is done again for real.
+//! A render that is given a secret stays in memory. Any other may still print a Secret, so what is on
+//! disk can be read only with all of its inputs.
 
 mod disk;
 mod key;
-
-mod secrets;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,8 +16,6 @@ use super::OrGap;
 use crate::text::digest::Digest;
 use disk::Disk;
 pub use key::Key;
-
-pub use secrets::is_withheld;
 
 /// Makes each value once in a run, by the digest of its input. A failure is remembered too. Threads that
 /// ask for one key wait for the first of them, and those that ask for other keys do not.
@@ -35,19 +31,12 @@ pub struct Document {
 
 pub type Output = Arc<[Document]>;
 
-/// Where a render may be kept.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Keep {
-    #[default]
-    OnDisk,
-    /// For a render that is needed with its Secrets, or that takes values from one.
-    InMemory,
-}
-
 /// A render that can be looked up before it is done.
 pub trait Job {
     /// A digest of its arguments, and of every file and variable that it reads.
     fn key(&self) -> Key;
+    /// Whether it is given a value from a Secret, or a file that git does not have.
+    fn takes_secrets(&self) -> bool;
     /// What tells its programs from other versions of them; `None` if they do not say.
     fn programs(&self) -> Option<String>;
     fn run(&self) -> OrGap<Output>;
@@ -95,20 +84,19 @@ impl Renders {
         }
     }
 
-    pub fn render(&self, job: &impl Job, keep: Keep) -> OrGap<Output> {
+    pub fn render(&self, job: &impl Job) -> OrGap<Output> {
         let key = job.key();
         let digest = key.digest();
         if let Some(result) = self.outputs.get_cloned(&digest) {
             return result;
         }
 
-        let name = digest.to_hex();
         let disk = self
             .disk
             .as_ref()
-            .filter(|_| keep == Keep::OnDisk && key.is_complete());
-        if let Some(disk) = disk.filter(|it| it.has(&name))
-            && let Some(documents) = job.programs().and_then(|it| disk.read(&name, &it))
+            .filter(|_| key.is_complete() && !job.takes_secrets());
+        if let Some(disk) = disk.filter(|it| it.has(digest))
+            && let Some(documents) = job.programs().and_then(|it| disk.read(digest, &it))
         {
             return Ok(documents.into());
         }
@@ -118,10 +106,9 @@ impl Renders {
             // A file that was saved during the render would leave its output under the old key.
             if let Some(disk) = disk
                 && job.key().digest() == digest
-                && let Some(documents) = secrets::withhold(&output)
                 && let Some(programs) = job.programs()
             {
-                disk.write(&name, &programs, &documents);
+                disk.write(digest, &programs, &output);
             }
             Ok(output)
         })

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::Dialect;
-use super::syntax::{Piece, pieces};
+use crate::source::repo::render::template_syntax::{Piece, pieces};
 
 /// `None` if the template does anything else, or if a parameter is missing or is not text.
 pub fn fill(template: &str, dialect: Dialect, parameters: &Value) -> Option<String> {
     let mut filled = String::new();
-    for piece in pieces(template, dialect) {
+    for piece in pieces(template, dialect.delimiters()) {
         match piece {
             Piece::Text(text) => filled += text,
             Piece::Action(mut words) => {

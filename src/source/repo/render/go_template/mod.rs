@@ -5,7 +5,6 @@
 
 mod lookup;
 mod rewrite;
-mod syntax;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -20,7 +19,7 @@ use crate::model::{Cause, Gap, Place};
 use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
 use crate::system::scratch;
 use crate::text::digest::Digest;
-use crate::text::sensitive;
+use crate::text::secrets::InputValues;
 use crate::yaml::json::{first_document, items};
 
 const DRIVER: &str = include_str!("../../../../../templates/go/out.yaml");
@@ -120,15 +119,16 @@ impl<'a> GoTemplates<'a> {
                 .arg(batch.write_chart().map_err(scratch_failed(place))?);
 
             let summary = "has a template that fails";
-            let secrets = || {
+            let input = || {
+                let mut input = InputValues::default();
                 batch
                     .parameters
                     .iter()
-                    .flat_map(sensitive::in_json)
-                    .collect()
+                    .for_each(|set| input.add_by_path(set));
+                input
             };
             let on_failure = OnFailure::new(summary.to_owned(), place)
-                .hiding(&secrets)
+                .hiding(&input)
                 .reworded(&rewrite::cause_of);
             let output = self.programs.helm(helm, &on_failure)?;
 

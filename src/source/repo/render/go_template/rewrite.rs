@@ -1,11 +1,11 @@
 //! Rewrites a template so that Helm gives what Argo CD or Flux would.
 
 use super::Dialect;
-use super::syntax::{Piece, pieces};
+use crate::source::repo::render::template_syntax::{Piece, pieces};
 
 pub fn for_helm(template: &str, dialect: Dialect) -> String {
     let mut result = String::new();
-    for piece in pieces(template, dialect) {
+    for piece in pieces(template, dialect.delimiters()) {
         match piece {
             // Under other delimiters, a brace is text.
             Piece::Text(text) if dialect == Dialect::ResourceSet => {

@@ -1,6 +1,11 @@
 //! Renders a release of a chart with `helm template`.
 
+mod chart_text;
 mod flags;
+mod questions;
+
+use chart_text::ChartText;
+pub use questions::Questions;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,16 +15,19 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use crate::model::{Gap, KubeVersion};
+use crate::model::{Cause, Gap, KubeVersion, Place};
 use crate::source::repo::fetch::{ChartLoader, Fetcher};
-use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
 use crate::source::repo::graph::{Chart, Release};
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
-    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, scratch_failed,
+    Document, Job, Key, OnFailure, OnceMap, OrGap, Output, Programs, Renders, Versions,
+    printed_nothing, scratch_failed,
 };
 use crate::system::{progress, scratch};
-use crate::text::{paths, sensitive};
+use crate::text::digest::Digest;
+use crate::text::paths;
+use crate::text::secrets::InputValues;
 use crate::yaml;
 use crate::yaml::json::{first_document, items};
 use flags::{Flag, common_flags, read_in_chart};
@@ -40,11 +48,12 @@ impl Job for ReleaseJob<'_> {
             chart,
             patches,
             drops_defaults,
+            replaced,
             ..
         } = self.release;
         let mut key = Key::new();
         key.add(&("helm", chart.title(), chart.local_path()));
-        key.add(&(&self.flags, patches, drops_defaults));
+        key.add(&(&self.flags, patches, drops_defaults, replaced));
         key.add(&(self.helm.programs.allows_remote, self.stubbed.is_some()));
         key.add_contents(&self.directory);
         if let Some(path) = chart.local_path() {
@@ -53,6 +62,10 @@ impl Job for ReleaseJob<'_> {
             key.add(&BTreeSet::from_iter(vendored));
         }
         key
+    }
+
+    fn takes_secrets(&self) -> bool {
+        !self.helm.secrets_of(self.release).is_empty()
     }
 
     fn programs(&self) -> Option<String> {
@@ -82,14 +95,50 @@ impl Job for ReleaseJob<'_> {
 impl ReleaseJob<'_> {
     fn text(&self) -> OrGap<String> {
         let _step = progress::step(format!("rendering {}", self.release.chart.title()));
-        let text = self.helm.template(self);
+        let text = self
+            .helm
+            .template(self)
+            .map_err(|failure| self.without_secrets(failure));
         // A chart may need the named templates or the values of a dependency, which a stub lacks.
         let text = text.map_err(|failure| self.stubbed.clone().map_or(failure, Box::new))?;
+        if text.trim().is_empty() && !self.helm.prints_anything(&self.release.place) {
+            return Err(printed_nothing(
+                "helm",
+                self.release.chart.title(),
+                &self.release.place,
+            ));
+        }
         self.helm.post_render(self.release, text)
+    }
+
+    /// A chart may put a secret into its error in any form, such as base64. So the error that is shown
+    /// comes from a render that was not given it.
+    fn without_secrets(&self, failure: Box<Gap>) -> Box<Gap> {
+        let secrets = self.helm.secrets_of(self.release);
+        if secrets.is_empty() || failure.cause != Cause::ProgramFailed {
+            return failure;
+        }
+        let masked = self.helm.without_secrets(self.release, &secrets);
+        let message = match self
+            .helm
+            .job(&masked)
+            .and_then(|job| self.helm.template(&job))
+        {
+            Err(again) => format!("{} (with stand-ins for its secret values)", again.message),
+            Ok(_) => format!(
+                "helm cannot render {} with its secret values; the error is not shown, since it may quote one",
+                self.release.chart.title()
+            ),
+        };
+        Box::new(Gap {
+            message,
+            ..*failure
+        })
     }
 }
 
 pub struct Helm<'a> {
+    walker: Walker<'a>,
     tree: &'a Tree,
     programs: Arc<Programs>,
     fetcher: Arc<Fetcher>,
@@ -98,17 +147,20 @@ pub struct Helm<'a> {
     version: KubeVersion,
     purpose: Purpose,
     renders: &'a Renders,
+    texts: OnceMap<Arc<ChartText>>,
 }
 
 impl<'a> Helm<'a> {
     pub fn new(
-        tree: &'a Tree,
+        walker: Walker<'a>,
         programs: Arc<Programs>,
         fetcher: Arc<Fetcher>,
         options: &RepoOptions<'a>,
     ) -> Self {
         Self {
-            tree,
+            tree: walker.tree,
+            walker,
+            texts: OnceMap::default(),
             programs,
             fetcher,
             common_flags: common_flags(options),
@@ -119,10 +171,10 @@ impl<'a> Helm<'a> {
     }
 
     /// The release's manifests, with its patches applied.
-    pub fn render(&self, release: &Release, keep: Keep) -> OrGap<Output> {
+    pub fn render(&self, release: &Release) -> OrGap<Output> {
         let job = self.job(release)?;
         // The failure may be that of the same release, which another object asked for first.
-        self.renders.render(&job, keep).map_err(|mut gap| {
+        self.renders.render(&job).map_err(|mut gap| {
             gap.place = release.place.clone();
             gap
         })
@@ -146,6 +198,35 @@ impl<'a> Helm<'a> {
             loader.directory_of(&release.chart)?,
             loader.stubbed.into_iter().next(),
         ))
+    }
+
+    /// The templates of a chart and of its dependencies.
+    pub fn text_of(&self, release: &Release) -> OrGap<Arc<ChartText>> {
+        self.texts.insert_cloned(Digest::of(&release.chart), |_| {
+            let text = ChartText::read(&self.load(release)?.0);
+            text.map(Arc::new).map_err(scratch_failed(&release.place))
+        })
+    }
+
+    /// A chart may well print nothing, when all of it is turned off. This tells that from a broken helm.
+    fn prints_anything(&self, place: &Place) -> bool {
+        let write_chart = || {
+            let chart = scratch::directory()?;
+            fs::create_dir(chart.join("templates"))?;
+            fs::write(
+                chart.join("Chart.yaml"),
+                "{apiVersion: v2, name: any, version: 0.0.0}",
+            )?;
+            fs::write(chart.join("templates/any.yaml"), "kind: Any").map(|()| chart)
+        };
+        write_chart().is_ok_and(|chart| {
+            let mut helm = Command::new("helm");
+            helm.args(["template", "any"]).arg(chart);
+            let output = self
+                .programs
+                .helm(helm, &OnFailure::new(String::new(), place));
+            output.is_ok_and(|text| text.contains("Any"))
+        })
     }
 
     fn job<'j>(&'j self, release: &'j Release) -> OrGap<ReleaseJob<'j>> {
@@ -183,9 +264,9 @@ impl<'a> Helm<'a> {
         );
 
         let summary = format!("helm cannot render {}", release.chart.title());
-        let secrets = || self.secrets_of(release, directory);
+        let input = || self.input_values(release, directory);
         self.programs
-            .helm(helm, &OnFailure::new(summary, place).hiding(&secrets))
+            .helm(helm, &OnFailure::new(summary, place).hiding(&input))
     }
 
     /// The chart, or a mirror of it without the files that must not count.
@@ -201,12 +282,17 @@ impl<'a> Helm<'a> {
         {
             emptied.push(SCHEMA);
         }
-        if emptied.is_empty() {
+        let replaced = release
+            .replaced
+            .iter()
+            .map(|(file, text)| (file.as_str(), text.as_str()));
+        let replacements: Replacements = replaced
+            .chain(emptied.into_iter().map(|file| (file, "{}")))
+            .map(|(file, text)| (chart.join(file), Replacement::Text(text.to_owned())))
+            .collect();
+        if replacements.is_empty() {
             return Ok(chart.to_owned());
         }
-
-        let empty = |file| (chart.join(file), Replacement::Text("{}".to_owned()));
-        let replacements: Replacements = emptied.into_iter().map(empty).collect();
         Ok(Mirror::new(chart, &replacements)?.path_of(chart))
     }
 
@@ -217,8 +303,14 @@ impl<'a> Helm<'a> {
 
         let body = json!({"resources": ["chart.yaml"], "patches": release.patches});
         let summary = format!("the post-renderer of {} fails", release.chart.title());
-        let secrets = || [sensitive::in_yaml(&text), sensitive::in_json(&body)].concat();
-        let on_failure = OnFailure::new(summary, &release.place).hiding(&secrets);
+        let input = || {
+            let mut input = InputValues::default();
+            input.secrets = self.secrets_of(release);
+            input.add_manifests(&text);
+            input.add_manifest(&body);
+            input
+        };
+        let on_failure = OnFailure::new(summary, &release.place).hiding(&input);
         self.programs
             .kustomize_in_scratch(&body, &[("chart.yaml", &text)], &on_failure)
     }

@@ -3,6 +3,7 @@
 //! Beside each helmfile it has a template that renders the original and filters the result. Only
 //! those are given to helmfile, and they name only each other, by a suffix that no repo can know.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io, iter};
 
@@ -26,6 +27,8 @@ pub struct FilteredCopy {
     /// The chart that every release is given.
     pub chart: PathBuf,
     pub variables: Variables,
+    /// The programs among the repo's files.
+    programs: Vec<PathBuf>,
 }
 
 impl FilteredCopy {
@@ -40,7 +43,13 @@ impl FilteredCopy {
         let suffix = format!(".{random}.gotmpl");
 
         let (mut replacements, mut variables) = (Replacements::new(), Variables::default());
+        let mut programs = Vec::new();
         for entry in walker.everything_in(top, None) {
+            let real = real_top.join(paths::below(top, &entry.path).unwrap_or_default());
+            if entry.kind.is_file() && is_program(&real) {
+                programs.push(real);
+                continue;
+            }
             let is_text = EXTENSIONS.iter().any(|it| entry.path.ends_with(it));
             let Some(original) = is_text
                 .then(|| walker.tree.read_if_file(&entry.path))
@@ -48,7 +57,6 @@ impl FilteredCopy {
             else {
                 continue;
             };
-            let real = real_top.join(paths::below(top, &entry.path).unwrap_or_default());
             let is_template = entry.path.ends_with(".gotmpl");
 
             let mut text = original.clone();
@@ -73,6 +81,7 @@ impl FilteredCopy {
             suffix,
             chart,
             variables,
+            programs,
         })
     }
 
@@ -81,15 +90,46 @@ impl FilteredCopy {
         self.mirror.path_of(&with_suffix(real, &self.suffix))
     }
 
-    /// The repo and its mirror.
-    pub fn directories(&self) -> [PathBuf; 2] {
-        [self.top.clone(), self.mirror.path_of(&self.top)]
+    /// The mirror, and the repo without its programs. helmfile may need the system's loader to start,
+    /// and that runs any program which it can read.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        let (mut readable, mut waiting) =
+            (vec![self.mirror.path_of(&self.top)], vec![self.top.clone()]);
+        while let Some(path) = waiting.pop() {
+            if self
+                .programs
+                .iter()
+                .any(|program| program.starts_with(&path))
+            {
+                let entries = fs::read_dir(path).into_iter().flatten().flatten();
+                waiting.extend(
+                    entries
+                        .map(|entry| entry.path())
+                        .filter(|path| !path.is_symlink()),
+                );
+            } else {
+                readable.push(path);
+            }
+        }
+        readable
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
     }
 
     /// helmfile's output or error, with the real files in place of their copies.
     pub fn restore_paths(&self, text: &str) -> String {
         self.mirror.restore_paths(text).replace(&self.suffix, "")
     }
+}
+
+fn is_program(file: &Path) -> bool {
+    let mut start = [0; 4];
+    fs::File::open(file)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"\x7fELF"
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

@@ -7,15 +7,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use crate::model::Place;
+use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::Walker;
+use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{
     OnFailure, OnceMap, OrGap, Programs, Renders, error_text, not_installed, scratch_failed,
 };
+use crate::source::repo::scan::files_named_in;
 use crate::system::sandbox::{self, Access};
 use crate::system::scratch;
 use crate::text::digest::Digest;
-use crate::text::{paths, sensitive};
+use crate::text::paths;
+use crate::text::secrets::{InputValues, Secrets};
 use copy::FilteredCopy;
 
 /// Where a program's loader and libraries are.
@@ -26,6 +29,24 @@ const SYSTEM_LIBRARIES: [&str; 5] = [
     "/usr/lib64",
     "/etc/ld.so.cache",
 ];
+
+/// How Go's parsers of YAML and of templates report text that no environment or secret could mend.
+const SYNTAX_ERRORS: [&str; 11] = [
+    ": yaml: ",
+    ": unexpected ",
+    ": unclosed ",
+    ": unterminated ",
+    ": missing value for ",
+    ": bad character ",
+    ": bad number syntax",
+    ": undefined variable ",
+    "\" not defined",
+    "Cannot concat type",
+    "cannot unmarshal",
+];
+
+const UNCONFINED_HELP: &str = "on Linux, put the real `helmfile` and `helm` on PATH, and no wrapper; \
+    or, if you trust the repo to run commands, pass `--unconfined-helmfile`";
 
 /// What templates get for the environment variables that they read. It is never the run's own.
 #[derive(Clone, Copy, Hash, PartialEq)]
@@ -67,16 +88,18 @@ pub struct Helmfile<'a> {
     walker: Walker<'a>,
     programs: Arc<Programs>,
     renders: &'a Renders,
+    may_run_unconfined: bool,
     /// By the top of the checkout that each mirrors.
     copies: OnceMap<Arc<FilteredCopy>>,
 }
 
 impl<'a> Helmfile<'a> {
-    pub fn new(walker: Walker<'a>, programs: Arc<Programs>, renders: &'a Renders) -> Self {
+    pub fn new(walker: Walker<'a>, programs: Arc<Programs>, options: &RepoOptions<'a>) -> Self {
         Self {
             walker,
             programs,
-            renders,
+            renders: options.renders,
+            may_run_unconfined: options.unconfined_helmfile,
             copies: OnceMap::default(),
         }
     }
@@ -107,15 +130,42 @@ impl<'a> Helmfile<'a> {
                     home: scratch::directory().map_err(scratch_failed(&place))?,
                     copy: self.copy(file)?,
                     query,
+                    may_run_unconfined: self.may_run_unconfined,
                     programs: &self.programs,
                     place: &place,
                     run_directory: tree.root(),
-                    secrets: &|| sensitive::in_yaml(&tree.read(file).unwrap_or_default()),
+                    input: &|| self.input_values(file),
                 };
 
                 let output = call.build(&directory.join(paths::file_name(file)))?;
                 Ok(call.copy.restore_paths(&output).into())
             })
+    }
+
+    /// What is in the files that a helmfile names, and that git does not have.
+    pub fn secrets(&self, file: &str) -> Secrets {
+        self.walker
+            .secrets_in(self.named_files(file).iter().map(String::as_str))
+    }
+
+    fn named_files(&self, file: &str) -> Vec<String> {
+        let (tree, directory) = (self.walker.tree, paths::parent(file).to_owned());
+        files_named_in(tree, &tree.read(file).unwrap_or_default(), &[directory])
+    }
+
+    fn input_values(&self, file: &str) -> InputValues {
+        let mut input = InputValues::default();
+        input.secrets = self.secrets(file);
+        for path in self
+            .named_files(file)
+            .iter()
+            .map(String::as_str)
+            .chain([file])
+        {
+            input.add_name(path);
+            input.add_manifests(&self.walker.tree.read_if_file(path).unwrap_or_default());
+        }
+        input
     }
 
     fn copy(&self, file: &str) -> OrGap<Arc<FilteredCopy>> {
@@ -157,10 +207,11 @@ struct Call<'a> {
     home: PathBuf,
     copy: Arc<FilteredCopy>,
     query: &'a Query<'a>,
+    may_run_unconfined: bool,
     programs: &'a Programs,
     place: &'a Place,
     run_directory: &'a Path,
-    secrets: &'a (dyn Fn() -> Vec<String> + Sync),
+    input: &'a (dyn Fn() -> InputValues + Sync),
 }
 
 impl Call<'_> {
@@ -195,9 +246,19 @@ impl Call<'_> {
             (result.is_ok() || [&self.helmfile, &self.helm].into_iter().all(starts))
                 .then_some(result)
         });
-        confined
-            .map_err(scratch_failed(self.place))?
-            .unwrap_or_else(build)
+        match confined.flatten() {
+            Some(result) => result,
+            None if self.may_run_unconfined => build(),
+            None => Err(Box::new(Gap::not_visible(
+                Cause::NotSupported,
+                format!(
+                    "helmfile was not run on {}, because it cannot be confined here",
+                    self.query.file
+                ),
+                UNCONFINED_HELP,
+                self.place.clone(),
+            ))),
+        }
     }
 
     fn run(&self, command: Command) -> OrGap<String> {
@@ -209,13 +270,24 @@ impl Call<'_> {
             cause_of(&error_text::summarize(
                 &self.copy.restore_paths(error),
                 self.run_directory,
-                Vec::new(),
+                &InputValues::default(),
             ))
         };
         let on_failure = OnFailure::new(summary, self.place)
-            .hiding(self.secrets)
+            .hiding(self.input)
             .reworded(&reword);
-        self.programs.run("helmfile", [command], &on_failure)
+        self.programs
+            .run("helmfile", [command], &on_failure)
+            .map_err(|mut gap| {
+                if SYNTAX_ERRORS
+                    .iter()
+                    .any(|words| gap.message.contains(words))
+                {
+                    gap.cause = Cause::InvalidManifest;
+                    gap.help = "fix the file, or add it to `exclude`".to_owned();
+                }
+                gap
+            })
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -259,7 +331,8 @@ impl Call<'_> {
         run.extend([self.helmfile.clone(), self.helm.clone()]);
         Access {
             run,
-            read: self.copy.directories().into(),
+            read: self.copy.readable(),
+            list: self.copy.top().to_owned(),
             write: vec![
                 self.home.clone(),
                 self.copy.chart.clone(),

@@ -3,10 +3,12 @@
 use super::prepare::{Prepared, place_of};
 use crate::decode::{self, DeployerKind, syntax};
 use crate::model::names::is_namespace;
-use crate::model::{Cause, Gap, Reach};
+use crate::model::{Cause, Gap, LOCAL_CONFIG, Reach};
 use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
-use crate::text::{paths, sensitive};
+use crate::text::paths;
+use crate::text::secrets::{InputValues, Secrets};
+use crate::yaml;
 
 /// The path and text of each file that kustomize reads as YAML.
 fn yaml_files<'p>(
@@ -100,18 +102,38 @@ fn reach(tree: &Tree, prepared: &Prepared, deployers: &[DeployerKind]) -> Reach 
 }
 
 /// The values that kustomize must not repeat in an error.
-pub fn secrets(tree: &Tree, prepared: &Prepared, build: &Build) -> Vec<String> {
-    let mut secrets = sensitive::in_json(&build.edits.clone().into());
+pub fn input_values(walker: &Walker, prepared: &Prepared, build: &Build) -> InputValues {
+    let mut input = InputValues::default();
+    input.secrets = walker.secrets_in(prepared.named.iter().map(String::as_str));
+    input.secrets.add(&build.secrets);
+    input.add_manifest(&build.edits.clone().into());
     for path in &prepared.named {
-        let text = tree.read_if_file(path).unwrap_or_default();
-        if prepared.secret_files.contains(path) {
-            secrets.extend(sensitive::in_lines(&text));
+        let text = walker.tree.read_if_file(path);
+        match text {
+            Some(text) if prepared.secret_files.contains(path) => {
+                input.secrets.add(&Secrets::in_text(&text))
+            }
             // `files: [KEY=value]` is a slip for `literals`, and its value is then taken for a file.
-            let name = paths::file_name(path);
-            secrets.extend((!tree.is_file(path) && !name.contains('.')).then(|| name.to_owned()));
-        } else {
-            secrets.extend(sensitive::in_yaml(&text));
+            None if prepared.secret_files.contains(path)
+                && !paths::file_name(path).contains('.') =>
+            {
+                input.secrets.add(&Secrets::in_text(paths::file_name(path)))
+            }
+            _ => input.add_manifests(&text.unwrap_or_default()),
         }
+        input.add_name(path);
     }
-    secrets
+    input
+}
+
+/// Whether some resource is a manifest that a build should print.
+pub fn lists_manifests(tree: &Tree, prepared: &Prepared) -> bool {
+    let is_printed = |document: &yaml::Document| {
+        document.looks_like_manifest() && !document.text.contains(LOCAL_CONFIG)
+    };
+    let mut texts = prepared
+        .resources
+        .iter()
+        .filter_map(|path| tree.read_if_file(path));
+    texts.any(|text| yaml::documents(&text).iter().any(is_printed))
 }

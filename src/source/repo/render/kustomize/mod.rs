@@ -1,5 +1,6 @@
 //! Builds a kustomization, and traces each object of the output to its file.
 
+mod charts;
 mod diagnose;
 mod edit;
 mod inputs;
@@ -21,11 +22,12 @@ use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
-    Document, Job, Keep, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, error_text,
-    scratch_failed, write_kustomization,
+    Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, error_text,
+    printed_nothing, scratch_failed, write_kustomization,
 };
 use crate::source::repo::scan::Kustomization;
 use crate::system::{progress, scratch};
+use crate::text::secrets::InputValues;
 use crate::yaml;
 
 /// Whether kustomize is asked to annotate each object with the file that it came from.
@@ -53,6 +55,11 @@ impl Job for BuildJob<'_> {
         inputs::key_of(self.kustomize.walker.tree, self.prepared)
     }
 
+    fn takes_secrets(&self) -> bool {
+        let files = self.prepared.named.iter().map(String::as_str);
+        !self.build.secrets.is_empty() || !self.kustomize.walker.secrets_in(files).is_empty()
+    }
+
     fn programs(&self) -> Option<String> {
         let Kustomize {
             programs, renders, ..
@@ -68,6 +75,12 @@ impl Job for BuildJob<'_> {
         let built = self
             .kustomize
             .build(self.build, self.prepared, Origins::Annotated)?;
+        if built.text.trim().is_empty()
+            && diagnose::lists_manifests(self.kustomize.walker.tree, self.prepared)
+        {
+            let (what, place) = (&self.prepared.directory, &self.prepared.place);
+            return Err(printed_nothing("kustomize", what, place));
+        }
         let traced = |document: &yaml::Document| Document {
             text: document.text.to_owned(),
             file: built.source_file(document, self.kustomize.walker.tree, self.prepared),
@@ -106,22 +119,17 @@ impl<'a> Kustomize<'a> {
         let mut top = Kustomization::load(self.walker.tree, &build.directory)
             .unwrap_or_else(|| Kustomization::empty(self.walker.tree, &build.directory));
         edit::merge(&mut top.body, &build.edits);
-
-        let is_edited = !build.edits.is_empty();
-        prepare::prepare(&self.walker, &self.fetcher, self.purpose, top, is_edited)
+        prepare::prepare(&self.walker, &self.fetcher, self.purpose, top, build)
     }
 
     /// The output without the parts that `prepared` left out, and with origin annotations.
-    pub fn render(&self, build: &Build, prepared: &Prepared, keep: Keep) -> OrGap<Output> {
+    pub fn render(&self, build: &Build, prepared: &Prepared) -> OrGap<Output> {
         refuse_outside_paths(self.walker.tree, prepared)?;
-        self.renders.render(
-            &BuildJob {
-                kustomize: self,
-                build,
-                prepared,
-            },
-            keep,
-        )
+        self.renders.render(&BuildJob {
+            kustomize: self,
+            build,
+            prepared,
+        })
     }
 
     /// The output as the user's own build would print it. It is an error if any part is left out.
@@ -162,17 +170,19 @@ impl<'a> Kustomize<'a> {
         }
 
         let summary = format!("kustomize cannot build {}", prepared.directory);
-        let secrets = || diagnose::secrets(tree, prepared, build);
+        let input = || diagnose::input_values(&self.walker, prepared, build);
         let flags = flags(prepared, origins);
         // A failure must name the user's files, and not those of the mirror.
         let with_real_paths = |error: &str| match &mirror {
-            Some(mirror) => {
-                error_text::summarize(&mirror.restore_paths(error), tree.root(), Vec::new())
-            }
+            Some(mirror) => error_text::summarize(
+                &mirror.restore_paths(error),
+                tree.root(),
+                &InputValues::default(),
+            ),
             None => error.to_owned(),
         };
         let on_failure = OnFailure::new(summary, place)
-            .hiding(&secrets)
+            .hiding(&input)
             .reworded(&with_real_paths);
         let text = self.programs.kustomize(&directory, &flags, &on_failure)?;
         Ok(Built { text, directory })

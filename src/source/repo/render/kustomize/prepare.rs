@@ -10,11 +10,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::charts::{chart_of, refuse_flags, release_of};
 use super::edit;
+use crate::model::header::has_header;
 use crate::model::{Cause, Doubt, DoubtCause, Gap, Place};
 use crate::source::repo::fetch::{ChartLoader, Fetcher, REMOTE_HELP};
 use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
-use crate::source::repo::graph::{Chart, RemoteChart};
+use crate::source::repo::graph::{Build, Release};
 use crate::source::repo::options::Purpose;
 use crate::source::repo::scan::{Kustomization, is_remote};
 use crate::system::secrets::redact;
@@ -24,6 +26,7 @@ use crate::yaml::json::{items, text, text_or_empty};
 
 /// The directory of a mirror in which a kustomization finds its charts.
 const CHART_HOME: &str = ".pdbops-charts";
+const PLANNED_OUTPUT: &str = ".pdbops-planned.yaml";
 const PLUGIN_HELP: &str = "pdbops never runs plugins; pipe your own build to `pdbops COMMAND -`";
 
 pub struct Prepared {
@@ -57,7 +60,8 @@ pub struct Prepared {
     /// The output directories that it includes.
     pub generated: Vec<String>,
     pub needs_helm: bool,
-    pub charts: Vec<Chart>,
+    /// The entries of `helmCharts`.
+    pub charts: Vec<Release>,
     /// Each kustomization of the build, as kustomize gets it.
     pub kustomizations: Vec<Kustomization>,
 }
@@ -72,18 +76,19 @@ impl Prepared {
     }
 }
 
-/// `is_edited` says that `top` already differs from its file.
+/// `top` is the kustomization of `build`, with its edits made.
 pub fn prepare(
     walker: &Walker,
     fetcher: &Fetcher,
     purpose: Purpose,
     top: Kustomization,
-    is_edited: bool,
+    build: &Build,
 ) -> Prepared {
     let mut preparer = Preparer {
         walker,
         fetcher,
         purpose,
+        build,
         visited: HashMap::new(),
         namespace: None,
         prepared: Prepared {
@@ -107,7 +112,7 @@ pub fn prepare(
             kustomizations: Vec::new(),
         },
     };
-    preparer.visit(top, is_edited);
+    preparer.visit(top, !build.edits.is_empty());
     preparer.prepared
 }
 
@@ -115,6 +120,7 @@ struct Preparer<'a> {
     walker: &'a Walker<'a>,
     fetcher: &'a Fetcher,
     purpose: Purpose,
+    build: &'a Build,
     /// For each real directory, whether its kustomization or one that it includes differs. That
     /// is `None` while it is being visited.
     visited: HashMap<PathBuf, Option<bool>>,
@@ -123,7 +129,7 @@ struct Preparer<'a> {
     prepared: Prepared,
 }
 
-impl Preparer<'_> {
+impl<'a> Preparer<'a> {
     /// Returns whether this kustomization had to be replaced.
     fn visit(&mut self, mut kustomization: Kustomization, is_edited: bool) -> bool {
         let Ok(real) = self.walker.tree.real(&kustomization.directory) else {
@@ -222,7 +228,21 @@ impl Preparer<'_> {
         for entry in entries.collect::<Vec<_>>() {
             if !is_remote(&entry) {
                 let path = kustomization.path_of(&entry);
-                if self.walker.is_output(&path) && !self.walker.tree.absolute(&path).exists() {
+                if let Some(text) = self.planned_output_at(&path) {
+                    // The first entry stands for all of the output.
+                    let replacement = Replacement::Text(text.to_owned());
+                    match self
+                        .prepared
+                        .replacements
+                        .insert(real.join(PLANNED_OUTPUT), replacement)
+                    {
+                        None => {
+                            edit::replace_entry(&mut kustomization.body, &entry, PLANNED_OUTPUT)
+                        }
+                        Some(_) => edit::remove_entry(&mut kustomization.body, &entry),
+                    }
+                } else if self.walker.is_output(&path) && !self.walker.tree.absolute(&path).exists()
+                {
                     edit::remove_entry(&mut kustomization.body, &entry);
                 }
             } else if !self.fetcher.is_enabled() {
@@ -239,6 +259,19 @@ impl Preparer<'_> {
                 self.use_cached_base(kustomization, &entry, real);
             }
         }
+    }
+
+    /// The planned output, if this is its directory or a generated file in it. A kustomization that a
+    /// person has written there is built like any other.
+    fn planned_output_at(&self, path: &str) -> Option<&'a str> {
+        let (out, text) = self.build.planned_output.as_ref()?;
+        let is_hand_written = Kustomization::load(self.walker.tree, path).is_some()
+            || self
+                .walker
+                .tree
+                .read_if_file(path)
+                .is_some_and(|text| !has_header(&text));
+        (paths::contains(out, path) && !is_hand_written).then_some(text)
     }
 
     fn use_cached_base(&mut self, kustomization: &mut Kustomization, url: &str, real: &Path) {
@@ -297,8 +330,12 @@ impl Preparer<'_> {
                 stubbed: Vec::new(),
             };
             let chart = chart_of(tree, kustomization, &entry);
-            self.prepared.charts.push(chart.clone());
-            let directory = match loader.directory_of(&chart) {
+            self.prepared
+                .charts
+                .push(release_of(&chart, kustomization, &entry, loader.place));
+            let directory = match refuse_flags(&entry, loader.place)
+                .and_then(|()| loader.directory_of(&chart))
+            {
                 Ok(directory) => directory,
                 Err(gap) => {
                     let namespace = self.namespace.as_deref().or(entry["namespace"].as_str());
@@ -362,27 +399,5 @@ fn external_plugin(tree: &Tree, kustomization: &Kustomization, entry: &str) -> O
     configs.into_iter().find(|config| {
         let api_version = config["apiVersion"].as_str();
         api_version.is_some_and(|version| version != "builtin")
-    })
-}
-
-/// The chart that an entry of `helmCharts` names. A copy in the repo comes first; kustomize keeps
-/// one that it has downloaded at `NAME` or at `NAME-VERSION/NAME`.
-fn chart_of(tree: &Tree, kustomization: &Kustomization, entry: &Value) -> Chart {
-    let name = text_or_empty(&entry["name"]);
-    let version = text_or_empty(&entry["version"]);
-
-    let unversioned = kustomization.chart_path(entry);
-    let versioned = format!("{unversioned}-{version}/{name}");
-    for path in [unversioned, versioned] {
-        if tree.is_chart(&path) {
-            return Chart::Local(path);
-        }
-    }
-
-    Chart::Remote(RemoteChart {
-        repository: text_or_empty(&entry["repo"]).to_owned(),
-        name: name.to_owned(),
-        version: version.to_owned(),
-        plain_http: false,
     })
 }

@@ -216,14 +216,12 @@ fn application(set: Set, mut filled: Value) -> OrGap<GitOpsObject> {
     {
         spec["destination"]["name"] = cluster.name.clone().into();
     }
-    Ok(GitOpsObject {
-        meta: Meta {
-            kind: "Application".into(),
-            name: name.into(),
-            ..set.object.meta.clone()
-        },
-        body: spec,
-    })
+    let meta = Meta {
+        kind: "Application".into(),
+        name: name.into(),
+        ..set.object.meta.clone()
+    };
+    Ok(GitOpsObject::new(meta, spec))
 }
 
 /// The target for Applications that cannot be listed. The template may still say where they go.

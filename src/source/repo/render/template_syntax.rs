@@ -1,7 +1,5 @@
 //! Splits a Go template into text and actions, and an action into words. It checks nothing.
 
-use super::Dialect;
-
 pub enum Piece<'t> {
     Text(&'t str),
     /// What is between the delimiters, in words that join to the same text again.
@@ -10,8 +8,7 @@ pub enum Piece<'t> {
     Unclosed(&'t str),
 }
 
-pub fn pieces(template: &str, dialect: Dialect) -> Vec<Piece<'_>> {
-    let (open, close) = dialect.delimiters();
+pub fn pieces<'t>(template: &'t str, (open, close): (&str, &str)) -> Vec<Piece<'t>> {
     let mut pieces = Vec::new();
     let mut rest = template;
     while let Some((text, action)) = rest.split_once(open) {

@@ -1,0 +1,92 @@
+//! What a repo has outside every environment that its config names. That is not checked, and a clean
+//! report would seem to cover it. A workload that moves there would seem to be gone.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::environments;
+use super::load::Loaded;
+use super::project::Project;
+use crate::engine::environment::Stray;
+use crate::source::Found;
+use crate::source::repo::scan::Input;
+use crate::text::{paths, words};
+
+/// How many a warning lists.
+const MOST_NAMED: usize = 10;
+
+/// For a run over the whole repo. It renders nothing.
+pub fn warn(project: &Project, loaded: &[Loaded]) -> Result<()> {
+    let is_whole_repo = project.request.env.is_none() && project.reads(&project.config_dir);
+    if !is_whole_repo || !project.has_named_environments() {
+        return Ok(());
+    }
+
+    let repo = project.repo();
+    let (mut charts, mut others) = (Vec::new(), Vec::new());
+    for (input, files) in outside(project, loaded.iter().map(|loaded| &loaded.found))? {
+        match input {
+            Input::Chart(path) => charts.push(path),
+            _ if files.iter().any(|file| repo.has_workload(file)) => {
+                others.push(input.path().to_owned())
+            }
+            _ => {}
+        }
+    }
+    if !charts.is_empty() {
+        tracing::warn!(
+            help = "in pdbops.yaml, list each under an environment's `charts`, or under `exclude`",
+            "no environment has these charts, so they are not checked: {}",
+            words::list(charts)
+        );
+    }
+    if !others.is_empty() {
+        let more = others.split_off(others.len().min(MOST_NAMED)).len();
+        others.extend((more > 0).then(|| format!("{more} more")));
+        tracing::warn!(
+            help = "in pdbops.yaml, add each to an environment's `paths`, or to `exclude`",
+            "no environment has the workloads in these paths, so they are not checked: {}",
+            words::list(others)
+        );
+    }
+    Ok(())
+}
+
+/// For when a deletion hangs on it. It takes reading every environment, and rendering what is left.
+pub fn read(project: &Project) -> Result<Vec<Stray>> {
+    let repo = project.repo();
+    let all = environments::read_every_named(project)?;
+    let stray = |(input, _): (Input, _)| Stray {
+        objects: repo.subjects_in(&input),
+        path: input.path().to_owned(),
+    };
+    Ok(outside(project, all.iter())?
+        .into_iter()
+        .map(stray)
+        .collect())
+}
+
+/// Each with the files that it is made of.
+fn outside<'f>(
+    project: &Project,
+    environments: impl Iterator<Item = &'f Found>,
+) -> Result<Vec<(Input, Vec<String>)>> {
+    let (mut accounted, listed) = (HashSet::new(), environments::paths_of_every_named(project));
+    for found in environments {
+        accounted.extend(found.inputs().map(|(input, _)| input.path()));
+        accounted.extend(
+            found
+                .deployed
+                .iter()
+                .flat_map(|deployed| deployed.reached()),
+        );
+    }
+    let mut all = project.repo().standalone_inputs(&project.config_dir)?;
+    all.retain(|(input, _)| {
+        let is_listed = !matches!(input, Input::Chart(_))
+            && paths::ancestors(input.path()).any(|path| listed.contains(path));
+        !is_listed && !accounted.contains(input.path())
+    });
+    Ok(all)
+}

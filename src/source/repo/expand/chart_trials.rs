@@ -1,0 +1,200 @@
+//! Doubts a render whose chart could give a cluster other workloads, autoscalers or budgets: because it
+//! reads a value that is not known, or asks the cluster something.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::unknown_sizes::differs;
+use crate::model::{Doubt, DoubtCause};
+use crate::source::repo::graph::{Progress, Reading, Release, Root, Target, is_placeholder};
+use crate::source::repo::render::{Questions, Reader};
+use crate::text::secrets::visit_leaves;
+use crate::yaml::json::fields;
+
+/// Besides these, the kinds of `kinds` and those of deployers bear on budgets.
+const KINDS_THAT_MATTER: &str = "Deployment StatefulSet ReplicaSet ReplicationController Rollout Canary List \
+    HorizontalPodAutoscaler ScaledObject HTTPScaledObject PodDisruptionBudget ZoneAwarePodDisruptionBudget";
+
+/// Up to so many APIs are each tried by themselves, and not only all together.
+const MOST_APIS_TRIED: usize = 6;
+
+pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
+    let doubt = match &target.root {
+        Some(Root::Release(release)) if target.unknown_values.is_none() => {
+            of_release(reader, release, &target.alternatives, Some(reading))
+        }
+        _ => reading
+            .inner_releases
+            .iter()
+            .find_map(|release| of_release(reader, release, &[], None)),
+    };
+    if let Some(doubt) = doubt {
+        reading.doubt(doubt);
+    }
+}
+
+/// `usual` is the release's reading, if it has been rendered by itself.
+fn of_release(
+    reader: &Reader,
+    release: &Release,
+    alternatives: &[Root],
+    usual: Option<&Reading>,
+) -> Option<Arc<Doubt>> {
+    let doubt = |cause, problem: &str| {
+        let reason = format!("the chart {} {problem}", release.chart.title());
+        Some(Doubt::new(cause, reason, &release.place))
+    };
+    let text = match reader.renderer.helm.text_of(release) {
+        Ok(text) => text,
+        // A kustomization has a gap of its own for a chart that it has left out.
+        Err(gap) => return usual.map(|_| gap.doubt(DoubtCause::AsksCluster)),
+    };
+    let given = release.given_values(reader.tree());
+    let unknown = unknown_paths(reader, &given, alternatives);
+    if unknown.is_empty() && !text.may_ask_cluster() && !given.to_string().contains("{{") {
+        return None;
+    }
+    let questions = Questions::of(&text, &given, &|kind| matters(reader, kind));
+
+    if let Some(path) = unknown.iter().find(|path| questions.reads(path)) {
+        let problem = format!(
+            "reads the value `{}`, which is not known here",
+            path.join(".")
+        );
+        return doubt(DoubtCause::UnknownValue, &problem);
+    }
+    if let Some(kind) = questions
+        .looked_up
+        .as_ref()
+        .filter(|_| makes_lookup(reader, release, &questions))
+    {
+        let what = if kind.is_empty() { "an object" } else { kind };
+        return doubt(
+            DoubtCause::AsksCluster,
+            &format!("looks up {what} in the cluster"),
+        );
+    }
+
+    let mut trials = trials(release, &questions).into_iter().peekable();
+    trials.peek()?;
+    let alone;
+    let usual = match usual {
+        Some(reading) => reading,
+        None => {
+            alone = reader.read(&release.clone().into());
+            &alone
+        }
+    };
+    let (_, when) = trials.find(|(trial, _)| differs(&reader.read(trial), usual))?;
+    doubt(
+        DoubtCause::AsksCluster,
+        &format!("gives other workloads or budgets {when}"),
+    )
+}
+
+fn matters(reader: &Reader, kind: &str) -> bool {
+    let decoder = reader.decoder;
+    KINDS_THAT_MATTER
+        .split_whitespace()
+        .any(|known| known == kind)
+        || decoder
+            .kinds
+            .iter()
+            .any(|definition| definition.kind == kind)
+        || decoder
+            .deployers
+            .iter()
+            .any(|deployer| deployer.kind == kind)
+}
+
+/// The values that stand in for others, and those that differ in an alternative.
+fn unknown_paths(reader: &Reader, given: &Value, alternatives: &[Root]) -> BTreeSet<Vec<String>> {
+    let mut paths = BTreeSet::new();
+    visit_leaves(given, &mut Vec::new(), &mut |path, leaf| {
+        if is_placeholder(leaf) && path.first() != Some(&"sops") {
+            paths.insert(path.iter().map(|key| (*key).to_owned()).collect());
+        }
+    });
+    for alternative in alternatives {
+        if let Root::Release(other) = alternative {
+            add_differences(given, &other.given_values(reader.tree()), &[], &mut paths);
+        }
+    }
+    paths
+}
+
+fn add_differences(a: &Value, b: &Value, path: &[String], paths: &mut BTreeSet<Vec<String>>) {
+    if a.is_object() && b.is_object() {
+        for (key, _) in fields(a)
+            .chain(fields(b))
+            .filter(|(key, _)| a[key] != b[key])
+        {
+            add_differences(
+                &a[key],
+                &b[key],
+                &[path, std::slice::from_ref(key)].concat(),
+                paths,
+            );
+        }
+    } else if a != b {
+        paths.insert(path.to_vec());
+    }
+}
+
+/// Most lookups are behind a value that is off.
+fn makes_lookup(reader: &Reader, release: &Release, questions: &Questions) -> bool {
+    questions.without_lookups.clone().is_none_or(|replaced| {
+        let trial = Release {
+            replaced,
+            ..release.clone()
+        };
+        reader.read(&trial.into()).progress != Progress::Read
+    })
+}
+
+/// The release as other clusters would have it rendered, each with the end of a sentence that says which.
+fn trials(release: &Release, questions: &Questions) -> Vec<(Root, String)> {
+    // Helm lists Kubernetes' own groups by itself, and a deployer's list replaces the cluster's.
+    let is_known = |api: &&String| {
+        let is_own_group = api
+            .split('/')
+            .next()
+            .is_some_and(|group| !group.contains('.'));
+        !release.api_versions.is_empty() || (is_own_group && api.matches('/').count() == 1)
+    };
+    let apis: Vec<String> = questions
+        .apis
+        .iter()
+        .filter(|api| !is_known(api))
+        .cloned()
+        .collect();
+    let mut sets: Vec<Vec<String>> = apis
+        .iter()
+        .take(MOST_APIS_TRIED)
+        .map(|api| vec![api.clone()])
+        .collect();
+    sets.extend((apis.len() > 1).then_some(apis));
+
+    let with_apis = |api_versions: Vec<String>| {
+        let when = format!("if the cluster serves {}", api_versions.join(" and "));
+        (
+            Release {
+                api_versions,
+                ..release.clone()
+            }
+            .into(),
+            when,
+        )
+    };
+    let mut trials: Vec<(Root, String)> = sets.into_iter().map(with_apis).collect();
+    if questions.asks_if_upgrade {
+        let upgrade = Release {
+            is_upgrade: true,
+            ..release.clone()
+        };
+        trials.push((upgrade.into(), "on an upgrade".to_owned()));
+    }
+    trials
+}
