@@ -92,7 +92,14 @@ fn may_be_shown(line: &similar::Change<&str>, change: &Change) -> bool {
             .rfind(|document| document.lines_before as usize <= number);
         own.is_some_and(|document| first_document(document.text)["kind"] == Budget::KIND)
     };
-    (has_no_value(text) && !has_other_comment) || is_in_budget()
+    let is_whole_budget = || {
+        let item = text
+            .trim_start_matches([' ', '-'])
+            .trim_end()
+            .trim_end_matches(',');
+        item.starts_with('{') && first_document(item)["kind"] == Budget::KIND
+    };
+    (!has_other_comment && (has_no_value(text) || is_whole_budget())) || is_in_budget()
 }
 
 type Diff<'t> = TextDiff<'t, 't, str>;

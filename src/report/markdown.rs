@@ -19,11 +19,13 @@ const MARKUP_ALLOWANCE: usize = 1000;
 /// order of need: errors and warnings, changes, diffs, notes.
 pub fn render(view: &View, limit: usize) -> String {
     let verdict = format!("### {}\n\n{}", verdict(view), what_was_not_read(view));
+    let doubts = sources::doubts(view).map(|doubts| format!(" {}", markdown(&doubts)));
     let footer = format!(
-        "<sub>pdbops saw {} in {}. {}</sub>\n",
+        "<sub>pdbops saw {} in {}. {}{}</sub>\n",
         words::count(view.workload_count(), "workload"),
         words::count(view.plans.len(), "environment"),
-        sources::counts(&view.sources())
+        sources::counts(&view.sources()),
+        doubts.unwrap_or_default()
     );
     let mut room = limit.saturating_sub(verdict.len() + footer.len() + MARKUP_ALLOWANCE);
 

@@ -1,6 +1,8 @@
 //! Says how much of the input a report is about, in the same words for every format.
 
+use super::View;
 use crate::engine::plan::Sources;
+use crate::model::Certainty;
 use crate::text::words;
 
 /// How many remedies a report names at most.
@@ -23,6 +25,23 @@ pub fn remedies(sources: &Sources) -> Vec<String> {
     remedies
         .map(|(remedy, count)| format!("For {}: {remedy}.", words::count(count, "source")))
         .collect()
+}
+
+/// How many workloads are only likely, and why if they share a reason. `None` if there are none.
+pub fn doubts(view: &View) -> Option<String> {
+    let workloads = view.plans.iter().flat_map(|plan| &plan.workloads);
+    let mut reasons = workloads.filter_map(|workload| match &workload.certainty {
+        Certainty::Likely(reason) => Some(reason),
+        Certainty::Certain | Certainty::Unknown(_) => None,
+    });
+    let first = reasons.next()?;
+    let others = Vec::from_iter(reasons);
+    let workloads = words::count(others.len() + 1, "workload");
+    Some(if others.iter().all(|reason| *reason == first) {
+        format!("Likely but not certain: {workloads}, since {first}.")
+    } else {
+        format!("Likely but not certain: {workloads}. `pdbops explain NAME` says why.")
+    })
 }
 
 /// The counts and the remedies on one line.

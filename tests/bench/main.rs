@@ -178,8 +178,7 @@ fn fixes() {
             has_budgets: false,
             ..Fleet::of(unrelated)
         };
-        let sandbox = with_renderers(fleet.write());
-        sandbox.git("init -q");
+        let sandbox = with_renderers(fleet.write()).into_checkout();
         sandbox.chart_with_budget(
             "charts/app",
             "replicas: 6\nkeep: 4\n",

@@ -487,5 +487,5 @@ fn another_revision_of_this_repo_is_pointed_out_for_flux_too() {
     sandbox
         .pdbops("check")
         .ok()
-        .says("Kustomizations deploy the revision v1.2.3");
+        .says("Kustomization flux-system/web deploys the revision v1.2.3");
 }

@@ -1,6 +1,7 @@
 //! In-place edits of hand-written budgets.
 
 use crate::support::Sandbox;
+use crate::support::gitops::{checkout, origin_is_here};
 use crate::support::manifests::*;
 
 #[test]
@@ -160,7 +161,7 @@ fn a_file_that_another_environment_uses_is_not_edited_whatever_is_picked() {
 #[test]
 fn a_file_that_a_link_or_a_second_application_shares_is_edited_only_if_that_fixes_all() {
     let blocking = budget("web", "minAvailable: 3", "web");
-    let mut sandbox = Sandbox::with(&[
+    let mut sandbox = checkout(&[
         (
             "pdbops.yaml",
             "environments: [{name: staging, paths: [staging]}, {name: prod, paths: [prod]}]",
@@ -185,7 +186,7 @@ fn a_file_that_a_link_or_a_second_application_shares_is_edited_only_if_that_fixe
     assert_eq!(sandbox.read("budget.yaml"), blocking);
 
     let unplaced = (deployment("web", 3) + &blocking).replace("  namespace: shop\n", "");
-    let sandbox = Sandbox::with(&[
+    let sandbox = checkout(&[
         (
             "argocd/apps.yaml",
             &(application_to("a", "a", "path: web") + &application_to("b", "b", "path: web")),
@@ -228,17 +229,16 @@ fn a_displayed_diff_shows_nothing_beside_the_number_and_the_patch_still_applies(
                 .says("+ … minAvailable: 2 …")
                 .never_says("hunter2");
         }
-        // A patch cannot leave out a part of the very line that it changes.
         let patch = sandbox.pdbops("plan --fix --format diff").ok();
-        let (patch, apply) = if list.starts_with('{') {
-            (patch, "git apply")
+        let patch = patch.never_says("hunter2");
+        if list.starts_with('{') {
+            // A patch cannot leave out a part of the very line that it changes.
+            patch.says("The patch leaves out list.yaml");
+            sandbox.pdbops("write --fix").ok();
         } else {
-            (
-                patch.never_says("hunter2").says("--unidiff-zero"),
-                "git apply --unidiff-zero",
-            )
-        };
-        sandbox.pipe(patch.out, apply).ok();
+            let patch = patch.says("--unidiff-zero");
+            sandbox.pipe(patch.out, "git apply --unidiff-zero").ok();
+        }
         sandbox.pdbops("check").ok();
     }
 }
@@ -252,7 +252,7 @@ fn a_file_that_an_unlisted_cluster_deploys_is_not_edited() {
     let sandbox = Sandbox::with(&[
         (
             "pdbops.yaml",
-            "environments: [{name: staging, paths: [argocd/staging]}]",
+            &(origin_is_here() + "environments: [{name: staging, paths: [argocd/staging]}]"),
         ),
         ("shared/budget.yaml", &managed),
     ]);
@@ -320,4 +320,28 @@ fn a_managed_budget_in_the_output_directory_is_edited() {
         sandbox.read("pdbs/own.yaml"),
         managed.replace("minAvailable: 2", "minAvailable: 6")
     );
+}
+
+#[test]
+fn an_edited_file_keeps_its_owner_and_its_group() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let manifests = deployment("web", 3) + &budget("web", "minAvailable: 3", "web");
+    let sandbox = Sandbox::with(&[("web.yaml", &manifests)]);
+    let path = sandbox.dir.join("web.yaml");
+    let owner = || {
+        path.metadata()
+            .map(|file| (file.uid(), file.gid()))
+            .unwrap()
+    };
+    // Only root can give a file away, and so only root could take one.
+    if owner().0 == 0 {
+        chown(&path, Some(1234), Some(5678)).unwrap();
+    }
+    let before = owner();
+    sandbox
+        .pdbops("write --fix")
+        .ok()
+        .says("minAvailable 3 → 2");
+    assert_eq!(owner(), before);
 }

@@ -10,6 +10,8 @@ mod support;
 
 mod blind_runs;
 mod budgets;
+mod certainty;
+mod certainty_at_random;
 mod checks;
 mod cluster;
 mod damage;

@@ -165,7 +165,7 @@ fn a_built_in_kind_that_cannot_be_read_fails_no_run_and_costs_no_budget() {
     let before = sandbox.contents("pdbs");
     assert_eq!(before.len(), 3);
 
-    for size in ["three", "[3]", "-1", "'${COUNT}'"] {
+    for size in ["three", "[3]", "-1"] {
         sandbox.write(
             "db.yaml",
             cloudnative_pg(&format!("instances: {size}, enablePDB: false")),
@@ -173,6 +173,13 @@ fn a_built_in_kind_that_cannot_be_read_fails_no_run_and_costs_no_budget() {
         sandbox.pdbops("write").ok();
         assert_eq!(sandbox.contents("pdbs"), before, "{size}");
     }
+
+    // A variable is there to stay, and the count may not suit its value.
+    let varied = cloudnative_pg("instances: '${COUNT}', enablePDB: false");
+    sandbox.write("db.yaml", varied);
+    sandbox.pdbops("write").ok().says("1 budget updated");
+    let budget = sandbox.read("pdbs/shop/db-cluster-pdbops.yaml");
+    assert!(budget.contains("maxUnavailable"), "{budget}");
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! A generated file is deleted only on evidence.
 
+use crate::support::gitops::checkout;
 use crate::support::manifests::*;
 use crate::support::{Sandbox, documents};
 
 const WEB: &str = "pdbs/shop/web-pdbops.yaml";
 
 fn written(files: &[(&str, &str)]) -> Sandbox {
-    let sandbox = Sandbox::with(files);
+    let sandbox = checkout(files);
     sandbox.pdbops("write").ok();
     sandbox
 }
@@ -207,10 +208,11 @@ fn a_root_that_is_hidden_keeps_its_budgets_in_every_namespace() {
 }
 
 #[test]
-fn only_a_hidden_source_that_could_deploy_the_workload_holds_its_file() {
+fn a_hidden_source_in_any_namespace_holds_the_file_of_a_workload_that_is_gone() {
     for (hidden, is_held) in [
         (remote_release("shop/cache"), true),
-        (remote_release("other/cache"), false),
+        (remote_release("other/cache"), true),
+        (deployment_in("other", "cache"), false),
         (application_to("other", "cache", REMOTE_CHART), true),
     ] {
         let sandbox = web_and_api();
@@ -239,6 +241,7 @@ fn a_hidden_generator_on_the_hub_keeps_the_budgets_of_other_clusters() {
         "argocd/all",
         "spec: {generators: [{plugin: {}}]}",
     );
+    sandbox.remove("web");
     sandbox.write("argocd/apps.yaml", to_east("api") + &set);
     assert_changes_nothing(&sandbox, "write").ok();
 

@@ -486,3 +486,24 @@ fn a_proposal_says_what_it_does_not_use_and_what_nothing_deploys() {
         "{message}"
     );
 }
+
+#[test]
+fn a_path_in_a_commit_message_is_no_command_to_the_forge() {
+    let directory = "[skip ci] fixes #12 @team";
+    let config = format!("out: '{directory}'");
+    let sandbox = Sandbox::with(&[
+        ("web.yaml", &deployment("web", 3)),
+        ("pdbops.yaml", &config),
+    ]);
+    sandbox.with_origin();
+    sandbox.pdbops("push --branch budgets --base main").ok();
+
+    let message = sandbox.fetched("log -1 --format=%B origin/budgets");
+    assert!(
+        message.replace('\u{200b}', "").contains(directory),
+        "{message}"
+    );
+    for command in ["[skip ci]", "#12", "@team"] {
+        assert!(!message.contains(command), "{message}");
+    }
+}

@@ -9,6 +9,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::Value;
 
+use crate::support::gitops::origin_is_here;
 use crate::support::manifests::*;
 use crate::support::{Sandbox, documents, list, text};
 
@@ -203,7 +204,8 @@ struct Tally {
 
 fn run_sequence(steps: &[Step], tally: &mut Tally) {
     let config = "environments: [{name: staging, paths: [staging/argocd]}, {name: prod, paths: [prod/argocd]}]";
-    let sandbox = Sandbox::with(&[("pdbops.yaml", config), ("shared/budget.yaml", "")]);
+    let config = origin_is_here() + config;
+    let sandbox = Sandbox::with(&[("pdbops.yaml", &config), ("shared/budget.yaml", "")]);
     sandbox.fake_program("kustomize", "echo 'Error: it broke' >&2; exit 1");
     let mut environments =
         BTreeMap::from(ENVIRONMENTS.map(|name| (name, Environment::with_every_workload())));

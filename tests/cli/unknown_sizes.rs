@@ -5,8 +5,6 @@ use serde_json::json;
 use crate::support::Sandbox;
 use crate::support::manifests::*;
 
-const WEB: &str = "pdbs/shop/web-pdbops.yaml";
-
 fn of_unknown_size() -> String {
     deployment("web", 3).replace("replicas: 3", "replicas: ${N}")
 }
@@ -40,18 +38,21 @@ fn it_gets_max_unavailable_and_every_report_says_why() {
 }
 
 #[test]
-fn it_keeps_the_budget_that_it_has_and_holds_no_other() {
+fn its_stored_count_becomes_max_unavailable_once_and_it_holds_no_other_budget() {
     let sandbox = Sandbox::with(&[
         ("web.yaml", &deployment("web", 8)),
         ("api.yaml", &deployment("api", 3)),
     ]);
     sandbox.pdbops("write").ok();
-    let before = sandbox.read(WEB);
 
     sandbox.write("web.yaml", of_unknown_size());
     sandbox.remove("api.yaml");
-    sandbox.pdbops("write").ok().says("1 budget deleted");
-    assert_eq!(sandbox.read(WEB), before);
+    sandbox
+        .pdbops("write")
+        .ok()
+        .says("minAvailable 6 → maxUnavailable 25%")
+        .says("1 budget updated, 1 deleted");
+    sandbox.pdbops("plan --exit-code").ok();
 }
 
 #[test]

@@ -348,7 +348,16 @@ fn what_cannot_be_read_for_certain_keeps_its_budget() {
     ] {
         let sandbox = Sandbox::with(&[("web.yaml", &before)]);
         sandbox.pdbops("write").ok().says("1 budget created");
-        sandbox.write("web.yaml", after);
+        sandbox.write("web.yaml", &after);
+        sandbox.pdbops("write").ok();
+        // The Rollout's own size is still known.
+        let limit = if after.contains("Rollout") {
+            "minAvailable: 3"
+        } else {
+            "maxUnavailable: 25%"
+        };
+        let kept = String::from_iter(sandbox.contents("pdbs/shop").into_values());
+        assert!(kept.contains(limit), "{kept}");
         sandbox.pdbops("plan --exit-code").ok();
     }
     let sandbox = fleet(2);

@@ -234,15 +234,13 @@ fn a_build_whose_inputs_are_not_all_known_is_never_stored() {
     assert_eq!(stored(&sandbox).len(), 0);
 }
 
-fn cache_text(sandbox: &Sandbox) -> String {
-    stored(sandbox)
-        .iter()
-        .map(|it| fs::read_to_string(it).unwrap())
-        .collect()
+fn is_in_cache(sandbox: &Sandbox, text: &str) -> bool {
+    let holds = |path| String::from_utf8_lossy(&fs::read(path).unwrap()).contains(text);
+    stored(sandbox).into_iter().any(holds)
 }
 
 #[test]
-fn a_secret_is_stored_without_its_data_and_inject_stores_nothing() {
+fn what_is_stored_cannot_be_read_without_the_repo_and_inject_stores_nothing() {
     let sandbox = watched(&[
         ("app/web.yaml", &deployment("web", 3)),
         (
@@ -257,10 +255,29 @@ fn a_secret_is_stored_without_its_data_and_inject_stores_nothing() {
 
     let (_, first) = run(&sandbox, "plan app");
     assert_eq!(run(&sandbox, "plan app"), (0, first));
-    assert!(
-        !cache_text(&sandbox).contains(encoded) && !cache_text(&sandbox).contains("opensesame")
-    );
+    for text in [encoded, "opensesame", "Deployment"] {
+        assert!(!is_in_cache(&sandbox, text), "{text}");
+    }
     sandbox.pdbops("inject app").ok().says(encoded);
+}
+
+#[test]
+fn a_render_of_a_file_that_git_ignores_is_never_stored() {
+    let sandbox = watched(&[
+        (".gitignore", "local.yaml"),
+        ("local.yaml", "size: 8"),
+        ("chart/Chart.yaml", CHART),
+        ("chart/templates/web.yaml", &template()),
+    ])
+    .into_checkout();
+    sandbox
+        .pdbops("plan chart --values local.yaml")
+        .says("for 8 replicas");
+    assert_eq!(stored(&sandbox).len(), 0);
+
+    sandbox.remove(".gitignore");
+    sandbox.pdbops("plan chart --values local.yaml").ok();
+    assert_eq!(stored(&sandbox).len(), 1);
 }
 
 #[test]
@@ -288,8 +305,8 @@ fn values_from_a_secret_are_read_for_real_and_never_stored() {
     let (_, first) = run(&sandbox, "plan");
     assert!(first.contains("for 8 replicas"), "{first}");
     assert_eq!(run(&sandbox, "plan").1, first);
-    assert_eq!(run(&sandbox, "plan"), (2, first));
-    assert!(!cache_text(&sandbox).contains("opensesame"));
+    assert_eq!(run(&sandbox, "plan"), (1, first));
+    assert!(!is_in_cache(&sandbox, "opensesame"));
 }
 
 fn two_clusters() -> Sandbox {
@@ -322,13 +339,10 @@ fn a_damaged_or_unusable_cache_and_runs_that_race_change_nothing() {
     assert_eq!(stored(&sandbox).len(), 2);
 
     for path in stored(&sandbox) {
-        fs::write(
-            &path,
-            fs::read_to_string(&path)
-                .unwrap()
-                .replace("replicas: 4", "replicas: 9"),
-        )
-        .unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&path, bytes).unwrap();
     }
     assert_eq!(run(&sandbox, "plan"), expected);
     assert_eq!(run(&sandbox, "plan").0, 0);
@@ -407,8 +421,13 @@ fn a_patch_of_a_built_in_kind_still_merges_by_its_schema() {
                 &format!("resources: [web.yaml]\npatches: [{{path: patch.yaml{target}}}]"),
             ),
         ]);
+        let (real, log) = (tools("main"), sandbox.outside("log"));
+        sandbox.fake_program(
+            "kustomize",
+            &format!("{real}/kustomize \"$@\" | tee -a {log}"),
+        );
         sandbox.pdbops("check app").ok();
-        let text = cache_text(&sandbox);
+        let text = sandbox.read("../log");
         assert!(
             text.contains("first-image") && text.contains("second-image"),
             "{target}: {text}"

@@ -388,7 +388,7 @@ fn a_file_is_left_alone_if_an_environment_that_is_not_listed_uses_it() {
     );
     sandbox.named(&["dev"], "argo");
     sandbox.pdbops("plan --fix").never_says("hunter2");
-    sandbox.assert_fixes("", "dev.yaml", "hunter2", "hunter2\nha:\n  floor: 1");
+    sandbox.assert_fixes("", "dev.yaml", "dbPassword", "ha:\n  floor: 1\ndbPassword");
 }
 
 #[test]

@@ -138,19 +138,76 @@ fn nothing_that_the_repo_names_is_run() {
         sandbox.write("helmfile.yaml.gotmpl", helmfile.replace("RUN", &spy));
         sandbox.write("v.yaml.gotmpl", values.replace("RUN", &spy));
 
-        // Behind a script, as a version manager installs it, helmfile cannot be confined.
-        for is_behind_script in [false, true] {
-            if is_behind_script {
-                let real = sandbox.run("which helmfile").ok().out;
-                sandbox.fake_program("helmfile", &format!("exec {} \"$@\"", real.trim()));
+        for flags in ["", "--unconfined-helmfile"] {
+            if !flags.is_empty() {
+                put_behind_script(&sandbox);
             }
-            let (seen, hidden) = (sandbox.seen("").concat(), sandbox.not_visible("").concat());
+            let run = sandbox.pdbops(&format!("check -v --format json {flags}"));
             assert!(
-                seen.contains("shop/web") || hidden.contains("disabled"),
-                "{helmfile}\n{values}\n{seen}\n{hidden}"
+                run.all("workloads").len() == 1 || run.out.contains("disabled"),
+                "{helmfile}\n{values}\n{}",
+                run.out
             );
             assert_eq!(sandbox.files("../tmp"), [""; 0], "{helmfile}\n{values}");
         }
+    }
+}
+
+/// As a version manager installs it. helmfile then cannot be confined.
+fn put_behind_script(sandbox: &Sandbox) {
+    let real = sandbox.run("which helmfile").ok().out;
+    sandbox.fake_program("helmfile", &format!("exec {} \"$@\"", real.trim()));
+}
+
+#[test]
+fn a_command_that_a_template_puts_together_is_not_run() {
+    let releases = format!("releases:\n- {{{WEB}, values: [v.yaml.gotmpl]}}");
+    let sandbox = with_helmfile("helmfile.yaml", &releases);
+    sandbox.fake_program("spy", &format!("touch {}", sandbox.outside("tmp/ran")));
+    let spy = sandbox.outside("bin/spy");
+    sandbox.write(
+        "v.yaml.gotmpl",
+        format!("a: {{{{ print \"re\" \"f+exec://{spy}\" }}}}"),
+    );
+
+    sandbox.pdbops("check");
+    put_behind_script(&sandbox);
+    assert!(sandbox.not_visible("").concat().contains("confine"));
+    assert_eq!(sandbox.files("../tmp"), [""; 0]);
+}
+
+#[test]
+fn only_the_flag_lets_a_helmfile_run_unconfined() {
+    let sandbox = with_helmfile("helmfile.yaml", &format!("releases:\n- {{{WEB}}}"));
+    sandbox.pdbops("write").ok().says("1 budget created");
+    put_behind_script(&sandbox);
+    sandbox
+        .pdbops("plan --exit-code")
+        .ok()
+        .says("--unconfined-helmfile");
+    assert!(
+        sandbox
+            .seen("--unconfined-helmfile")
+            .concat()
+            .contains("shop/web=2")
+    );
+
+    sandbox.write("pdbops.yaml", "unconfinedHelmfile: true");
+    sandbox.pdbops("check").exits(2).says("unconfinedHelmfile");
+}
+
+#[test]
+fn a_syntax_error_is_an_error() {
+    for (name, text) in [
+        ("helmfile.yaml", format!("releases:\n- {{{WEB}\n")),
+        (
+            "helmfile.yaml.gotmpl",
+            format!("{{{{ if true }}}}\nreleases:\n- {{{WEB}}}\n"),
+        ),
+    ] {
+        let sandbox = with_helmfile(name, &text);
+        sandbox.write("api.yaml", deployment("api", 3));
+        sandbox.pdbops("check").exits(2).says(name);
     }
 }
 

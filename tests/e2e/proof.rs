@@ -273,14 +273,14 @@ fn a_file_is_not_edited_if_a_cluster_that_the_run_has_not_read_uses_it() {
 
 #[test]
 fn a_fix_may_move_an_application_that_cannot_be_rendered_to_another_line() {
-    let block = "  source:\n    repoURL: URL\n    path: charts/app\n    helm:\n      valuesObject:\n        replicas: 3\n";
+    let block = "  source:\n    repoURL: ADDRESS\n    path: charts/app\n    helm:\n      valuesObject:\n        replicas: 3\n";
     let web = object(
         "argoproj.io/v1alpha1",
         "Application",
         "web",
         &format!(
             "spec:\n{}  destination: {{namespace: shop}}",
-            block.replace("URL", ORIGIN)
+            block.replace("ADDRESS", ORIGIN)
         ),
     );
     let sandbox = checkout(&[(

@@ -223,7 +223,7 @@ fn what_is_remote_is_fetched_only_when_asked_and_keeps_its_budget() {
     let sandbox = repo_with_remote_parts(&server.url);
     assert_eq!(
         sandbox.pdbops("render").ok().says("Not visible").budgets(),
-        ["shop/near-pdbops minAvailable=1"]
+        ["shop/near-pdbops maxUnavailable=25%"]
     );
 
     sandbox.pdbops("write --remote").ok();

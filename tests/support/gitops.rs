@@ -8,10 +8,12 @@ pub const ORIGIN: &str = "https://git.example/shop/deploy.git";
 
 /// A git checkout with these files, whose remote is [`ORIGIN`].
 pub fn checkout(files: &[(&str, &str)]) -> Sandbox {
-    let sandbox = Sandbox::with(files);
-    sandbox.git("init -q -b main");
-    sandbox.git(&format!("remote add origin {ORIGIN}"));
-    sandbox
+    Sandbox::with(files).into_checkout()
+}
+
+/// A line for `pdbops.yaml` that says that [`ORIGIN`] is this directory, whatever its remotes are.
+pub fn origin_is_here() -> String {
+    format!("repos: [{{url: '{ORIGIN}', path: .}}]\n")
 }
 
 /// A Deployment with no namespace.
@@ -36,7 +38,13 @@ pub fn application_set(spec: &str) -> String {
     )
 }
 
+/// Its source is the one that Flux's bootstrap makes, unless `spec` names another.
 pub fn flux_kustomization(name: &str, spec: &str) -> String {
+    let spec = if spec.contains("sourceRef") {
+        spec.to_owned()
+    } else {
+        format!("sourceRef: {{kind: GitRepository, name: flux-system}}, {spec}")
+    };
     let name = format!("flux-system/{name}");
     object(
         "kustomize.toolkit.fluxcd.io/v1",
@@ -60,6 +68,13 @@ pub fn helm_release(name: &str, chart: &str, spec: &str) -> String {
 }
 
 impl Sandbox {
+    /// Makes the working directory a git checkout whose remote is [`ORIGIN`].
+    pub fn into_checkout(self) -> Self {
+        self.git("init -q -b main");
+        self.git(&format!("remote add origin {ORIGIN}"));
+        self
+    }
+
     /// Writes a chart of one Deployment, which is named after the release and sized by `replicas`.
     pub fn chart(&self, path: &str, replicas: u32) {
         let name = path.rsplit('/').next().unwrap();
@@ -114,6 +129,19 @@ impl Sandbox {
             environments.push(line);
         }
         environments
+    }
+
+    /// The certainty of the workload of this name: "certain", or as in "likely: REASON".
+    #[track_caller]
+    pub fn certainty_of(&self, name: &str, flags: &str) -> String {
+        let run = self.pdbops(&format!("check --format json --fail-on never {flags}"));
+        let workloads = run.all("workloads");
+        let workload = workloads.iter().find(|workload| workload["name"] == name);
+        let certainty = &workload.unwrap_or_else(|| panic!("no {name} in {run:?}"))["certainty"];
+        match certainty["reason"].as_str() {
+            Some(reason) => format!("{}: {reason}", text(&certainty["state"])),
+            None => text(&certainty["state"]),
+        }
     }
 
     /// The message of each `not-visible` finding.

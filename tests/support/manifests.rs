@@ -1,5 +1,7 @@
 //! Small manifests, each one YAML document.
 
+use super::gitops::ORIGIN;
+
 /// A Deployment in `shop`, with the label `app: NAME`.
 pub fn deployment(name: &str, replicas: u32) -> String {
     workload(
@@ -80,7 +82,13 @@ pub fn annotated(manifest: &str, annotations: &str) -> String {
 }
 
 /// An Application in `argocd` whose destination is `namespace`. `source` is the inside of a flow mapping.
+/// Its repository is [`ORIGIN`], unless it names another.
 pub fn application_to(namespace: &str, name: &str, source: &str) -> String {
+    let source = if source.contains("repoURL") {
+        source.to_owned()
+    } else {
+        format!("repoURL: '{ORIGIN}', {source}")
+    };
     let spec = format!("spec:\n  source: {{{source}}}\n  destination: {{namespace: {namespace}}}");
     object(
         "argoproj.io/v1alpha1",

@@ -6,22 +6,18 @@ use crate::engine::inventory::BudgetId;
 use crate::engine::policy::Analysis;
 use crate::model::{Budget, Key};
 
-/// The new form of each held budget whose selector is narrowed.
-pub fn narrowed(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
-    let mut narrowed = BTreeMap::new();
+/// The new form of each held budget that is amended.
+pub fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
+    let mut amended = BTreeMap::new();
     for (id, budget) in analysis.inventory().budgets.iter_enumerated() {
-        if let Some(selector) = analysis.pruning.narrowed.get(budget.meta.place.source()) {
-            let selector = Some(selector.clone());
-            narrowed.insert(
-                id,
-                Budget {
-                    selector,
-                    ..budget.clone()
-                },
-            );
+        if let Some(amendment) = analysis.pruning.amended.get(budget.meta.place.source()) {
+            let mut budget = budget.clone();
+            budget.selector = amendment.selector.clone().or(budget.selector);
+            budget.limit = amendment.limit.or(budget.limit);
+            amended.insert(id, budget);
         }
     }
-    narrowed
+    amended
 }
 
 /// `edited` has the new form of each budget that the plan edits in place.

@@ -15,7 +15,7 @@ use crate::text::paths;
 
 pub fn changes(analysis: &Analysis) -> Vec<Change> {
     let mut changes = writes(analysis);
-    changes.extend(narrowings(analysis));
+    changes.extend(amendments(analysis));
     changes.extend(deletions(analysis));
     changes.extend(kustomization(analysis, &changes));
     changes
@@ -80,12 +80,15 @@ fn sizing(workload: &Workload, generated: &Generated) -> Option<Sizing> {
     }
 }
 
-fn narrowings(analysis: &Analysis) -> Vec<Change> {
+fn amendments(analysis: &Analysis) -> Vec<Change> {
     let mut changes = Vec::new();
-    for (&path, selector) in &analysis.pruning.narrowed {
+    for (&path, amendment) in &analysis.pruning.amended {
         let file = &analysis.environment.stored[path];
-        let after = manifest::with_selector(&file.text, selector);
-        let reasons = file.generated.iter().map(reasons::narrowed).collect();
+        let after = manifest::amended(&file.text, amendment);
+        let budgets = file.generated.iter();
+        let reasons = budgets
+            .map(|budget| reasons::amended(budget, amendment))
+            .collect();
         changes.extend(Change::to(path, Some(&file.text), after).map(|it| it.because(reasons)));
     }
     changes

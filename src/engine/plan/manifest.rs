@@ -3,11 +3,11 @@
 
 use serde_json::Value;
 
-use crate::engine::policy::Generated;
-use crate::engine::policy::leftovers::SELECTOR_LINE;
+use crate::engine::policy::leftovers::{MIN_AVAILABLE_LINE, SELECTOR_LINE};
+use crate::engine::policy::{Amendment, Generated};
 use crate::model::header::HEADER;
 use crate::model::names::qualified;
-use crate::model::{Meta, Operator, Owner, Record, Selector, Str};
+use crate::model::{Limit, Meta, Operator, Owner, Record, Selector, Str};
 use crate::text::words::put;
 use crate::yaml::{self, quote};
 
@@ -48,8 +48,26 @@ pub(super) fn file(generated: &Generated, record: Option<&Record>) -> String {
     text
 }
 
-/// A stored file with another selector, for when its workload is not there to generate it from.
-pub(super) fn with_selector(stored: &str, selector: &Selector) -> String {
+pub(super) fn amended(stored: &str, amendment: &Amendment) -> String {
+    let mut text = stored.to_owned();
+    if let Some(selector) = &amendment.selector {
+        text = with_selector(&text, selector);
+    }
+    if let Some(limit) = amendment.limit {
+        text = with_limit(&text, limit);
+    }
+    text
+}
+
+fn with_limit(stored: &str, limit: Limit) -> String {
+    let Some((head, rest)) = stored.split_once(MIN_AVAILABLE_LINE) else {
+        return stored.to_owned();
+    };
+    let tail = rest.trim_start_matches(|c| c != '\r' && c != '\n');
+    format!("{head}\n  {limit}{tail}")
+}
+
+fn with_selector(stored: &str, selector: &Selector) -> String {
     let Some((head, rest)) = stored.split_once(SELECTOR_LINE) else {
         return stored.to_owned();
     };

@@ -139,7 +139,7 @@ impl Plan {
             refusals,
         } = edits::plan(&RuleContext::now(analysis));
         self.wanted_edits = wanted;
-        edited.extend(after::narrowed(analysis));
+        edited.extend(after::amended(analysis));
         let file_changes = files::changes(analysis);
 
         self.notices = notices::about_input(analysis);
@@ -160,8 +160,8 @@ impl Plan {
     }
 
     fn explain(&mut self, analysis: &Analysis, name: &str) {
-        let narrowed = after::narrowed(analysis);
-        let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &narrowed));
+        let amended = after::amended(analysis);
+        let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &amended));
         self.report_on(&after);
         self.explanations = explanation::of_workloads_named(name, &after, &self.findings);
     }

@@ -3,7 +3,7 @@
 use crate::config::{SetBy, Settings};
 use crate::engine::environment::StoredBudget;
 use crate::engine::policy::strategy::{self, Basis};
-use crate::engine::policy::{Analysis, Cause, Certain, Generated};
+use crate::engine::policy::{Amendment, Analysis, Cause, Certain, Generated};
 use crate::model::names::qualified;
 use crate::model::{Budget, Certainty, GROUP, Limit, Sizes, Workload};
 
@@ -61,11 +61,15 @@ pub fn commented(workload: &Workload) -> String {
     )
 }
 
-pub fn narrowed(budget: &StoredBudget) -> String {
-    format!(
-        "{}: it is kept, but stops selecting pods that have a budget of their own",
-        workload_of(budget)
-    )
+pub fn amended(budget: &StoredBudget, amendment: &Amendment) -> String {
+    let change = match budget.limit.zip(amendment.limit) {
+        Some((old, new)) => format!(
+            "{}, since its workload is not seen and may have any size",
+            from_to(old, new)
+        ),
+        None => "it is kept, but stops selecting pods that have a budget of their own".to_owned(),
+    };
+    format!("{}: {change}", workload_of(budget))
 }
 
 pub fn deleted(analysis: &Analysis, budget: &StoredBudget, cause: Cause) -> String {

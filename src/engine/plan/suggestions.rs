@@ -23,8 +23,8 @@ impl Suggestion {
 }
 
 pub fn of(analysis: &Analysis) -> Vec<Suggestion> {
-    let narrowed = after::narrowed(analysis);
-    let planned = after::budgets(analysis, &narrowed);
+    let amended = after::amended(analysis);
+    let planned = after::budgets(analysis, &amended);
     let mut wanted: BTreeMap<Key, Budget> = planned
         .iter()
         .map(|it| (it.meta.key(), (*it).clone()))

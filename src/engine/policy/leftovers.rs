@@ -7,10 +7,13 @@ use super::pruning::Hold;
 use crate::engine::coverage::{Match, PodIndex};
 use crate::engine::environment::{Environment, StoredBudget, StoredFile};
 use crate::engine::inventory::{WorkloadId, Workloads};
-use crate::model::{Class, Key, Meta, Place, Selector, Sizes, Workload};
+use crate::model::{Class, Key, Limit, Meta, Place, Selector, Sizes, Workload};
 
 /// The line of a generated file below which its selector is written.
 pub const SELECTOR_LINE: &str = "\n  selector:\n";
+
+/// The start of the line that holds its count.
+pub const MIN_AVAILABLE_LINE: &str = "\n  minAvailable: ";
 
 /// What must become of a held budget so that some workloads can have budgets of their own.
 pub enum Fit {
@@ -64,6 +67,14 @@ pub fn fit(
     } else {
         Fit::Overlaps
     }
+}
+
+/// What a held `minAvailable` can become when nothing is known of its workload's size or settings. One pod
+/// at a time never blocks, and is never weaker. `None` for a kind that may lack the scale that this needs.
+pub fn limit_for_any_size(file: &StoredFile, budget: &StoredBudget) -> Option<Limit> {
+    let has_scale = Class::of_scalable(&budget.workload.kind) != Class::Replicated;
+    let can_change = file.generated.len() == 1 && file.text.contains(MIN_AVAILABLE_LINE);
+    (has_scale && can_change).then_some(Limit::ONE_AT_A_TIME)
 }
 
 /// What the decisions must know of the files that are held back.

@@ -21,4 +21,4 @@ pub use analysis::{Analysis, NoRecommendation, Recommendation};
 pub use certain::Certain;
 pub use decision::{Decision, Generated, Skip};
 pub use lost_autoscalers::{LOST_AUTOSCALER, doubt_lost_autoscalers};
-pub use pruning::{Cause, Hold};
+pub use pruning::{Amendment, Cause, Hold};

@@ -246,7 +246,7 @@ mod tests {
             (
                 "minAvailable: 3",
                 &[Limit::ONE_AT_A_TIME],
-                &["maxUnavailable: 1", "minAvailable: null\nmaxUnavailable: 1"],
+                &["maxUnavailable: 1", "maxUnavailable: 1\nminAvailable: null"],
             ),
             (json_patch, &[Limit::ONE_AT_A_TIME], &[]),
             (

@@ -142,6 +142,9 @@ fn ending(view: &View) -> String {
     for remedy in sources::remedies(&read) {
         put!(text, "  {}", printable(&remedy));
     }
+    if let Some(doubts) = sources::doubts(view) {
+        put!(text, "{}", printable(&doubts));
+    }
     if let Some(notes) = hidden_notes(view) {
         put!(text, "{}", paint.with(Ink::Faint, &notes));
     }

@@ -46,7 +46,8 @@ pub fn below(
             let lines = Vec::from_iter(text.lines());
             let starts_its_line = indent_of(lines[line(last)]) == column(last);
             // A last line with no line end would have to gain one, and a patch would then show its value.
-            if end == lines.len() && !text.ends_with('\n') && starts_its_line {
+            let is_unended = end == lines.len() && !text.ends_with('\n');
+            if is_unended && starts_its_line {
                 let above = lines[..line(last)].iter().rev();
                 let comments = above
                     .take_while(|line| line.trim_start().starts_with('#'))

@@ -110,5 +110,8 @@ fn doubt_about_roots(search: &Search, root: Option<&RootName>) -> Option<Hold> {
     let doubt = Doubt::gravest(own().flat_map(|it| &it.doubts))
         .or_else(|| search.hiding_doubt())
         .or_else(lag)?;
-    Some(Hold::NotCertain(doubt.reason.clone()))
+    Some(match root {
+        Some(root) if doubt.cause.is_passing() => Hold::RootNotRead(root.clone()),
+        _ => Hold::NotCertain(doubt.reason.clone()),
+    })
 }

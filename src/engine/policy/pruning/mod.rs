@@ -16,7 +16,7 @@ use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
 use crate::engine::environment::{Environment, StoredBudget, StoredFile};
 use crate::engine::inventory::WorkloadId;
 use crate::engine::options::Options;
-use crate::model::{Exemption, Record, Selector, Workload};
+use crate::model::{Exemption, Limit, Record, Selector, Workload};
 pub use hold::Hold;
 
 /// The prune guard lets this many files go in any case. Deleting more than these, and more than a
@@ -29,9 +29,18 @@ type Decisions = IndexSlice<WorkloadId, [Decision]>;
 #[derive(Debug, Default)]
 pub struct Pruning<'a> {
     pub held: BTreeMap<&'a str, Hold>,
-    /// The held files that must stop selecting a new workload's pods, with their new selectors.
-    pub narrowed: BTreeMap<&'a str, Selector>,
+    /// Those of the held files that cannot stay just as they are.
+    pub amended: BTreeMap<&'a str, Amendment>,
     pub deleted: BTreeMap<&'a str, Cause>,
+}
+
+/// What changes in a budget whose workload is not there to generate it from.
+#[derive(Debug, Default, PartialEq)]
+pub struct Amendment {
+    /// One that stops selecting a new workload's pods.
+    pub selector: Option<Selector>,
+    /// One that suits any size.
+    pub limit: Option<Limit>,
 }
 
 /// The evidence on which a file is deleted.
@@ -55,8 +64,7 @@ impl Cause {
 }
 
 enum Fate {
-    Hold(Hold),
-    Narrow(Hold, Selector),
+    Hold(Hold, Amendment),
     Delete(Cause),
 }
 
@@ -101,10 +109,11 @@ impl<'a> Pruner<'a, '_> {
                 .iter()
                 .map(|it| self.fate(file, it, decisions));
             match fates.min_by_key(|fate| matches!(fate, Fate::Delete(_))) {
-                Some(Fate::Hold(hold)) => pruning.held.extend([(path, hold)]),
-                Some(Fate::Narrow(hold, selector)) => {
+                Some(Fate::Hold(hold, amendment)) => {
                     pruning.held.insert(path, hold);
-                    pruning.narrowed.insert(path, selector);
+                    if amendment != Amendment::default() {
+                        pruning.amended.insert(path, amendment);
+                    }
                 }
                 Some(Fate::Delete(cause)) => pruning.deleted.extend([(path, cause)]),
                 None => {}
@@ -140,22 +149,26 @@ impl<'a> Pruner<'a, '_> {
                 let replaced = with_own_budget.first().copied().map(Cause::Replaced);
                 return Fate::Delete(replaced.unwrap_or(cause));
             }
-            Err(hold) if hold.is_firm() => return Fate::Hold(hold),
+            Err(hold) if hold.is_firm() => return Fate::Hold(hold, Amendment::default()),
             Err(hold) => hold,
         };
 
         // The workload may still exist, and so the file should stay, as far as it does no harm.
-        match leftovers::fit(self.index, file, budget, &with_own_budget) {
-            Fit::ReplacedBy(id) => Fate::Delete(Cause::Replaced(id)),
-            Fit::Narrowed(selector) => Fate::Narrow(hold, selector),
+        let selector = match leftovers::fit(self.index, file, budget, &with_own_budget) {
+            Fit::ReplacedBy(id) => return Fate::Delete(Cause::Replaced(id)),
+            Fit::Narrowed(selector) => Some(selector),
             Fit::AsItIs | Fit::Overlaps => {
                 let pods = SelectedPods::new(budget.limit, &matches, self.index.workloads);
-                match pods.block() {
-                    Some(_) => Fate::Delete(Cause::Blocks),
-                    None => Fate::Hold(hold),
+                if pods.block().is_some() {
+                    return Fate::Delete(Cause::Blocks);
                 }
+                None
             }
-        }
+        };
+        let is_size_in_doubt =
+            matches!(hold, Hold::NotCertain(_)) && self.seen_workload(budget).is_none();
+        let limit = leftovers::limit_for_any_size(file, budget).filter(|_| is_size_in_doubt);
+        Fate::Hold(hold, Amendment { selector, limit })
     }
 
     /// Whether a budget is generated for the workload, or someone's valid one certainly selects it.

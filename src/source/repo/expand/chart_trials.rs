@@ -51,7 +51,7 @@ fn of_release(
         // A kustomization has a gap of its own for a chart that it has left out.
         Err(gap) => return usual.map(|_| gap.doubt(DoubtCause::AsksCluster)),
     };
-    let given = release.given_values(reader.tree());
+    let given = reader.renderer.helm.given_values(&release.values);
     let unknown = unknown_paths(reader, &given, alternatives);
     if unknown.is_empty() && !text.may_ask_cluster() && !given.to_string().contains("{{") {
         return None;
@@ -119,7 +119,12 @@ fn unknown_paths(reader: &Reader, given: &Value, alternatives: &[Root]) -> BTree
     });
     for alternative in alternatives {
         if let Root::Release(other) = alternative {
-            add_differences(given, &other.given_values(reader.tree()), &[], &mut paths);
+            add_differences(
+                given,
+                &reader.renderer.helm.given_values(&other.values),
+                &[],
+                &mut paths,
+            );
         }
     }
     paths

@@ -31,19 +31,7 @@ impl Expander<'_> {
         let (mut reading, roots) = match &target.root {
             Some(Root::Directory(directory)) => self.reader.list(directory),
             Some(root) => (self.read_root(&target, root, effort), Vec::new()),
-            None => {
-                let is_excluded = target
-                    .reached
-                    .iter()
-                    .any(|path| self.reader.walker.is_excluded(path));
-                (
-                    Reading {
-                        is_excluded,
-                        ..Reading::default()
-                    },
-                    Vec::new(),
-                )
-            }
+            None => (self.read_without_root(&target), Vec::new()),
         };
         forgive(&mut reading, &target);
         reading
@@ -74,6 +62,20 @@ impl Expander<'_> {
     /// The digest of a node that is given `step`, and reads these files.
     pub(super) fn digest(&self, step: &impl Hash, files: &[Used]) -> Digest {
         Digest::of(&(step, self.tree().edits_of(files)))
+    }
+
+    fn read_without_root(&self, target: &Target) -> Reading {
+        let mut reached = target.reached.iter();
+        let values = &target.unrendered_values;
+        let gap = target.gaps.first().filter(|_| !values.is_empty());
+        Reading {
+            is_excluded: reached.any(|path| self.reader.walker.is_excluded(path)),
+            objects: gap.map_or(Vec::new(), |gap| {
+                self.reader
+                    .budgets_among(values, gap.namespace(), &gap.place)
+            }),
+            ..Reading::default()
+        }
     }
 
     fn read_root(&self, target: &Target, root: &Root, effort: Effort) -> Reading {

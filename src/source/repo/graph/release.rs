@@ -2,14 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::config::ChartEntry;
 use crate::model::Place;
-use crate::source::repo::files::Tree;
 use crate::text::paths;
 use crate::text::secrets::Secrets;
-use crate::yaml::json::{as_map, merge, nested};
 
 #[derive(Clone)]
 pub struct Release {
@@ -86,34 +84,6 @@ impl Release {
             replaced: Vec::new(),
             secrets: Secrets::default(),
             place: place.clone(),
-        }
-    }
-
-    /// What it gives the chart, near enough to tell which values there are. Only helm merges them exactly.
-    pub fn given_values(&self, tree: &Tree) -> Value {
-        let mut merged = Value::Object(Map::new());
-        for layer in self.values.iter().filter_map(|values| values.parsed(tree)) {
-            merge(&mut merged, &layer);
-        }
-        merged
-    }
-}
-
-impl Values {
-    /// `None` for a file that is not in the repo.
-    pub fn parsed(&self, tree: &Tree) -> Option<Value> {
-        match self {
-            Self::File(path) => Some(as_map(&tree.read_if_file(path)?)),
-            Self::Text(text) => Some(as_map(text)),
-            Self::InChart { .. } | Self::Missing(_) => None,
-            Self::Set { path, value }
-            | Self::SetString { path, value }
-            | Self::SetFile { path, value } => {
-                let keys = path
-                    .split('.')
-                    .map(|key| key.split('[').next().unwrap_or(key));
-                Some(nested(&Vec::from_iter(keys), value.as_str().into()))
-            }
         }
     }
 }

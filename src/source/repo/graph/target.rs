@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::ignored::IgnoreRule;
-use super::release::Release;
+use super::release::{Release, Values};
 use super::root::Root;
 use crate::model::{Doubt, Gap, Place};
 use crate::source::repo::files::SourceSpec;
@@ -35,6 +35,8 @@ pub struct Target {
     /// A digest of all that its deployer is given, if it has gaps and no root. Nothing can show what
     /// such a target deploys, so an edit must leave this as it is.
     pub hidden_inputs: Option<Digest>,
+    /// The values of a release whose chart cannot be found.
+    pub unrendered_values: Vec<Values>,
     /// Values that the root takes and that cannot be read. It is rendered without those.
     pub unknown_values: Option<Box<Gap>>,
     /// Its root as it would be if the variables that are not known had other values.
@@ -140,6 +142,7 @@ impl Hash for Target {
             source,
             gaps,
             hidden_inputs,
+            unrendered_values: _,
             unknown_values,
             alternatives,
             part_of,

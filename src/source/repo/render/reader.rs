@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
         let output = match self.renderer.helm.render(release) {
             Ok(output) => output,
             Err(gap) => {
-                let mut objects = self.budgets_among_values(release);
+                let mut objects = self.budgets_among(&release.values, namespace, &release.place);
                 objects.push(gap.within(namespace).into());
                 return Reading {
                     objects,
@@ -236,14 +236,17 @@ impl<'a> Reader<'a> {
 
     /// Many charts print whole manifests that they are given, as under `extraObjects`. If the chart cannot
     /// be seen, such a budget may be deployed, and a generated one on the same pods would overlap it.
-    fn budgets_among_values(&self, release: &Release) -> Vec<Object> {
+    pub fn budgets_among(
+        &self,
+        values: &[Values],
+        namespace: Option<&str>,
+        place: &Place,
+    ) -> Vec<Object> {
         let mut texts = Vec::new();
-        add_budget_texts(&release.given_values(self.tree()), &mut texts);
-        let mut objects = self
-            .read_inline(&texts.join("\n---\n"), &release.place)
-            .objects;
+        add_budget_texts(&self.renderer.helm.given_values(values), &mut texts);
+        let mut objects = self.read_inline(&texts.join("\n---\n"), place).objects;
         objects.retain_mut(|object| {
-            if let Some(namespace) = &release.namespace {
+            if let Some(namespace) = namespace {
                 object.default_namespace_to(namespace);
             }
             let Object::Budget(budget) = object else {

@@ -41,8 +41,10 @@ inventory::submit!(Deployer {
 });
 
 fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
-    let target = release_target(object, context)
-        .unwrap_or_else(|gap| Target::of_gap(gap.within(namespace(object))));
+    let target = release_target(object, context).unwrap_or_else(|gap| Target {
+        unrendered_values: ReleaseValues::of(object, context.in_environment).layers,
+        ..Target::of_gap(gap.within(namespace(object)))
+    });
     vec![Target {
         cluster: other_cluster(&object.body),
         ignored: IgnoreRule::all_in(&object.body["driftDetection"]["ignore"]),

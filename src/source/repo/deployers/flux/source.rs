@@ -105,6 +105,7 @@ fn files_of<'a>(
     Ok(match url {
         // Terraform and the Flux Operator make this source for the repo, and do not commit it.
         "" if is_bootstrap && is_git => here.at(object, revision),
+        "" if reference.is_null() => here.assumed(object, "a source that it does not name"),
         "" => here.assumed(object, &title_of(reference)),
         _ if is_git => here.at(object, revision).assumed(object, url),
         // An image or a bucket is often made from this repo by its CI.

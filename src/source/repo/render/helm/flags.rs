@@ -9,8 +9,6 @@ use crate::source::repo::graph::{Release, Values};
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
-use crate::text::secrets::{InputValues, Secrets};
-use crate::yaml::json::as_map;
 
 /// A flag of `helm template`.
 #[derive(Hash)]
@@ -51,59 +49,6 @@ impl Helm<'_> {
         let name = release.name.as_deref().unwrap_or(GUESSED_RELEASE);
         flags.extend(["--", name].map(|it| Flag::Plain(it.to_owned())));
         Ok(flags)
-    }
-
-    /// Those of its values that are secret, as far as they came from its deployer or from its files.
-    pub fn secrets_of(&self, release: &Release) -> Secrets {
-        let files = release.values.iter().filter_map(|values| match values {
-            Values::File(path) => Some(path.as_str()),
-            _ => None,
-        });
-        let mut secrets = self.walker.secrets_in(files);
-        secrets.add(&release.secrets);
-        secrets
-    }
-
-    /// The values of the release that its chart must not repeat in an error.
-    pub(super) fn input_values(&self, release: &Release, chart: &Path) -> InputValues {
-        let mut input = InputValues::default();
-        input.secrets = self.secrets_of(release);
-        let of_chart = |path: &str| read_in_chart(chart, path).map(|text| as_map(&text));
-        let layers = release.values.iter().filter_map(|values| match values {
-            Values::InChart { path, .. } => of_chart(path),
-            _ => values.parsed(self.tree),
-        });
-        of_chart("values.yaml")
-            .into_iter()
-            .chain(layers)
-            .for_each(|layer| input.add_by_path(&layer));
-
-        // The error names the template that failed.
-        input.add_name(release.chart.title());
-        for template in ignore::WalkBuilder::new(chart)
-            .standard_filters(false)
-            .follow_links(true)
-            .build()
-            .flatten()
-        {
-            input.add_name(&template.file_name().to_string_lossy());
-        }
-        input
-    }
-
-    /// The release with other values in place of its secrets.
-    pub(super) fn without_secrets(&self, release: &Release, secrets: &Secrets) -> Release {
-        let masked = |values: &Values| match values.parsed(self.tree) {
-            Some(layer) if !secrets.found_in(&layer).is_empty() => {
-                Values::Text(secrets.masked(&layer).to_string())
-            }
-            _ => values.clone(),
-        };
-        Release {
-            values: release.values.iter().map(masked).collect(),
-            secrets: Secrets::default(),
-            ..release.clone()
-        }
     }
 
     /// `None` for an optional file that the chart lacks.

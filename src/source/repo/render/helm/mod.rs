@@ -3,6 +3,7 @@
 mod chart_text;
 mod flags;
 mod questions;
+mod values;
 
 use chart_text::ChartText;
 pub use questions::Questions;
