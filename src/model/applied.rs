@@ -1,17 +1,23 @@
 //! The annotations with which an object tells its deployer not to apply it, or not to keep it.
 
-use super::{Meta, RootName};
+use super::{Meta, Pruned, RootName};
 
 const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 const ARGO_DELETE_POLICY: &str = "argocd.argoproj.io/hook-delete-policy";
 const ARGO_SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
+const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 const HELM_HOOK: &str = "helm.sh/hook";
 const HELM_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
 const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
+const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 const FLUX_APPLY: &str = "kustomize.toolkit.fluxcd.io/ssa";
 const FLUX_OPERATOR_RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
-pub const APPLY_ANNOTATIONS: [&str; 8] = [
+pub const APPLY_ANNOTATIONS: [&str; 11] = [
+    ARGO_SYNC_OPTIONS,
+    HELM_RESOURCE_POLICY,
+    FLUX_PRUNE,
     ARGO_HOOK,
     ARGO_DELETE_POLICY,
     ARGO_SKIP_RECONCILE,
@@ -63,6 +69,26 @@ impl Meta {
         } else {
             Applied::Always
         }
+    }
+
+    /// By its deployer's settings and its own annotations. Flux also takes its annotation as a label.
+    pub fn pruned(&self) -> Pruned {
+        let own = if self.uid.is_some() {
+            Pruned::Always
+        } else if self.lists(ARGO_SYNC_OPTIONS, &["Prune=false", "Prune=confirm"])
+            || self.lists(HELM_RESOURCE_POLICY, &["keep"])
+            || self.lists(FLUX_PRUNE, &["disabled"])
+            || self.labels.get(FLUX_PRUNE) == Some("disabled")
+        {
+            Pruned::Never
+        } else if self.lists(ARGO_SYNC_OPTIONS, &["Delete=false", "Delete=confirm"]) {
+            Pruned::UnlessRootGoes
+        } else {
+            Pruned::Always
+        };
+        self.lineage
+            .as_ref()
+            .map_or(own, |lineage| own.max(lineage.pruned))
     }
 
     /// By default a hook stays until the next sync makes it anew.

@@ -44,6 +44,8 @@ pub enum Cause {
     UnnamedChart,
     /// kustomize, helm or another program ran, and failed.
     ProgramFailed,
+    /// It was killed, crashed or ran out of time, which says nothing about its input.
+    ProgramStopped,
     /// This program is not installed. That is reported once for the run, and not for each source.
     MissingProgram(&'static str),
     /// The API server refused a request or failed, or a dump lacks what it would have answered.

@@ -33,7 +33,7 @@ pub use meta::{Annotation, Key, Meta, Owner, Reference};
 pub use object::*;
 pub use place::{Origin, Place};
 pub use role::Role;
-pub use root::{Area, Lineage, Record, RecordedPath, RootName, Sizing};
+pub use root::{Area, Lineage, Pruned, Record, RecordedPath, RootName, Sizing};
 pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};

@@ -12,6 +12,8 @@ const ROOT_LINE: &str = "# Root: ";
 const NAMESPACE_LINE: &str = "# Some settings come from its Namespace.";
 const AUTOSCALED_LINE: &str = "# Its workload has an autoscaler.";
 const IN_DOUBT_LINE: &str = "# Its workload's size is not certain.";
+const NEVER_PRUNED_LINE: &str = "# Its workload keeps running if it is removed from git.";
+const ORPHANED_LINE: &str = "# Its workload keeps running if its root is removed from git.";
 const AREA_LINE: &str = "# Found in: ";
 
 /// What could end a comment, or be trimmed from it.
@@ -66,6 +68,17 @@ pub struct Lineage {
     pub root: RootName,
     /// The file or directory that the search came upon, as a path of the run.
     pub start: String,
+    pub pruned: Pruned,
+}
+
+/// Whether a deployer deletes from the cluster what is removed from git. Each keeps more than the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Pruned {
+    #[default]
+    Always,
+    /// It stays if its root is removed too: the root then lives on in the cluster, or leaves it behind.
+    UnlessRootGoes,
+    Never,
 }
 
 /// What a generated file says about where its workload was found.
@@ -77,6 +90,8 @@ pub struct Record {
     /// Whether some of its settings are annotations of its Namespace.
     pub uses_namespace: bool,
     pub sizing: Sizing,
+    /// What says so goes from git with the workload, and so must be recorded before that.
+    pub pruned: Pruned,
 }
 
 /// A later run must know whether the workload had an autoscaler, in case that goes out of sight.
@@ -155,6 +170,11 @@ impl Record {
             Sizing::Autoscaled => text.extend([AUTOSCALED_LINE, "\n"]),
             Sizing::InDoubt => text.extend([IN_DOUBT_LINE, "\n"]),
         }
+        match self.pruned {
+            Pruned::Always => {}
+            Pruned::UnlessRootGoes => text.extend([ORPHANED_LINE, "\n"]),
+            Pruned::Never => text.extend([NEVER_PRUNED_LINE, "\n"]),
+        }
         text
     }
 
@@ -174,6 +194,11 @@ impl Record {
                 (Some(_), _) => Sizing::Autoscaled,
                 (None, Some(_)) => Sizing::InDoubt,
                 (None, None) => Sizing::AsItsLimitShows,
+            },
+            pruned: match (value_of(NEVER_PRUNED_LINE), value_of(ORPHANED_LINE)) {
+                (Some(_), _) => Pruned::Never,
+                (None, Some(_)) => Pruned::UnlessRootGoes,
+                (None, None) => Pruned::Always,
             },
         })
     }
@@ -242,14 +267,20 @@ mod tests {
         ];
 
         for area in areas {
-            let sizings = [Sizing::AsItsLimitShows, Sizing::Autoscaled, Sizing::InDoubt];
-            for (root, sizing) in roots.clone().into_iter().zip(sizings.into_iter().cycle()) {
+            let notes = [
+                (Sizing::AsItsLimitShows, Pruned::Always),
+                (Sizing::Autoscaled, Pruned::Never),
+                (Sizing::InDoubt, Pruned::UnlessRootGoes),
+            ];
+            for (root, (sizing, pruned)) in roots.clone().into_iter().zip(notes.into_iter().cycle())
+            {
                 let area = area.clone();
                 let record = Record {
                     area,
                     uses_namespace: root.is_some(),
                     root,
                     sizing,
+                    pruned,
                 };
                 let text = record.to_comments();
                 assert!(text.is_ascii() && text.lines().all(|line| line.starts_with('#')));

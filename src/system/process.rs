@@ -36,14 +36,17 @@ const SECRET_VARIABLES: [&str; 5] = [
 pub enum Fault {
     #[error("it is not installed")]
     NotInstalled,
-    /// Holds the program's standard error, its exit status, or the limit that it exceeded.
+    /// It refused its input. Holds its standard error.
     #[error("{0}")]
     Failed(String),
+    /// It could not start, was killed, or did not exit with 1 and a reason. Holds what is known of why.
+    #[error("{0}")]
+    Stopped(String),
 }
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        Self::Failed(error.to_string())
+        Self::Stopped(error.to_string())
     }
 }
 
@@ -83,9 +86,11 @@ pub fn run_with_input(
     if status.success() {
         Ok(stdout.text())
     } else if stderr.bytes.is_empty() {
-        Err(Fault::Failed(status.to_string()))
-    } else {
+        Err(Fault::Stopped(status.to_string()))
+    } else if status.code() == Some(1) {
         Err(Fault::Failed(stderr.text()))
+    } else {
+        Err(Fault::Stopped(stderr.text()))
     }
 }
 
@@ -165,7 +170,7 @@ fn step(
     if stdout.file.is_some() {
         read_ready([stdout, stderr], POLL_INTERVAL)?;
         if stdout.bytes.len() > MAX_STDOUT {
-            return Err(Fault::Failed(format!(
+            return Err(Fault::Stopped(format!(
                 "it printed more than {} MiB",
                 MAX_STDOUT / MIB
             )));
@@ -222,7 +227,7 @@ fn end_group(child: &mut Child) {
 /// A signal that ends the run also ends the child's time.
 fn check_time_limit(started: Instant, timeout: Duration) -> Result<(), Fault> {
     if started.elapsed() > timeout || interrupt::is_requested() {
-        return Err(Fault::Failed(format!(
+        return Err(Fault::Stopped(format!(
             "it did not finish in {} s; `--timeout` allows more",
             timeout.as_secs()
         )));

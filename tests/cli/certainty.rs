@@ -78,6 +78,10 @@ fn each_doubt_is_named_and_turns_a_stored_count_into_max_unavailable_once() {
         (ignoring("managedFieldsManagers: [kubectl]"), "ignore"),
         (argo_with("scaleFactor: 2"), "scaleFactor"),
         (
+            argo_with("sourceHydrator: {hydrateTo: {targetBranch: next}}"),
+            "hydrateTo",
+        ),
+        (
             application("shop", ORIGIN, "path: apps, overlays: [a]"),
             "overlays",
         ),
@@ -321,12 +325,45 @@ fn a_budget_that_the_deployer_does_not_keep_covers_nothing() {
 }
 
 #[test]
-fn a_workload_that_its_deployer_does_not_prune_keeps_its_budget() {
-    for (prune, is_kept) in [("prune: false", true), ("prune: true", false)] {
-        let sandbox = written(&flux_with(prune, ""));
-        sandbox.remove("apps/web.yaml");
+fn a_directory_that_a_plugin_renders_is_only_likely() {
+    let plugin = application("shop", ORIGIN, "path: apps, plugin: {name: scale}");
+    for others in [String::new(), application("more", ORIGIN, "path: more")] {
+        let sandbox = deployed_by(&(plugin.clone() + &others));
+        sandbox.write("apps/team/cart.yaml", deployment("cart", 3));
+        sandbox.write("more/db.yaml", deployment("db", 3));
+        for name in ["web", "cart"] {
+            let certainty = sandbox.certainty_of(name, "");
+            assert!(
+                certainty.starts_with("likely") && certainty.contains("plugin scale"),
+                "{certainty}"
+            );
+        }
+        assert_eq!(sandbox.certainty_of("db", ""), "certain");
+    }
+}
+
+#[test]
+fn an_autoscaler_that_a_pinned_root_may_still_deploy_is_not_taken_for_gone() {
+    let pinned = application("scaling", ORIGIN, "path: scaling, targetRevision: v1");
+    let sandbox = deployed_by(&(at("HEAD") + &pinned));
+    sandbox.write("scaling/all.yaml", hpa("web", 2, 10) + &hpa("api", 2, 10));
+    sandbox.pdbops("write").ok();
+    sandbox.commit();
+    sandbox.git("tag v1");
+    sandbox.write("scaling/all.yaml", hpa("api", 2, 10));
+    sandbox.pdbops("write").ok();
+    assert_eq!(stored(&sandbox), CAREFUL);
+}
+
+#[test]
+fn nor_is_one_that_its_deployer_does_not_prune() {
+    for (prune, expected) in [("prune: false", CAREFUL), ("prune: true", COUNT)] {
+        let sandbox = deployed_by(&flux_with(prune, ""));
+        sandbox.write("apps/hpa.yaml", hpa("web", 2, 10));
         sandbox.pdbops("write").ok();
-        assert_eq!(sandbox.dir.join(WEB).exists(), is_kept, "{prune}");
+        sandbox.remove("apps/hpa.yaml");
+        sandbox.pdbops("write").ok();
+        assert_eq!(stored(&sandbox), expected);
     }
 }
 

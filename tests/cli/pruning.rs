@@ -1,6 +1,6 @@
 //! A generated file is deleted only on evidence.
 
-use crate::support::gitops::checkout;
+use crate::support::gitops::{application_set, checkout, flux_kustomization};
 use crate::support::manifests::*;
 use crate::support::{Sandbox, documents};
 
@@ -383,4 +383,104 @@ fn a_budget_that_the_guard_holds_is_not_overlapped() {
     ]);
     sandbox.remove("rest.yaml");
     assert_changes_nothing(&sandbox, "write").exits(2);
+}
+
+/// Whether web's budget outlives web's manifest, and also its deployer if `is_root_removed`.
+fn is_kept(parent: &str, deployer: &str, annotations: &str, is_root_removed: bool) -> bool {
+    let sandbox = written(&[
+        ("cluster/parent.yaml", parent),
+        (
+            "children/api.yaml",
+            &application_to("shop", "api", "path: api"),
+        ),
+        ("children/web.yaml", deployer),
+        ("api/api.yaml", &deployment("api", 3)),
+        (
+            "web/web.yaml",
+            &annotated(&deployment("web", 3), annotations),
+        ),
+        ("web/cart.yaml", &deployment("cart", 1)),
+    ]);
+    sandbox.remove("web/web.yaml");
+    if is_root_removed {
+        sandbox.remove("children/web.yaml");
+        sandbox.remove("web");
+    }
+    sandbox.pdbops("write").ok();
+    let is_kept = sandbox.dir.join(WEB).exists();
+    sandbox.pdbops("write --allow-prune").ok();
+    assert!(!sandbox.dir.join(WEB).exists());
+    is_kept
+}
+
+#[test]
+fn a_workload_that_is_left_running_keeps_its_budget() {
+    let argo = |path: &str, policy: &str| {
+        application_to("shop", path, &format!("path: {path}"))
+            + &format!("  syncPolicy: {{{policy}}}\n")
+    };
+    let flux = |fields: &str| flux_kustomization("web", &format!("path: web, {fields}"));
+    let set = |policy: &str| {
+        let spec = &documents(&argo("web", ""))[0]["spec"];
+        application_set(&format!(
+            "syncPolicy: {{{policy}}}, generators: [{{list: {{elements: [{{a: b}}]}}}}], template: {{metadata: {{name: web}}, spec: {spec}}}"
+        ))
+    };
+    let prunes = "automated: {prune: true}";
+
+    // Each has whether it is kept once its manifest is removed, and once its deployer is too.
+    for (parent_policy, deployer, annotations, expected) in [
+        (prunes, argo("web", prunes), "", [false, false]),
+        (prunes, argo("web", ""), "", [false, false]),
+        (
+            prunes,
+            argo("web", "automated: {selfHeal: true}"),
+            "",
+            [true, true],
+        ),
+        (
+            prunes,
+            argo("web", prunes),
+            "argocd.argoproj.io/sync-options: Prune=false",
+            [true, true],
+        ),
+        (
+            prunes,
+            argo("web", prunes),
+            "helm.sh/resource-policy: keep",
+            [true, true],
+        ),
+        ("automated: {}", argo("web", prunes), "", [false, true]),
+        (
+            prunes,
+            set("preserveResourcesOnDeletion: true"),
+            "",
+            [true, true],
+        ),
+        (
+            prunes,
+            set("applicationsSync: create-update"),
+            "",
+            [true, true],
+        ),
+        (prunes, flux("prune: true"), "", [false, false]),
+        (prunes, flux("prune: false"), "", [true, true]),
+        (
+            prunes,
+            flux("prune: true, deletionPolicy: Orphan"),
+            "",
+            [false, true],
+        ),
+        (
+            prunes,
+            flux("prune: true"),
+            "kustomize.toolkit.fluxcd.io/prune: disabled",
+            [true, true],
+        ),
+    ] {
+        let parent = argo("children", parent_policy);
+        let found = [false, true]
+            .map(|is_root_removed| is_kept(&parent, &deployer, annotations, is_root_removed));
+        assert_eq!(found, expected, "{parent}{deployer}{annotations}");
+    }
 }

@@ -128,11 +128,21 @@ fn an_api_or_an_unknown_value_that_may_change_a_size_makes_it_likely() {
             r#"ternary 2 8 (.Capabilities.APIVersions.Has "keda.sh/v1alpha1")"#,
             "keda.sh/v1alpha1",
         ),
+        (
+            r#"ternary 2 8 ($.Capabilities.APIVersions.Has (printf "%s/v1" .Chart.Name))"#,
+            "APIs",
+        ),
         ("ternary 2 8 .Release.IsUpgrade", "upgrade"),
+        ("ternary 2 8 (gt .Release.Revision 1)", "revision"),
         (r#"ternary 2 8 (eq .Values.host "small")"#, "host"),
         (r#"get (dict "small" 2) .Values.host | default 8"#, "host"),
     ] {
-        let sandbox = sized_by(expression, "host: '${HOST}'", &[]);
+        let values = if reason == "host" {
+            "host: '${HOST}'"
+        } else {
+            ""
+        };
+        let sandbox = sized_by(expression, values, &[]);
         let certainty = sandbox.certainty_of("web", "");
         assert!(
             certainty.starts_with("likely") && certainty.contains(reason),
@@ -143,6 +153,60 @@ fn an_api_or_an_unknown_value_that_may_change_a_size_makes_it_likely() {
             ["shop/web-pdbops maxUnavailable=25%"]
         );
     }
+}
+
+#[test]
+fn a_trial_that_is_killed_changes_no_file() {
+    for sizes in ["2 8", "8 8"] {
+        let size = format!("ternary {sizes} (.Capabilities.APIVersions.Has \"keda.sh/v1alpha1\")");
+        let sandbox = sized_by(&size, "", &[]);
+        sandbox.pdbops("write").ok();
+        let before = sandbox.contents("pdbs");
+
+        let real = sandbox.run("which helm").ok().out;
+        let script = format!(
+            "case \"$*\" in *keda.sh*) kill -9 $$;; esac\nexec {} \"$@\"",
+            real.trim()
+        );
+        sandbox.fake_program("helm", &script);
+        sandbox.pdbops("write --no-cache").says("SIGKILL");
+        assert_eq!(sandbox.contents("pdbs"), before, "{sizes}");
+    }
+}
+
+#[test]
+fn a_values_file_that_git_ignores_does_not_reach_the_deployer() {
+    let source =
+        "path: charts/app, helm: {valueFiles: [local.yaml], ignoreMissingValueFiles: true}";
+    let sandbox = checkout(&[
+        (".gitignore", "local.yaml"),
+        ("cluster/web.yaml", &application("web", ORIGIN, source)),
+    ]);
+    sandbox.chart("charts/app", 3);
+    sandbox.pdbops("write").ok();
+    sandbox.write("charts/app/local.yaml", "replicas: 1");
+    sandbox
+        .pdbops("write")
+        .ok()
+        .says("git ignores charts/app/local.yaml");
+    assert_eq!(stored(&sandbox), "shop/web-pdbops maxUnavailable=25%");
+}
+
+#[test]
+fn a_chart_is_the_same_at_a_revision_where_only_its_readme_differs() {
+    let source = "path: charts/app, targetRevision: v1";
+    let sandbox = checkout(&[("cluster/web.yaml", &application("web", ORIGIN, source))]);
+    sandbox.chart("charts/app", 3);
+    sandbox.commit();
+    sandbox.git("tag v1");
+    sandbox.write("charts/app/README.md", "New.");
+    assert_eq!(sandbox.certainty_of("web", ""), "certain");
+    sandbox.chart("charts/app", 8);
+    assert!(
+        sandbox
+            .certainty_of("web", "")
+            .contains("charts/app/values.yaml differs")
+    );
 }
 
 #[test]

@@ -63,6 +63,77 @@ fn a_variable_from_a_secret_is_not_shown_in_an_excerpt() {
 }
 
 #[test]
+fn a_variable_from_a_secret_is_not_shown_in_a_source_s_address_or_revision() {
+    let source = |kind: &str, spec: &str| {
+        object(
+            "source.toolkit.fluxcd.io/v1",
+            kind,
+            "shop/charts",
+            &format!("spec: {{{spec}}}"),
+        )
+    };
+    let inner = flux_kustomization(
+        "inner",
+        "path: inner, sourceRef: {kind: GitRepository, name: charts, namespace: shop}",
+    );
+    for (objects, expected) in [
+        (
+            source("HelmRepository", "url: 'https://charts.example/${WORD}/a'")
+                + &remote_release("shop/cache"),
+            "the chart cache from https://charts.example/",
+        ),
+        (
+            source("GitRepository", "url: 'https://${WORD}.example/a.git'") + &inner,
+            "was not fetched",
+        ),
+        (
+            source(
+                "GitRepository",
+                &format!("url: '{ORIGIN}', ref: {{branch: '${{WORD}}'}}"),
+            ) + &inner,
+            "not in this clone",
+        ),
+    ] {
+        let secret = object(
+            "v1",
+            "Secret",
+            "flux-system/settings",
+            &format!("data: {{WORD: {ENCODED}}}"),
+        );
+        let own = object(
+            "source.toolkit.fluxcd.io/v1",
+            "GitRepository",
+            "flux-system/flux-system",
+            &format!("spec: {{url: '{ORIGIN}'}}"),
+        );
+        let apps = flux_kustomization(
+            "apps",
+            "path: apps, postBuild: {substituteFrom: [{kind: Secret, name: settings}]}",
+        );
+        let sandbox = checkout(&[
+            ("cluster/apps.yaml", &(apps + &secret + &own)),
+            ("apps/all.yaml", &objects),
+            ("inner/web.yaml", &deployment("web", 3)),
+        ]);
+        assert_never_shown(&sandbox, expected);
+    }
+}
+
+#[test]
+fn a_line_that_is_not_utf_8_is_not_shown_as_its_bytes() {
+    let sandbox = checkout(&[(
+        "app/kustomization.yaml",
+        "secretGenerator: [{name: db, envs: [.env]}]",
+    )]);
+    sandbox.write("app/.env", b"PASSWORD=caf\xe9\n");
+    sandbox
+        .pdbops("check")
+        .exits(2)
+        .says("invalid utf8")
+        .never_says("99 97 102");
+}
+
+#[test]
 fn a_value_from_a_file_that_git_ignores_is_not_shown() {
     let sandbox = checkout(&[
         (".gitignore", "local.yaml"),

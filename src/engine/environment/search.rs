@@ -108,6 +108,7 @@ impl Search {
         {
             return Some(Record {
                 sizing,
+                pruned: earlier.pruned.max(workload.pruned()),
                 ..earlier.clone()
             });
         }
@@ -117,6 +118,7 @@ impl Search {
             root: workload.lineage.as_ref().map(|it| it.root.clone()),
             uses_namespace,
             sizing,
+            pruned: workload.pruned(),
         })
     }
 

@@ -5,7 +5,7 @@ use super::{Certain, strategy};
 use crate::config::{Config, Settings};
 use crate::engine::environment::{Environment, StoredBudget};
 use crate::engine::inventory::WorkloadId;
-use crate::model::{Gap, Limit, Record, SizeSource, Sizing, Workload};
+use crate::model::{Gap, Limit, Pruned, Record, SizeSource, Sizing, Workload};
 
 pub const LOST_AUTOSCALER: &str = "its autoscaler may be in a source that this run did not read";
 
@@ -68,9 +68,12 @@ fn suspect(
     let hidden: Vec<&Gap> = environment
         .hidden_sources(budget.namespace.as_deref())
         .collect();
+    let is_left_running = had_autoscaler && workload.meta.pruned() == Pruned::Never;
+    let may_be_hidden =
+        !hidden.is_empty() || environment.search.hiding_doubt().is_some() || is_left_running;
     if hidden.iter().any(|gap| gap.is_passing()) {
         Some((id, SizeSource::UnknownForNow(LOST_AUTOSCALER)))
-    } else if !hidden.is_empty() || (!has_looked_everywhere && workload.sizes.max == 1) {
+    } else if may_be_hidden || (!has_looked_everywhere && workload.sizes.max == 1) {
         Some((id, SizeSource::Unknown(LOST_AUTOSCALER)))
     } else {
         None

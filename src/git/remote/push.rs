@@ -126,7 +126,7 @@ impl Remote<'_> {
                 "pushing to a local repository needs git",
                 "install git, or give `--repo` as a URL",
             )),
-            Err(Fault::Failed(stderr)) => {
+            Err(Fault::Failed(stderr) | Fault::Stopped(stderr)) => {
                 Err(self.refused_push(update.branch, &refusal_reason(&stderr)))
             }
         }

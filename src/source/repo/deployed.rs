@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::model::{Certainty, DeployedRoot, Doubt, Object, RootName, Subject};
+use crate::model::{Certainty, DeployedRoot, Doubt, Object, Pruned, RootName, Subject};
 use crate::source::repo::graph::{Graph, Node, Root, Target, TargetNamespace};
 use crate::source::repo::group::{Group, Reason};
 use crate::source::repo::scan::Input;
@@ -86,7 +86,7 @@ fn root_of(node: &Node) -> Option<DeployedRoot> {
         name: node.lineage.as_ref().map(|lineage| lineage.root.clone()),
         path: path.map(str::to_owned),
         doubts: node.reading.doubts.clone(),
-        keeps_removed: target.is_some_and(|target| target.keeps_removed),
+        keeps_removed: target.is_some_and(|target| target.pruned == Pruned::Never),
         certainty,
     })
 }

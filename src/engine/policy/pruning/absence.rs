@@ -2,7 +2,7 @@
 
 use super::Hold;
 use crate::engine::environment::{Environment, Search, StoredBudget};
-use crate::model::{Doubt, Gap, Record, RootName, Subject};
+use crate::model::{Doubt, Gap, Pruned, Record, RootName, Subject};
 
 /// Why the workload may still exist; `None` if the run has shown that it does not.
 pub fn doubt(
@@ -30,7 +30,7 @@ pub fn doubt(
     if let Some(path) = search.stray_with(budget, root) {
         return Some(Hold::InNoEnvironment(path.to_owned()));
     }
-    if let Some(hold) = doubt_about_roots(search, root) {
+    if let Some(hold) = doubt_about_roots(search, record) {
         return Some(hold);
     }
     if environment
@@ -87,21 +87,27 @@ fn is_excluded(environment: &Environment, budget: &StoredBudget) -> bool {
         })
 }
 
-/// `root` is the one that the workload came from.
-fn doubt_about_roots(search: &Search, root: Option<&RootName>) -> Option<Hold> {
+/// Whether the root that the workload came from, or any other, may still run it.
+fn doubt_about_roots(search: &Search, record: Option<&Record>) -> Option<Hold> {
+    let root = record.and_then(|record| record.root.as_ref());
     let own = || {
         search
             .roots
             .iter()
             .filter(|it| root.is_some() && it.name.as_ref() == root)
     };
-    if own().any(|it| it.keeps_removed) {
-        return root.cloned().map(Hold::NotPruned);
+    let is_gone =
+        matches!(root, Some(name @ RootName::Deployer(_)) if !search.deployers.contains(name));
+    let is_left_running = match record.map_or(Pruned::Always, |record| record.pruned) {
+        Pruned::Always => false,
+        Pruned::UnlessRootGoes => is_gone,
+        Pruned::Never => true,
+    };
+    if is_left_running || own().any(|it| it.keeps_removed) {
+        return Some(Hold::NotPruned);
     }
 
     // A deployer that is gone from git may live on in the cluster, under one that is suspended.
-    let is_gone =
-        matches!(root, Some(name @ RootName::Deployer(_)) if !search.deployers.contains(name));
     let lag = || {
         search
             .doubts()

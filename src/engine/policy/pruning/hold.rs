@@ -19,8 +19,8 @@ pub enum Hold {
     RootNotRead(RootName),
     /// Its workload may be deployed, or be larger, for this reason.
     NotCertain(String),
-    /// Its workload came from this root, which leaves running what is gone from git.
-    NotPruned(RootName),
+    /// Its workload's deployer leaves it running when it is gone from git.
+    NotPruned,
     /// Its workload is now at this path, which no environment has.
     InNoEnvironment(String),
     Excluded,
@@ -65,9 +65,7 @@ impl fmt::Display for Hold {
                 "its workload came from {root}, which was not read in full"
             ),
             Self::NotCertain(reason) => write!(f, "its workload may still need it, since {reason}"),
-            Self::NotPruned(root) => {
-                write!(f, "{root} does not prune, so its workload may still run")
-            }
+            Self::NotPruned => f.write_str("its workload is not pruned, and so may still run"),
             Self::InNoEnvironment(path) => {
                 write!(f, "its workload is in {path}, which no environment has")
             }

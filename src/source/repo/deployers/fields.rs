@@ -11,6 +11,7 @@ use crate::model::{Doubt, DoubtCause, GitOpsObject};
 use crate::yaml::json::{fields, is_zero, items};
 
 /// Paths such as `install.timeout`, between spaces. Each covers all that is below it, and goes through lists.
+/// `upgrade.preserveValues=false` covers only that value.
 pub type KnownFields = &'static str;
 
 /// `value` is a part of `object`, at the path `prefix`.
@@ -40,7 +41,12 @@ pub fn suspension(object: &GitOpsObject, is_suspended: bool) -> Option<Arc<Doubt
 /// A field that is null or empty is as good as absent. One that is `false` or 0 may differ from its default.
 fn first_unknown(value: &Value, known: &[&str]) -> Option<String> {
     let in_field = |(key, field): (&String, &Value)| {
-        if known.contains(&key.as_str()) || (is_zero(field) && !has_switch(field)) {
+        let has_known_value =
+            || field.is_boolean() && known.contains(&format!("{key}={field}").as_str());
+        if known.contains(&key.as_str())
+            || has_known_value()
+            || (is_zero(field) && !has_switch(field))
+        {
             return None;
         }
         let below = known
@@ -70,7 +76,12 @@ mod tests {
 
     #[test]
     fn the_first_field_that_is_not_listed_is_named_by_its_path() {
-        let known = ["values", "install.timeout", "renderers.kustomize.patches"];
+        let known = [
+            "values",
+            "install.keep=false",
+            "install.timeout",
+            "renderers.kustomize.patches",
+        ];
         for (body, expected) in [
             (
                 json!({"values": {"any": 1}, "install": {"timeout": "1m"}}),
@@ -78,6 +89,8 @@ mod tests {
             ),
             (json!({"later": null, "other": {}, "list": []}), None),
             (json!({"later": false}), Some("later")),
+            (json!({"install": {"keep": false}}), None),
+            (json!({"install": {"keep": true}}), Some("install.keep")),
             (json!({"valuesX": 1}), Some("valuesX")),
             (json!({"install": {"mode": "x"}}), Some("install.mode")),
             (

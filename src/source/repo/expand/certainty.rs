@@ -3,17 +3,23 @@
 //! The deployers above it have already put their doubts into its target, and a renderer its own into
 //! the reading.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::{Doubt, DoubtCause, Gap, Object};
 use crate::source::repo::deployers::is_deployer;
 use crate::source::repo::files::{Needed, SourceSpec, Used, Walker};
-use crate::source::repo::graph::{Reading, Root, Target};
+use crate::source::repo::graph::{Reading, Root, Start, Target};
+use crate::text::paths;
 
 pub fn settle(reading: &mut Reading, target: &Target, walker: &Walker) {
     if let Some(source) = &target.source {
         add_include_gap(reading, source, target);
-        let doubts = source.doubts(walker, &needed(reading, target));
+        let mut doubts = source.doubts(walker, &needed(reading, target));
+        // A file that git ignores gives secrets, so most roots need no second look.
+        if !reading.secrets.is_empty() {
+            doubts.extend(source.local_file_doubt(walker, &reading.files));
+        }
         doubts.into_iter().for_each(|doubt| reading.doubt(doubt));
     }
     for doubt in &target.doubts {
@@ -21,6 +27,34 @@ pub fn settle(reading: &mut Reading, target: &Target, walker: &Walker) {
     }
     doubt_beside_gaps(reading);
     doubt_ignored_fields(reading, target);
+}
+
+/// A directory that a plugin or the like deploys is read as it is written, which may not be how it is deployed.
+pub fn doubt_unbuilt(starts: &mut [Start]) {
+    let mut unbuilt = BTreeMap::new();
+    for reading in starts.iter().flat_map(Start::readings) {
+        if let Some(gap) = reading.gaps().find(|gap| gap.hides_objects()) {
+            let doubt = || gap.doubt(DoubtCause::PatchNotRead);
+            unbuilt.extend(reading.unbuilt.iter().map(|path| (path.clone(), doubt())));
+        }
+    }
+    if unbuilt.is_empty() {
+        return;
+    }
+
+    for node in starts.iter_mut().flat_map(|start| &mut start.nodes) {
+        let is_as_written = node
+            .target()
+            .is_some_and(|target| target.asked_at.is_none());
+        let input = node.reading.input.as_ref().filter(|_| is_as_written);
+        let mut around = input
+            .into_iter()
+            .flat_map(|input| paths::ancestors(input.path()));
+        if let Some(doubt) = around.find_map(|path| unbuilt.get(path)) {
+            drop(around);
+            node.reading.doubt(doubt.clone());
+        }
+    }
 }
 
 /// A build that needs an included file fails here, and does not for Flux.

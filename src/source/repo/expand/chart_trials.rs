@@ -65,16 +65,19 @@ fn of_release(
         );
         return doubt(DoubtCause::UnknownValue, &problem);
     }
-    if let Some(kind) = questions
-        .looked_up
-        .as_ref()
-        .filter(|_| makes_lookup(reader, release, &questions))
-    {
-        let what = if kind.is_empty() { "an object" } else { kind };
-        return doubt(
-            DoubtCause::AsksCluster,
-            &format!("looks up {what} in the cluster"),
-        );
+    if let Some(kind) = &questions.looked_up {
+        // Most lookups are behind a value that is off.
+        let with = |replaced| reader.read(&with_files(release, replaced));
+        let trial = questions.without_lookups.clone().map(with);
+        if trial
+            .as_ref()
+            .is_none_or(|trial| trial.progress != Progress::Read)
+        {
+            let what = if kind.is_empty() { "an object" } else { kind };
+            let problem = format!("looks up {what} in the cluster");
+            let interruption = trial.and_then(|trial| trial.interruption());
+            return interruption.or_else(|| doubt(DoubtCause::AsksCluster, &problem));
+        }
     }
 
     let mut trials = trials(release, &questions).into_iter().peekable();
@@ -87,11 +90,16 @@ fn of_release(
             &alone
         }
     };
-    let (_, when) = trials.find(|(trial, _)| differs(&reader.read(trial), usual))?;
-    doubt(
-        DoubtCause::AsksCluster,
-        &format!("gives other workloads or budgets {when}"),
-    )
+    trials.find_map(|(trial, when)| {
+        let other = reader.read(&trial);
+        if !differs(&other, usual) {
+            return other.interruption();
+        }
+        doubt(
+            DoubtCause::AsksCluster,
+            &format!("gives other workloads or budgets {when}"),
+        )
+    })
 }
 
 fn matters(reader: &Reader, kind: &str) -> bool {
@@ -148,14 +156,10 @@ fn add_differences(a: &Value, b: &Value, path: &[String], paths: &mut BTreeSet<V
     }
 }
 
-/// Most lookups are behind a value that is off.
-fn makes_lookup(reader: &Reader, release: &Release, questions: &Questions) -> bool {
-    questions.without_lookups.clone().is_none_or(|replaced| {
-        let trial = Release {
-            replaced,
-            ..release.clone()
-        };
-        reader.read(&trial.into()).progress != Progress::Read
+fn with_files(release: &Release, replaced: Vec<(String, String)>) -> Root {
+    Root::from(Release {
+        replaced,
+        ..release.clone()
     })
 }
 
@@ -194,6 +198,17 @@ fn trials(release: &Release, questions: &Questions) -> Vec<(Root, String)> {
         )
     };
     let mut trials: Vec<(Root, String)> = sets.into_iter().map(with_apis).collect();
+    if !questions.with_every_api.is_empty() && release.api_versions.is_empty() {
+        let trial = with_files(release, questions.with_every_api.clone());
+        trials.push((
+            trial,
+            "if the cluster serves the APIs that it asks for".to_owned(),
+        ));
+    }
+    if !questions.at_later_revision.is_empty() {
+        let trial = with_files(release, questions.at_later_revision.clone());
+        trials.push((trial, "at a later revision of the release".to_owned()));
+    }
     if questions.asks_if_upgrade {
         let upgrade = Release {
             is_upgrade: true,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::queue::{Inherited, Queue, Queued};
 use super::{Effort, Expander};
-use crate::model::{GitOpsObject, Lineage, RootName};
+use crate::model::{GitOpsObject, Lineage, Pruned, RootName};
 use crate::source::repo::deployers::{Turn, cannot_render, deploys_own_directory};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{
@@ -157,7 +157,7 @@ impl Walk<'_> {
                 .targets_of(&queued.object, queued.inherited.leniency, referable);
 
         let inputs = queued.inputs(referable);
-        let lineage = Arc::new(lineage_of(&queued.object));
+        let lineage = Arc::new(lineage_of(&queued.object, &targets));
         let targets = targets
             .into_par_iter()
             .map(|target| self.deploy(target, &queued, &lineage));
@@ -289,14 +289,20 @@ impl Walk<'_> {
     }
 }
 
-fn lineage_of(deployer: &GitOpsObject) -> Lineage {
+fn lineage_of(deployer: &GitOpsObject, targets: &[Target]) -> Lineage {
     let meta = &deployer.meta;
     let start = meta
         .lineage
         .as_ref()
         .map_or(meta.place.source(), |outer| &outer.start);
+    // A deployer that stays in the cluster keeps what it has deployed.
+    let inherited = meta.pruned().min(Pruned::UnlessRootGoes);
     Lineage {
         root: RootName::Deployer(meta.into()),
         start: start.to_owned(),
+        pruned: targets
+            .iter()
+            .map(|target| target.pruned)
+            .fold(inherited, Pruned::max),
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Effort;
 use super::loose::Loose;
-use crate::model::{Cause, Gap, Lineage, Object, Place, RecordedPath, RootName};
+use crate::model::{Cause, Gap, Lineage, Object, Place, Pruned, RecordedPath, RootName};
 use crate::source::repo::deployers::helmfile::{self, Install};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{Leniency, Node, Progress, Reading, Start, StartKind, Step};
@@ -112,6 +112,7 @@ fn follow(loose: &Loose, file: &str, environment: &str, has_others: bool) -> Sta
         .record(tree, file)
         .unwrap_or_else(|| RecordedPath::new(file));
     let lineage = Arc::new(Lineage {
+        pruned: Pruned::Always,
         root: RootName::Helmfile(recorded),
         start: file.to_owned(),
     });

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use super::{Effort, Expander, Extent};
 use crate::config::ChartEntry;
-use crate::model::{Gap, GapKind, GitOpsObject, Lineage, Object, RootName, refuse_partials};
+use crate::model::{
+    Gap, GapKind, GitOpsObject, Lineage, Object, Pruned, RootName, refuse_partials,
+};
 use crate::source::repo::deployers::is_deployer;
 use crate::source::repo::graph::{
     Leniency, Progress, Reading, Release, Root, Start, StartKind, Target,
@@ -261,6 +263,7 @@ impl<'a> Loose<'a> {
         if let Some(root) = name {
             node.set_lineage(
                 Lineage {
+                    pruned: Pruned::Always,
                     root,
                     start: input.path().to_owned(),
                 }

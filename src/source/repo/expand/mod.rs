@@ -102,6 +102,7 @@ impl<'a> Expander<'a> {
 
         starts.append(&mut loose.starts);
         self.set_examples_apart(&mut starts, candidates);
+        certainty::doubt_unbuilt(&mut starts);
         Graph {
             top: self.top.clone(),
             starts: starts.into(),

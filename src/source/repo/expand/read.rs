@@ -47,8 +47,8 @@ impl Expander<'_> {
                 set_namespace(object, namespace, deployer);
             }
         }
-        secrets::keep(&mut reading, &target);
         certainty::settle(&mut reading, &target, &self.reader.walker);
+        secrets::keep(&mut reading, &target);
         trace_copies(&mut reading, self.tree());
 
         let parts = roots

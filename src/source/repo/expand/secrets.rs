@@ -1,7 +1,9 @@
 //! Keeps the secrets that went into a root out of all that a report may quote from its objects.
 
+use std::sync::Arc;
+
 use crate::config::Layer;
-use crate::model::{Defect, Object, Place};
+use crate::model::{Defect, Doubt, Object, Place};
 use crate::source::repo::graph::{Reading, Target};
 use crate::text::secrets::{HIDDEN, Secrets};
 
@@ -13,7 +15,13 @@ pub fn keep(reading: &mut Reading, target: &Target) {
         return;
     }
 
+    for doubt in &mut reading.doubts {
+        hide_reason(doubt, &secrets);
+    }
     for object in &mut reading.objects {
+        if let Some(doubt) = object.meta_mut().and_then(|meta| meta.doubt.as_mut()) {
+            hide_reason(doubt, &secrets);
+        }
         match object {
             Object::GitOps(object) => object.secrets = secrets.found_in(&object.body),
             Object::Gap(gap) => {
@@ -47,11 +55,19 @@ pub fn keep(reading: &mut Reading, target: &Target) {
     }
 }
 
+fn hide_reason(doubt: &mut Arc<Doubt>, secrets: &Secrets) {
+    let reason = secrets.hide(&doubt.reason);
+    if reason != doubt.reason {
+        Arc::make_mut(doubt).reason = reason;
+    }
+}
+
 /// The value at fault is hidden whatever it is, since a template may have made it from a secret.
 fn hide_fault(place: &mut Place, texts: [&mut String; 2], secrets: &Secrets) {
     let (key, value) = split(place);
     let mut secrets = secrets.clone();
-    let is_quoted = !key.is_empty() && !value.is_empty();
+    // A gap about a whole object points at its name, which is not at fault.
+    let is_quoted = !key.is_empty() && !value.is_empty() && !key.trim_end().ends_with("name:");
     if is_quoted {
         secrets.add(&Secrets::in_text(value.trim_matches(['"', '\''])));
         place.excerpt = format!("{key}{HIDDEN}").into();

@@ -51,6 +51,9 @@ pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
     let Some(other) = other_root(target).map(|root| reader.read(&root)) else {
         return;
     };
+    if let Some(interruption) = other.interruption() {
+        return reading.doubt(interruption);
+    }
 
     let mut last = None;
     for object in &mut reading.objects {

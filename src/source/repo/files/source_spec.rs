@@ -52,6 +52,16 @@ impl SourceSpec {
         )
     }
 
+    /// The doubt if one of these files is only on this machine.
+    pub fn local_file_doubt(&self, walker: &Walker, used: &[Used]) -> Option<Arc<Doubt>> {
+        let file = used.iter().find_map(|used| match used {
+            Used::File(file) if walker.is_ignored_by_git(file) => Some(file),
+            _ => None,
+        })?;
+        let reason = format!("git ignores {file}, so {} does not get it", self.deployer);
+        Some(Doubt::new(DoubtCause::AssumedSource, reason, &self.place))
+    }
+
     /// The gap for an `include` that lands in, or around, one of these paths.
     pub fn include_gap<'p>(&self, mut read: impl Iterator<Item = &'p str>) -> Option<Gap> {
         let overlaps = |path: &str, include: &str| {
@@ -143,7 +153,10 @@ impl SourceSpec {
         for one in needed {
             match *one {
                 Needed::Used(Used::File(path)) => files.extend([path.clone()]),
-                Needed::Used(Used::Directory(path)) => files.extend(below(path)),
+                // A chart's README changes nothing that is deployed.
+                Needed::Used(Used::Directory(path)) => {
+                    files.extend(below(path).filter(|file| !file.ends_with(".md")))
+                }
                 Needed::Manifests { directory, recurse } => {
                     files.extend(below(directory).filter(|file| {
                         (paths::is_manifest_file(file) || paths::is_kustomization(file))

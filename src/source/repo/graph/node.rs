@@ -7,7 +7,8 @@ use super::release::Release;
 use super::root::Root;
 use super::target::{Leniency, Target};
 use crate::model::{
-    Budget, Certainty, Doubt, Gap, GapKind, GitOpsObject, Lineage, Object, RootName, Subject,
+    Budget, Cause, Certainty, Doubt, DoubtCause, Gap, GapKind, GitOpsObject, Lineage, Object,
+    RootName, Subject,
 };
 use crate::source::repo::files::Used;
 use crate::source::repo::scan::Input;
@@ -215,6 +216,14 @@ impl Reading {
             }
         }
         self.doubts.push(doubt);
+    }
+
+    /// For a trial: the doubt if it could not be finished, and so has shown nothing either way.
+    pub fn interruption(&self) -> Option<Arc<Doubt>> {
+        let mut causes = self.gaps();
+        let gap =
+            causes.find(|gap| matches!(gap.cause, Cause::ProgramStopped | Cause::FileAccess))?;
+        Some(Doubt::new(DoubtCause::Failure, &gap.message, &gap.place))
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = &Gap> {

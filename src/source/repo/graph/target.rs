@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ignored::IgnoreRule;
 use super::release::{Release, Values};
 use super::root::Root;
-use crate::model::{Doubt, Gap, Place};
+use crate::model::{Doubt, Gap, Place, Pruned};
 use crate::source::repo::files::SourceSpec;
 use crate::text::digest::Digest;
 use crate::text::secrets::Secrets;
@@ -26,8 +26,7 @@ pub struct Target {
     pub doubts: Vec<Arc<Doubt>>,
     /// The fields that its deployer leaves as they are in the cluster.
     pub ignored: Vec<IgnoreRule>,
-    /// Whether its deployer is told to leave a workload running that is gone from git.
-    pub keeps_removed: bool,
+    pub pruned: Pruned,
     /// The Flux or Argo CD object, or the release in a helmfile, that asks for it.
     pub asked_at: Option<Place>,
     /// What is deployed that cannot be made into a root.
@@ -152,7 +151,7 @@ impl Hash for Target {
             borrowed: _,
             doubts: _,
             ignored: _,
-            keeps_removed: _,
+            pruned: _,
             reached: _,
             unbuilt: _,
             leniency: _,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::decode::Decoder;
-use crate::model::{Cause, Lineage, Origin, Place, RootName};
+use crate::model::{Cause, Lineage, Origin, Place, Pruned, RootName};
 use crate::source::repo::graph::{Node, Start, Step};
 use crate::text::digest::Digest;
 
@@ -67,6 +67,7 @@ fn entry(directory: &str, targets: &[(&str, &str)]) -> Start {
         name: "app".into(),
     };
     let lineage = Arc::new(Lineage {
+        pruned: Pruned::Always,
         root: RootName::Deployer(application),
         start: directory.to_owned(),
     });

@@ -16,7 +16,7 @@ const RESOURCE_ID: &str = "resid.ResId{";
 /// Where Go's YAML library, kustomize and helm quote their input: the text before the quote, and the
 /// text after it. These also cover input that does not parse, whose values we cannot list.
 /// No error holds a `\0`, so that hides all the rest.
-const QUOTES: [(&str, &str); 11] = [
+const QUOTES: [(&str, &str); 12] = [
     ("[patch: \"", "\0"),
     ("patch from [", "\0"),
     ("unknown anchor '", "' referenced"),
@@ -28,6 +28,7 @@ const QUOTES: [(&str, &str); 11] = [
     ("failed parsing --set data: key \"", "\" has no value"),
     ("invalid map key: ", "\n"),
     ("contains invalid utf8 bytes", "\n"),
+    ("line [", "]"),
 ];
 
 /// The cause of the error, without the values that the program was given, and with paths made relative

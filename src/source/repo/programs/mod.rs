@@ -130,26 +130,17 @@ impl Programs {
             if !self.allows_remote {
                 command.env("GIT_ALLOW_PROTOCOL", "none");
             }
-            match process::run(&mut command, self.timeout) {
+            let (cause, stderr) = match process::run(&mut command, self.timeout) {
                 Ok(output) => return Ok(output),
-                Err(Fault::NotInstalled) => {}
-                Err(Fault::Failed(stderr)) => {
-                    let cause =
-                        error_text::summarize(&stderr, &self.run_directory, &(on_failure.input)());
-                    let message =
-                        format!("{}: {}", on_failure.summary, (on_failure.reword)(&cause));
-                    let help = format!(
-                        "run {name} on it to see more; if it is not deployed, add it to `exclude`"
-                    );
-                    return Err(Gap::unreadable(
-                        Cause::ProgramFailed,
-                        message,
-                        help,
-                        place.clone(),
-                    )
-                    .into());
-                }
-            }
+                Err(Fault::NotInstalled) => continue,
+                Err(Fault::Failed(stderr)) => (Cause::ProgramFailed, stderr),
+                Err(Fault::Stopped(stderr)) => (Cause::ProgramStopped, stderr),
+            };
+            let error = error_text::summarize(&stderr, &self.run_directory, &(on_failure.input)());
+            let message = format!("{}: {}", on_failure.summary, (on_failure.reword)(&error));
+            let help =
+                format!("run {name} on it to see more; if it is not deployed, add it to `exclude`");
+            return Err(Gap::unreadable(cause, message, help, place.clone()).into());
         }
 
         Err(not_installed(name, place).into())

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::clusters::is_in_cluster;
 use super::helm_source;
 use super::source::Source;
-use crate::model::{Doubt, GitOpsObject};
+use crate::model::{Doubt, GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::{Deployer, fields};
@@ -31,8 +31,9 @@ const KUSTOMIZE_OPTIONS: [&str; 8] = [
 ];
 
 /// Those of a source are in `KNOWN_SOURCE_FIELDS`, since files in the repo may add to them.
-pub const KNOWN_FIELDS: &str = "source sources sourceHydrator destination.name destination.server \
-    destination.namespace ignoreDifferences project info revisionHistoryLimit syncPolicy.automated.enabled \
+pub const KNOWN_FIELDS: &str = "source sources sourceHydrator.drySource sourceHydrator.syncSource \
+    destination.name destination.server destination.namespace \
+    ignoreDifferences project info revisionHistoryLimit syncPolicy.automated.enabled \
     syncPolicy.automated.prune syncPolicy.automated.selfHeal syncPolicy.automated.allowEmpty \
     syncPolicy.syncOptions syncPolicy.retry syncPolicy.managedNamespaceMetadata";
 
@@ -65,8 +66,7 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
     for source in Source::all_of(application, context) {
         targets.push(Target {
             ignored: IgnoreRule::all_in(&application.body["ignoreDifferences"]),
-            keeps_removed: policy["automated"]["prune"] == false
-                || items(&policy["syncOptions"]).contains(&"Prune=false".into()),
+            pruned: pruned(policy),
             cluster: cluster.filter(|it| !is_in_cluster(it)).map(str::to_owned),
             namespace: namespace.map(|name| TargetNamespace::Default(name.to_owned())),
             ..source_target(source)
@@ -75,6 +75,17 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
         });
     }
     targets
+}
+
+/// An automatic sync prunes only if it is told to. Whoever syncs by hand is asked, and is taken to agree.
+fn pruned(policy: &Value) -> Pruned {
+    let automated = &policy["automated"];
+    let is_turned_off = items(&policy["syncOptions"]).contains(&"Prune=false".into());
+    if is_turned_off || (automated.is_object() && automated["prune"] != true) {
+        Pruned::Never
+    } else {
+        Pruned::Always
+    }
 }
 
 fn source_target(mut source: Source) -> OrGap<Target> {

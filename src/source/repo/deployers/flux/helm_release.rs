@@ -29,7 +29,8 @@ const KNOWN_FIELDS: &str = "chartRef chart.metadata chart.spec.chart chart.spec.
     install.replace install.serverSideApply install.skipCRDs install.strategy install.timeout \
     upgrade.cleanupOnFail upgrade.crds upgrade.disableOpenAPIValidation upgrade.disableSchemaValidation \
     upgrade.disableTakeOwnership upgrade.disableWait upgrade.disableWaitForJobs upgrade.force \
-    upgrade.remediation upgrade.serverSideApply upgrade.strategy upgrade.timeout";
+    upgrade.remediation upgrade.serverSideApply upgrade.strategy upgrade.timeout \
+    install.disableHooks=false upgrade.disableHooks=false upgrade.preserveValues=false";
 
 inventory::submit!(Deployer {
     known_fields: KNOWN_FIELDS,

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::{other_cluster, patches, post_build, source};
 use crate::config;
 use crate::model::GitOpsObject;
+use crate::model::Pruned;
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::files::Walker;
@@ -55,10 +56,20 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     vec![Target {
         cluster: other_cluster(spec),
         ignored: IgnoreRule::all_in(&spec["ignore"]),
-        keeps_removed: spec["prune"] == false,
+        pruned: pruned(spec),
         namespace: namespace.map(|name| TargetNamespace::Forced(name.to_owned())),
         ..path_target(object, context).unwrap_or_else(Target::from)
     }]
+}
+
+fn pruned(spec: &Value) -> Pruned {
+    if spec["prune"] == false {
+        Pruned::Never
+    } else if spec["deletionPolicy"] == "Orphan" {
+        Pruned::UnlessRootGoes
+    } else {
+        Pruned::Always
+    }
 }
 
 /// Whether it is a Kustomization that can be followed at once, and whose path is `directory` or one

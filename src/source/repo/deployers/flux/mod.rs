@@ -15,11 +15,18 @@ use crate::yaml::json::{items, scalar, text};
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
 
-/// The ConfigMaps and Secrets that a Kustomization takes variables from, or a HelmRelease values.
+/// Its source, and the ConfigMaps and Secrets that a Kustomization takes variables from, or a HelmRelease values.
 fn inputs_of<'a>(deployer: &GitOpsObject, objects: &'a [GitOpsObject]) -> Vec<&'a GitOpsObject> {
+    let spec = &deployer.body;
+    let sources = [
+        &spec["sourceRef"],
+        &spec["chartRef"],
+        &spec["chart"]["spec"]["sourceRef"],
+    ];
     let references = post_build::references(deployer)
         .iter()
-        .chain(items(&deployer.body["valuesFrom"]));
+        .chain(items(&spec["valuesFrom"]))
+        .chain(sources.into_iter().filter(|source| source.is_object()));
     references
         .filter_map(|it| look_up(objects, it, deployer))
         .collect()

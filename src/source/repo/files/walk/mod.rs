@@ -121,6 +121,13 @@ impl<'a> Walker<'a> {
         secrets
     }
 
+    pub fn is_ignored_by_git(&self, file: &str) -> bool {
+        let checkout = self
+            .checkout_of(paths::parent(file))
+            .zip(self.tree.real(file).ok());
+        checkout.is_some_and(|(top, real)| self.tracked.is_ignored(&top, &real))
+    }
+
     pub fn outs(&self) -> &[String] {
         &self.filter.outs
     }

@@ -54,7 +54,13 @@ impl ChartText {
 
     /// A quick look, which spares most charts a closer one.
     pub fn may_ask_cluster(&self) -> bool {
-        let words = ["lookup", "APIVersions", ".IsUpgrade", ".IsInstall"];
+        let words = [
+            "lookup",
+            "APIVersions",
+            ".IsUpgrade",
+            ".IsInstall",
+            ".Release.Revision",
+        ];
         self.files
             .iter()
             .any(|file| words.iter().any(|word| file.text.contains(word)))

@@ -3,6 +3,7 @@
 mod chart_text;
 mod flags;
 mod questions;
+mod template_units;
 mod values;
 
 use chart_text::ChartText;
@@ -116,7 +117,8 @@ impl ReleaseJob<'_> {
     /// comes from a render that was not given it.
     fn without_secrets(&self, failure: Box<Gap>) -> Box<Gap> {
         let secrets = self.helm.secrets_of(self.release);
-        if secrets.is_empty() || failure.cause != Cause::ProgramFailed {
+        let has_run = matches!(failure.cause, Cause::ProgramFailed | Cause::ProgramStopped);
+        if secrets.is_empty() || !has_run {
             return failure;
         }
         let masked = self.helm.without_secrets(self.release, &secrets);

@@ -3,18 +3,13 @@
 //! It starts at each file that can print one of those, and follows `include`, `template` and `tpl`. It
 //! evaluates nothing, and errs towards finding a dependency. Trial renders then tell which are real.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::chart_text::{ChartFile, ChartText};
-use crate::source::repo::render::template_syntax::{Piece, pieces};
+use super::template_units::{Unit, Units, literal, rewritten};
 use crate::yaml::json::{first_document, strings};
-
-const DELIMITERS: (&str, &str) = ("{{", "}}");
-
-/// With these a template can change the values that another one reads.
-const MUTATORS: [&str; 4] = ["set", "unset", "merge", "mergeOverwrite"];
 
 #[derive(Default)]
 pub struct Questions {
@@ -24,28 +19,14 @@ pub struct Questions {
     pub without_lookups: Option<Vec<(String, String)>>,
     /// The API versions that it may ask the cluster about.
     pub apis: BTreeSet<String>,
+    /// The files that ask about an API whose name they compute, in which the answer is yes instead.
+    pub with_every_api: Vec<(String, String)>,
+    /// The files that read the release's revision, with a later one in its place.
+    pub at_later_revision: Vec<(String, String)>,
     /// Whether it asks if this is the first install.
     pub asks_if_upgrade: bool,
     /// Each with whether a dependency reads it, whose values lie below its name.
     values: BTreeSet<(Vec<String>, bool)>,
-}
-
-/// A named template, or a file without those that it defines.
-#[derive(Default)]
-struct Unit<'c> {
-    file: Option<&'c ChartFile>,
-    /// The values of its `kind:` lines. One that an action gives is empty.
-    kinds: Vec<&'c str>,
-    /// The words of each, without spaces and brackets.
-    actions: Vec<Vec<&'c str>>,
-}
-
-#[derive(Default)]
-struct Units<'c> {
-    all: Vec<Unit<'c>>,
-    named: HashMap<&'c str, Vec<usize>>,
-    /// The values and the other files, which `tpl` may be called on.
-    for_tpl: Vec<usize>,
 }
 
 impl Questions {
@@ -109,6 +90,8 @@ impl Questions {
     fn asked_in(units: &[&Unit]) -> Self {
         let mut questions = Self {
             without_lookups: Some(Vec::new()),
+            with_every_api: rewritten_files(units, served_api),
+            at_later_revision: rewritten_files(units, later_revision),
             ..Self::default()
         };
         let words = || units.iter().flat_map(|unit| &unit.actions).flatten();
@@ -148,129 +131,12 @@ impl Questions {
             file.filter(|file| !file.is_archived),
         ) {
             (Some(files), Some(file)) if files.iter().all(|(path, _)| *path != file.path) => {
-                files.push((file.path.clone(), with_failing_lookups(&file.text)));
+                files.push((file.path.clone(), rewritten(&file.text, failing_lookup)));
             }
             (_, Some(_)) => {}
             (files, None) => *files = None,
         }
     }
-}
-
-impl<'c> Units<'c> {
-    /// Adds a text and the templates that it defines, and gives the position of the text itself.
-    fn add(&mut self, text: &'c str, file: Option<&'c ChartFile>) -> usize {
-        let new_unit = || Unit {
-            file,
-            ..Unit::default()
-        };
-        let own = self.all.len();
-        self.all.push(new_unit());
-
-        // For each block that is open, the unit to go back to at its end.
-        let (mut current, mut open) = (own, Vec::new());
-        for piece in pieces(text, DELIMITERS) {
-            let words = match piece {
-                Piece::Action(words) => significant(&words),
-                Piece::Text(text) | Piece::Unclosed(text) => {
-                    self.all[current]
-                        .kinds
-                        .extend(text.lines().filter_map(kind_in));
-                    continue;
-                }
-            };
-            match words[..] {
-                ["define", name, ..] => {
-                    open.push(std::mem::replace(&mut current, self.all.len()));
-                    self.all.push(new_unit());
-                    self.named
-                        .entry(literal(name).unwrap_or(name))
-                        .or_default()
-                        .push(current);
-                }
-                ["if" | "range" | "with" | "block", ..] => open.push(current),
-                ["end", ..] => current = open.pop().unwrap_or(own),
-                _ => {}
-            }
-            self.all[current].actions.push(words);
-        }
-        own
-    }
-
-    fn reached_from(&self, start: usize) -> BTreeSet<usize> {
-        let (mut reached, mut waiting) = (BTreeSet::new(), vec![start]);
-        while let Some(unit) = waiting.pop() {
-            if !reached.insert(unit) {
-                continue;
-            }
-            // A checksum of another file, for a pod's annotations, passes nothing on.
-            for action in self.all[unit]
-                .actions
-                .iter()
-                .filter(|action| !action.contains(&"sha256sum"))
-            {
-                for call in action.windows(2) {
-                    match (
-                        call[0],
-                        literal(call[1]).and_then(|name| self.named.get(name)),
-                    ) {
-                        ("include" | "template", Some(units)) => waiting.extend(units),
-                        ("include", None)
-                            if literal(call[1]).is_none_or(|name| name.contains('/')) =>
-                        {
-                            return (0..self.all.len()).collect();
-                        }
-                        ("tpl", _) => waiting.extend(&self.for_tpl),
-                        _ => {}
-                    }
-                }
-            }
-        }
-        reached
-    }
-
-    /// Whether a file, with all that it reaches, can print an object that matters or change the values.
-    fn matter(
-        &self,
-        file: usize,
-        reached: &BTreeSet<usize>,
-        matters: &dyn Fn(&str) -> bool,
-    ) -> bool {
-        let own = reached.iter().filter(|unit| !self.for_tpl.contains(unit));
-        let units = || own.clone().map(|unit| &self.all[*unit]);
-        let changes_values = |action: &Vec<&str>| {
-            action
-                .windows(2)
-                .any(|call| MUTATORS.contains(&call[0]) && call[1].contains(".Values"))
-        };
-        self.all[file].kinds.is_empty() && units().all(|unit| unit.kinds.is_empty())
-            || units()
-                .flat_map(|unit| &unit.kinds)
-                .any(|kind| kind.is_empty() || matters(kind))
-            || units().flat_map(|unit| &unit.actions).any(changes_values)
-    }
-}
-
-/// The words that are no space, bracket, comment or mark for trimming.
-fn significant<'w>(words: &[&'w str]) -> Vec<&'w str> {
-    let is_noise = |word: &&str| {
-        word.trim().is_empty() || word.starts_with("/*") || ["(", ")", "-"].contains(word)
-    };
-    words
-        .iter()
-        .copied()
-        .filter(|word| !is_noise(word))
-        .collect()
-}
-
-fn literal(word: &str) -> Option<&str> {
-    let mut quotes = ['"', '`'].into_iter();
-    quotes.find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote))
-}
-
-/// A reference to another object has a `kind` too, but that is indented.
-fn kind_in(line: &str) -> Option<&str> {
-    let kind = line.strip_prefix("kind:")?.split('#').next()?;
-    Some(kind.trim().trim_matches(['"', '\'']))
 }
 
 /// `monitoring.coreos.com/v1`, or `apps/v1/Deployment`.
@@ -308,29 +174,35 @@ fn kind_looked_up_at<'w>(action: &[&'w str], at: usize) -> Option<&'w str> {
     (action[at] == "lookup" && kind != "Secret").then_some(kind)
 }
 
-/// If the chart still renders with this text, it makes no such lookup under its values.
-fn with_failing_lookups(text: &str) -> String {
-    let mut rewritten = String::new();
-    for piece in pieces(text, DELIMITERS) {
-        match piece {
-            Piece::Text(text) => rewritten += text,
-            Piece::Unclosed(rest) => rewritten.extend([DELIMITERS.0, rest]),
-            Piece::Action(words) => {
-                rewritten += DELIMITERS.0;
-                for (at, word) in words.iter().enumerate() {
-                    let fails = *word == "lookup"
-                        && kind_looked_up_at(&significant(&words[at..]), 0).is_some();
-                    rewritten += if fails {
-                        "list (fail \"lookup\")"
-                    } else {
-                        word
-                    };
-                }
-                rewritten += DELIMITERS.1;
-            }
-        }
-    }
-    rewritten
+/// If the chart still renders with this, it makes no such lookup under its values.
+fn failing_lookup(words: &[&str]) -> Option<&'static str> {
+    kind_looked_up_at(words, 0).map(|_| "list (fail \"lookup\")")
+}
+
+fn served_api(words: &[&str]) -> Option<&'static str> {
+    let is_computed = words.get(1).is_none_or(|api| literal(api).is_none());
+    (words[0].ends_with(".APIVersions.Has") && is_computed).then_some("ne \"\"")
+}
+
+fn later_revision(words: &[&str]) -> Option<&'static str> {
+    words[0].ends_with(".Release.Revision").then_some("2")
+}
+
+/// The path and the new text of each file in which `replace` finds a word of these units.
+fn rewritten_files(
+    units: &[&Unit],
+    replace: fn(&[&str]) -> Option<&'static str>,
+) -> Vec<(String, String)> {
+    let has_word =
+        |action: &Vec<&str>| (0..action.len()).any(|at| replace(&action[at..]).is_some());
+    let concerned = units
+        .iter()
+        .filter(|unit| unit.actions.iter().any(has_word));
+    let files = concerned.filter_map(|unit| unit.file.filter(|file| !file.is_archived));
+    let mut texts =
+        Vec::from_iter(files.map(|file| (file.path.clone(), rewritten(&file.text, replace))));
+    texts.dedup();
+    texts
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject, Meta, Reach};
+use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject, Meta, Pruned, Reach};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::{Deployer, Turn, doubts_of, fields as known};
@@ -103,7 +103,10 @@ fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<
             Ok(application) => {
                 let own = doubts_of(application, super::application::KNOWN_FIELDS);
                 let all = super::application::targets(application, set.context).into_iter();
-                targets.extend(all.map(|target| target.doubted([&doubts[..], &own].concat())));
+                targets.extend(all.map(|target| Target {
+                    pruned: target.pruned.max(pruned(set.object)),
+                    ..target.doubted([&doubts[..], &own].concat())
+                }));
             }
             Err(gap) => targets.push(unknown_applications(set, (**gap).clone())),
         }
@@ -114,6 +117,20 @@ fn add_targets(set: Set, generator: &Value, targets: &mut Vec<Target>) -> OrGap<
         targets.push(Target::default().doubted(doubts));
     }
     Ok(())
+}
+
+/// An Application that the generators no longer give may stay, or leave its objects behind.
+fn pruned(set: &GitOpsObject) -> Pruned {
+    let policy = &set.body["syncPolicy"];
+    let deletes_none = matches!(
+        text(&policy["applicationsSync"]),
+        Some("create-only" | "create-update")
+    );
+    if deletes_none || policy["preserveResourcesOnDeletion"] == true {
+        Pruned::Never
+    } else {
+        Pruned::Always
+    }
 }
 
 /// The doubt for a set that leaves its Applications as they are, wholly or in a field that matters.
