@@ -11,7 +11,7 @@ use crate::model::{Doubt, DoubtCause, GitOpsObject, Object, Place};
 use crate::source::repo::graph::{Reading, Root, Target, Variables};
 use crate::source::repo::render::Reader;
 use crate::text::digest::Digest;
-use crate::yaml::json::map_strings;
+use crate::yaml::json::{map_strings, strings};
 
 /// `others` are the targets of the same deployer, under other values for the variables in it.
 pub fn add_alternatives(targets: &mut [Target], others: Vec<Target>, deployer: &GitOpsObject) {
@@ -105,6 +105,7 @@ fn suppose_substitution(reading: &mut Reading, is_known: bool) {
         if let Object::GitOps(object) = object
             && (is_known
                 || ["HelmRelease", "ConfigMap", "Secret"].contains(&object.meta.kind.as_str()))
+            && strings(&object.body).iter().any(|text| text.contains('$'))
         {
             let other: Value = map_strings(&object.body, &|text| {
                 variables.substitute(text).into_owned()
