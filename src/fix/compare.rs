@@ -9,7 +9,7 @@ use crate::model::names::group_of;
 use crate::model::{Budget, Object, Str, Subject};
 use crate::source::repo::graph::{Node, Reading, Root};
 use crate::source::repo::{Repo, deployers};
-use crate::yaml::json::{fields, first_document, items, scalar, text_or_empty};
+use crate::yaml::json::{differences, first_document, scalar, text_or_empty};
 
 const LIMIT_FIELDS: [&str; 2] = ["minAvailable", "maxUnavailable"];
 
@@ -178,8 +178,7 @@ impl Rules<'_> {
     fn changed_fields(&self, old: &[Value], new: &[Value]) -> BTreeSet<Field> {
         let mut changed = BTreeSet::new();
         for (index, (a, b)) in old.iter().zip(new).enumerate() {
-            let mut paths = Vec::new();
-            add_differences(a, b, &[], &mut paths);
+            let mut paths = differences(a, b);
             if self.may_hold_limit(a) {
                 paths.retain(|path| {
                     path.last()
@@ -205,24 +204,6 @@ fn is_compared(document: &Value, carriers: &HashSet<Str>) -> bool {
     let is_carrier = ["ConfigMap", "Secret"].contains(&kind)
         && carriers.contains(text_or_empty(&document["metadata"]["name"]));
     !(is_deployer || is_carrier)
-}
-
-fn add_differences(a: &Value, b: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
-    let below = |step: String| [path, &[step]].concat();
-    if a == b {
-        return;
-    }
-    if a.is_object() && b.is_object() {
-        for key in BTreeSet::from_iter(fields(a).chain(fields(b)).map(|(key, _)| key)) {
-            add_differences(&a[key], &b[key], &below(key.clone()), found);
-        }
-    } else if a.is_array() && b.is_array() && items(a).len() == items(b).len() {
-        for (index, (a, b)) in items(a).iter().zip(items(b)).enumerate() {
-            add_differences(a, b, &below(index.to_string()), found);
-        }
-    } else {
-        found.push(path.to_vec());
-    }
 }
 
 /// That annotation holds the path of the mirror that was built.

@@ -85,6 +85,7 @@ impl<'a> Prover<'a> {
             let fixed = self.fixed_by(&effects);
             self.check_has_effect(attempts, &fixed)?;
             self.check_no_user_is_unseen(attempts)?;
+            self.check_every_user_is_certain(run, &effects)?;
             self.check_only_numbers_change(run, repos, &effects)?;
             self.check_only_due_budgets_change(&effects)?;
             Ok::<_, Vec<Objection>>((fixed, effects))
@@ -94,6 +95,7 @@ impl<'a> Prover<'a> {
         for view in &self.views[1..] {
             let effects = self.comparing(view, &edited, |repos| {
                 let effects = view.try_edit(repos, &files);
+                self.check_every_user_is_certain(view, &effects)?;
                 self.check_only_numbers_change(view, repos, &effects)?;
                 self.check_wider_view_agrees(view, &effects, &all[0], &fixed)?;
                 Ok::<_, Vec<Objection>>(effects)
@@ -224,6 +226,32 @@ impl<'a> Prover<'a> {
             })
     }
 
+    /// A trial shows only what the edit does to a render, which may not be what is deployed.
+    fn check_every_user_is_certain(
+        &self,
+        view: &RepoView,
+        effects: &Effects,
+    ) -> Result<(), Vec<Objection>> {
+        let users = effects.rereads.iter().map(|(site, _)| *site);
+        let doubts = users
+            .filter(|site| self.is_guarded(view, *site))
+            .filter_map(|site| {
+                let mut doubts = view.node(site).reading.doubts.iter();
+                Some((
+                    site,
+                    doubts.find(|doubt| doubt.cause.concerns_whole_objects())?,
+                ))
+            });
+        none_of(doubts.take(1).map(|(site, doubt)| Objection {
+            reason: Some(format!(
+                "environment {} uses its file too, and is not certain, since {}",
+                view.environment_name(site),
+                doubt.reason
+            )),
+            about: None,
+        }))
+    }
+
     fn check_only_numbers_change(
         &self,
         view: &RepoView,
@@ -238,24 +266,6 @@ impl<'a> Prover<'a> {
             .rereads
             .iter()
             .filter(|(site, _)| self.is_guarded(view, *site));
-        // A trial shows only what the edit does to a render, which may not be what is deployed.
-        let doubts = guarded.clone().flat_map(|(site, _)| {
-            view.node(*site)
-                .reading
-                .doubts
-                .iter()
-                .map(move |doubt| (site, doubt))
-        });
-        let doubts = doubts.filter(|(_, doubt)| doubt.cause.concerns_whole_objects());
-        none_of(doubts.take(1).map(|(site, doubt)| Objection {
-            reason: Some(format!(
-                "environment {} uses its file too, and is not certain, since {}",
-                view.environment_name(*site),
-                doubt.reason
-            )),
-            about: None,
-        }))?;
-
         let different = guarded.filter_map(|(site, reread)| {
             Some((
                 *site,

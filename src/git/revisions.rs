@@ -95,13 +95,8 @@ impl Revisions {
         let (remote, mut has_any) = (remote.open_again()?, false);
         let refs = remote.refs()?;
         for (revision, listing) in listings.iter_mut().filter(|(_, found)| found.is_none()) {
-            let names = [
-                branch_ref(revision),
-                format!("refs/tags/{revision}"),
-                revision.clone(),
-            ];
-            let name = names.iter().find(|name| refs.contains(name));
-            let commit = match name.map(String::as_str).or(refs.at(revision)) {
+            let name = refs.named(revision);
+            let commit = match name.as_deref().or(refs.at(revision)) {
                 Some(name) => remote.fetch(&[name], Depth::SHALLOW)?.pop(),
                 None if is_commit_id(revision) => remote.fetch_commit(revision).ok(),
                 None => None,

@@ -12,7 +12,7 @@ const HELM_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
 const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 const FLUX_APPLY: &str = "kustomize.toolkit.fluxcd.io/ssa";
-const FLUX_OPERATOR_RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
+pub const FLUX_OPERATOR_RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
 pub const APPLY_ANNOTATIONS: [&str; 11] = [
     ARGO_SYNC_OPTIONS,

@@ -83,6 +83,10 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// The help for what pdbops cannot render from a repo.
+    pub const RENDER_HELP: &str =
+        "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
+
     pub fn unreadable(
         cause: Cause,
         message: impl Into<String>,

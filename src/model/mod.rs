@@ -22,7 +22,7 @@ mod sizes;
 mod version;
 mod workload;
 
-pub use applied::{APPLY_ANNOTATIONS, Applied};
+pub use applied::{APPLY_ANNOTATIONS, Applied, FLUX_OPERATOR_RECONCILE};
 pub use budget::{Budget, Defect, LiveStatus, OperatorBudget, PolicyApi};
 pub use certainty::{Certainty, DeployedRoot, Doubt, DoubtCause};
 pub use finding::{Finding, Fix, Severity, Subject};

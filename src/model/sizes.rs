@@ -65,6 +65,8 @@ pub enum SizeSource {
     Unknown(&'static str),
     /// The same, but the reason will pass, as a surge does. A budget waits for that.
     UnknownForNow(&'static str),
+    /// It had an autoscaler, which this run may have missed. `is_passing` if the next one may see it.
+    LostAutoscaler { is_passing: bool },
 }
 
 impl SizeSource {
@@ -76,6 +78,9 @@ impl SizeSource {
         match self {
             Self::Declared | Self::Restored(_) => None,
             Self::Unknown(reason) | Self::UnknownForNow(reason) => Some(reason),
+            Self::LostAutoscaler { .. } => {
+                Some("its autoscaler may be in a source that this run did not read")
+            }
         }
     }
 }

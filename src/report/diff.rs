@@ -23,21 +23,21 @@ const MOST_ENTRIES_SHOWN: usize = 8;
 pub(super) fn render(view: &View) -> String {
     let mut text = String::new();
     for change in changes_to_patch(view) {
+        let diff = diff_of(change);
         if !change.is_edit {
-            text += &patch(&diff_of(change), change, CONTEXT_LINES, true);
-        } else if is_left_out(change) {
+            text += &patch(&diff, change, CONTEXT_LINES, true);
+        } else if !is_safe(&diff, change, 0) {
             put!(text, "# {}", why_left_out(change));
         } else {
             // git needs one line after each change, unless it is told otherwise.
-            let diff = diff_of(change);
-            let is_safe = shown_lines(&diff, 1).all(|line| may_be_shown(&line, change));
-            if !is_safe {
+            let has_context = is_safe(&diff, change, 1);
+            if !has_context {
                 put!(
                     text,
                     "# A line beside this edit may be a secret, so apply this with `git apply --unidiff-zero`."
                 );
             }
-            text += &patch(&diff, change, usize::from(is_safe), false);
+            text += &patch(&diff, change, usize::from(has_context), false);
         }
     }
     text
@@ -45,7 +45,8 @@ pub(super) fn render(view: &View) -> String {
 
 /// A warning for each edit that the patch lacks.
 pub fn edits_left_out(view: &View) -> Vec<String> {
-    let edits = changes_to_patch(view).filter(|change| change.is_edit && is_left_out(change));
+    let edits = changes_to_patch(view)
+        .filter(|change| change.is_edit && !is_safe(&diff_of(change), change, 0));
     edits.map(why_left_out).collect()
 }
 
@@ -54,9 +55,9 @@ fn changes_to_patch<'v>(view: &View<'v>) -> impl Iterator<Item = &'v Change> {
     plans.flat_map(|plan| &plan.changes)
 }
 
-/// A patch cannot leave out a part of the very line that it changes.
-fn is_left_out(change: &Change) -> bool {
-    !shown_lines(&diff_of(change), 0).all(|line| may_be_shown(&line, change))
+/// With no context it is about the very lines that change, of which a patch cannot leave out a part.
+fn is_safe(diff: &Diff, change: &Change, context_lines: usize) -> bool {
+    shown_lines(diff, context_lines).all(|line| may_be_shown(&line, change))
 }
 
 fn why_left_out(change: &Change) -> String {

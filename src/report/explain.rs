@@ -102,16 +102,15 @@ fn certainty(workload: &Workload) -> String {
 }
 
 fn sizes(workload: &Workload) -> String {
+    if let Some(why) = workload.size_source.why_unknown() {
+        return format!("unknown: {why}");
+    }
     let mut text = workload.replicas();
     if let Some(autoscaler) = &workload.scaled_by {
         text += &format!(", set by {}", autoscaler.title);
     }
-    match workload.size_source {
-        SizeSource::Declared => {}
-        SizeSource::Restored(by) => text += &format!(", as it was before {by} changed it"),
-        SizeSource::Unknown(why) | SizeSource::UnknownForNow(why) => {
-            return format!("unknown: {why}");
-        }
+    if let SizeSource::Restored(by) = workload.size_source {
+        text += &format!(", as it was before {by} changed it");
     }
     if !workload.size_at().is_live() {
         text += &format!(" ({})", workload.size_at());

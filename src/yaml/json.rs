@@ -1,5 +1,7 @@
 //! Lenient access to other tools' settings, where a missing value and a wrong one are alike.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 /// The items of a list, or none for anything else.
@@ -65,6 +67,31 @@ pub fn nested<K: AsRef<str>>(keys: &[K], leaf: Value) -> Value {
 pub fn first_document(text: &str) -> Value {
     let documents = crate::yaml::to_json(text).unwrap_or_default();
     documents.into_iter().next().unwrap_or_default()
+}
+
+/// The path of each field in which two values differ. A step into a list is a position.
+pub fn differences(a: &Value, b: &Value) -> Vec<Vec<String>> {
+    let mut found = Vec::new();
+    add_differences(a, b, &[], &mut found);
+    found
+}
+
+fn add_differences(a: &Value, b: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
+    let below = |step: String| [path, &[step]].concat();
+    if a == b {
+        return;
+    }
+    if a.is_object() && b.is_object() {
+        for key in BTreeSet::from_iter(fields(a).chain(fields(b)).map(|(key, _)| key)) {
+            add_differences(&a[key], &b[key], &below(key.clone()), found);
+        }
+    } else if a.is_array() && b.is_array() && items(a).len() == items(b).len() {
+        for (index, (a, b)) in items(a).iter().zip(items(b)).enumerate() {
+            add_differences(a, b, &below(index.to_string()), found);
+        }
+    } else {
+        found.push(path.to_vec());
+    }
 }
 
 /// Every string in a value, with the keys of its maps.

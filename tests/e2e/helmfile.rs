@@ -142,11 +142,13 @@ fn nothing_that_the_repo_names_is_run() {
             if !flags.is_empty() {
                 put_behind_script(&sandbox);
             }
-            let run = sandbox.pdbops(&format!("check -v --format json {flags}"));
+            let (seen, hidden) = (
+                sandbox.seen(flags).concat(),
+                sandbox.not_visible(flags).concat(),
+            );
             assert!(
-                run.all("workloads").len() == 1 || run.out.contains("disabled"),
-                "{helmfile}\n{values}\n{}",
-                run.out
+                seen.contains("shop/web") || hidden.contains("disabled"),
+                "{helmfile}\n{values}\n{seen}\n{hidden}"
             );
             assert_eq!(sandbox.files("../tmp"), [""; 0], "{helmfile}\n{values}");
         }

@@ -8,7 +8,7 @@ use crate::engine::change::Change;
 use crate::engine::environment::Environment;
 use crate::engine::options::Goal;
 use crate::engine::policy::strategy::Basis;
-use crate::engine::policy::{Analysis, Generated, LOST_AUTOSCALER};
+use crate::engine::policy::{Analysis, Generated};
 use crate::model::header::has_header;
 use crate::model::{Meta, SizeSource, Sizing, Workload};
 use crate::text::paths;
@@ -73,7 +73,7 @@ fn writes(analysis: &Analysis) -> Vec<Change> {
 fn sizing(workload: &Workload, generated: &Generated) -> Option<Sizing> {
     let is_count = generated.limit.min_count().is_some();
     match (workload.size_source, workload.scaled_by.is_some()) {
-        (SizeSource::UnknownForNow(_) | SizeSource::Unknown(LOST_AUTOSCALER), _) => None,
+        (SizeSource::UnknownForNow(_) | SizeSource::LostAutoscaler { .. }, _) => None,
         (_, true) if is_count => Some(Sizing::Autoscaled),
         (_, false) if generated.basis == Basis::SafeAtAnySize => Some(Sizing::InDoubt),
         _ => Some(Sizing::AsItsLimitShows),

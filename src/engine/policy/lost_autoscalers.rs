@@ -7,8 +7,6 @@ use crate::engine::environment::{Environment, StoredBudget};
 use crate::engine::inventory::WorkloadId;
 use crate::model::{Gap, Limit, Pruned, Record, SizeSource, Sizing, Workload};
 
-pub const LOST_AUTOSCALER: &str = "its autoscaler may be in a source that this run did not read";
-
 /// If a workload had an autoscaler when its budget was made, and that could now be somewhere that the
 /// run did not see, its size is unknown. The `replicas` in its manifest would give a weaker budget.
 pub fn doubt_lost_autoscalers(environment: &mut Environment, config: &Config) {
@@ -71,13 +69,9 @@ fn suspect(
     let is_left_running = had_autoscaler && workload.meta.pruned() == Pruned::Never;
     let may_be_hidden =
         !hidden.is_empty() || environment.search.hiding_doubt().is_some() || is_left_running;
-    if hidden.iter().any(|gap| gap.is_passing()) {
-        Some((id, SizeSource::UnknownForNow(LOST_AUTOSCALER)))
-    } else if may_be_hidden || (!has_looked_everywhere && workload.sizes.max == 1) {
-        Some((id, SizeSource::Unknown(LOST_AUTOSCALER)))
-    } else {
-        None
-    }
+    let is_passing = hidden.iter().any(|gap| gap.is_passing());
+    (may_be_hidden || (!has_looked_everywhere && workload.sizes.max == 1))
+        .then_some((id, SizeSource::LostAutoscaler { is_passing }))
 }
 
 /// Whether its manifest alone would give it another limit. Some settings give the same at any size.

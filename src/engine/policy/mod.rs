@@ -20,5 +20,5 @@ pub mod strategy;
 pub use analysis::{Analysis, NoRecommendation, Recommendation};
 pub use certain::Certain;
 pub use decision::{Decision, Generated, Skip};
-pub use lost_autoscalers::{LOST_AUTOSCALER, doubt_lost_autoscalers};
+pub use lost_autoscalers::doubt_lost_autoscalers;
 pub use pruning::{Amendment, Cause, Hold};

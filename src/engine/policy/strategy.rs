@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::Certain;
-use super::lost_autoscalers::LOST_AUTOSCALER;
 use crate::config::{Field, SetBy, Settings, Strategy};
 use crate::engine::coverage::{Block, SelectedPods};
 use crate::model::{Amount, Limit, Pods, Scale, SizeSource, Sizes, Workload};
@@ -98,9 +97,9 @@ pub fn limit_in_doubt(
 ) -> (Limit, Basis) {
     let may_stay = |limit: Limit| match workload.size_source {
         _ if workload.scale != Scale::Yes => true,
-        SizeSource::UnknownForNow(_) => true,
+        SizeSource::UnknownForNow(_) | SizeSource::LostAutoscaler { is_passing: true } => true,
         // The autoscaler may really be gone, and the workload then has the size in its manifest.
-        SizeSource::Unknown(LOST_AUTOSCALER) if workload.meta.doubt.is_none() => {
+        SizeSource::LostAutoscaler { .. } if workload.meta.doubt.is_none() => {
             workload.omits_replicas || limit.allowed(Pods::all(workload.sizes.lowest().into())) > 0
         }
         _ => false,

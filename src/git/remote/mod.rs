@@ -45,6 +45,16 @@ impl Refs {
         self.by_name.contains_key(full_name)
     }
 
+    /// The full name of the branch, or else the tag or other ref, that goes by this name.
+    pub fn named(&self, name: &str) -> Option<String> {
+        let full_names = [
+            branch_ref(name),
+            format!("refs/tags/{name}"),
+            name.to_owned(),
+        ];
+        full_names.into_iter().find(|name| self.contains(name))
+    }
+
     /// A ref that is at this commit.
     pub fn at(&self, id: &str) -> Option<&str> {
         let id = id.parse::<Oid>().ok()?;

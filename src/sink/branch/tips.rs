@@ -91,10 +91,7 @@ impl Delivery<'_> {
             (Some(base), _) => first_existing(refs, [branch_ref(base)]),
             (None, None | Some("HEAD")) => default_branch(refs),
             (None, Some(id)) if is_commit_id(id) => Some(id.to_owned()),
-            (None, Some(name)) => {
-                let tag = format!("refs/tags/{name}");
-                first_existing(refs, [branch_ref(name), tag, name.to_owned()])
-            }
+            (None, Some(name)) => refs.named(name),
         };
         if found.is_some() {
             return Ok(found);

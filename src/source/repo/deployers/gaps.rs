@@ -11,9 +11,7 @@ pub fn not_visible(object: &GitOpsObject, problem: &str, help: &str) -> Gap {
 
 /// The same, for what pdbops cannot render from the repo.
 pub fn cannot_render(object: &GitOpsObject, problem: &str) -> Gap {
-    let help =
-        "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
-    not_visible(object, problem, help)
+    not_visible(object, problem, Gap::RENDER_HELP)
 }
 
 /// The same, for a failure of one of the object's own templates.

@@ -47,11 +47,9 @@ pub fn doubt_unbuilt(starts: &mut [Start]) {
             .target()
             .is_some_and(|target| target.asked_at.is_none());
         let input = node.reading.input.as_ref().filter(|_| is_as_written);
-        let mut around = input
-            .into_iter()
-            .flat_map(|input| paths::ancestors(input.path()));
-        if let Some(doubt) = around.find_map(|path| unbuilt.get(path)) {
-            drop(around);
+        let doubt = input
+            .and_then(|input| paths::ancestors(input.path()).find_map(|path| unbuilt.get(path)));
+        if let Some(doubt) = doubt {
             node.reading.doubt(doubt.clone());
         }
     }

@@ -11,7 +11,7 @@ use crate::model::{Doubt, DoubtCause};
 use crate::source::repo::graph::{Progress, Reading, Release, Root, Target, is_placeholder};
 use crate::source::repo::render::{Questions, Reader};
 use crate::text::secrets::visit_leaves;
-use crate::yaml::json::fields;
+use crate::yaml::json::differences;
 
 /// Besides these, the kinds of `kinds` and those of deployers bear on budgets.
 const KINDS_THAT_MATTER: &str = "Deployment StatefulSet ReplicaSet ReplicationController Rollout Canary List \
@@ -127,33 +127,23 @@ fn unknown_paths(reader: &Reader, given: &Value, alternatives: &[Root]) -> BTree
     });
     for alternative in alternatives {
         if let Root::Release(other) = alternative {
-            add_differences(
-                given,
-                &reader.renderer.helm.given_values(&other.values),
-                &[],
-                &mut paths,
-            );
+            let other = reader.renderer.helm.given_values(&other.values);
+            let different = differences(given, &other).into_iter();
+            paths.extend(different.map(|path| up_to_first_list(path, given)));
         }
     }
     paths
 }
 
-fn add_differences(a: &Value, b: &Value, path: &[String], paths: &mut BTreeSet<Vec<String>>) {
-    if a.is_object() && b.is_object() {
-        for (key, _) in fields(a)
-            .chain(fields(b))
-            .filter(|(key, _)| a[key] != b[key])
-        {
-            add_differences(
-                &a[key],
-                &b[key],
-                &[path, std::slice::from_ref(key)].concat(),
-                paths,
-            );
-        }
-    } else if a != b {
-        paths.insert(path.to_vec());
-    }
+/// A template names a list, and never a position in it.
+fn up_to_first_list(mut path: Vec<String>, values: &Value) -> Vec<String> {
+    let is_list = |length: &usize| {
+        let keys = path[..*length].iter();
+        keys.fold(values, |value, key| &value[key]).is_array()
+    };
+    let length = (0..path.len()).find(is_list).unwrap_or(path.len());
+    path.truncate(length);
+    path
 }
 
 fn with_files(release: &Release, replaced: Vec<(String, String)>) -> Root {

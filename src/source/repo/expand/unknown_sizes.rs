@@ -53,9 +53,12 @@ fn depends_on_unknown_value(release: &Release) -> Gap {
         "the sizes in {} depend on a variable or an encrypted value that is not known here",
         release.chart.title()
     );
-    let help =
-        "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
-    let gap = Gap::not_visible(Cause::UnknownValue, message, help, release.place.clone());
+    let gap = Gap::not_visible(
+        Cause::UnknownValue,
+        message,
+        Gap::RENDER_HELP,
+        release.place.clone(),
+    );
     let namespace = release.namespace.as_deref();
     gap.reaching(namespace.map_or(Reach::Unknown, |name| Reach::MostlyIn(name.into())))
 }

@@ -3,11 +3,12 @@
 //! Such a variable is left as it is, or takes the value that the repo has for it, although a Secret
 //! elsewhere may override that. An object in which this makes no difference is still certain.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Doubt, DoubtCause, GitOpsObject, Object, Place};
+use crate::model::{Doubt, DoubtCause, GitOpsObject, Key, Object, Place};
 use crate::source::repo::graph::{Reading, Root, Target, Variables};
 use crate::source::repo::render::Reader;
 use crate::text::digest::Digest;
@@ -55,14 +56,14 @@ pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
         return reading.doubt(interruption);
     }
 
+    let others = other.objects.iter();
+    let by_key: HashMap<Key, &Object> = others
+        .filter_map(|object| Some((object.meta()?.key(), object)))
+        .collect();
     let mut last = None;
     for object in &mut reading.objects {
         let Some(meta) = object.meta() else { continue };
-        let namesake = other
-            .objects
-            .iter()
-            .rfind(|it| it.meta().is_some_and(|it| it.key() == meta.key()));
-        let doubt = depends(&meta.title(), &meta.place);
+        let namesake = by_key.get(&meta.key()).copied();
         match (&mut *object, namesake) {
             (Object::GitOps(usual), Some(Object::GitOps(other))) => {
                 usual.other_body = (other.body != usual.body).then(|| other.body.clone());
@@ -71,6 +72,7 @@ pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
             (usual, _) => {
                 let matters = !matches!(usual, Object::CustomResource(_) | Object::Namespace(_));
                 if let Some(meta) = usual.meta_mut().filter(|_| matters) {
+                    let doubt = depends(&meta.title(), &meta.place);
                     meta.add_doubt(last.insert(doubt));
                 }
             }
@@ -85,16 +87,18 @@ fn other_root(target: &Target) -> Option<Root> {
         .alternatives
         .first()
         .filter(|_| target.release().is_none());
-    match alternative.or(target.root.as_ref())? {
-        Root::Kustomization {
-            build,
-            variables: Some(variables),
-        } if variables.with_other_values().is_some() => Some(Root::Kustomization {
+    if let Root::Kustomization {
+        build,
+        variables: Some(variables),
+    } = alternative.or(target.root.as_ref())?
+        && let Some(other) = variables.with_other_values()
+    {
+        return Some(Root::Kustomization {
             build: build.clone(),
-            variables: variables.with_other_values(),
-        }),
-        _ => alternative.cloned(),
+            variables: Some(other),
+        });
     }
+    alternative.cloned()
 }
 
 /// For objects whose variables Flux fills in out of sight. If it is not `known` to, as when a run reads only

@@ -78,7 +78,7 @@ impl SourceSpec {
                 "the source of {} includes another repository at {include}, which was not read",
                 self.deployer
             ),
-            "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`",
+            Gap::RENDER_HELP,
             self.place.clone(),
         ))
     }

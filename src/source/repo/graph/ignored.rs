@@ -1,6 +1,6 @@
 //! The fields that a deployer is told to leave as they are in the cluster.
 
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 use serde_json::Value;
 
 use crate::model::Object;
@@ -25,9 +25,9 @@ const HARMLESS: [&str; 11] = [
 #[derive(Clone)]
 pub struct IgnoreRule {
     /// Each is a pattern; `None` matches all.
-    kind: Option<String>,
-    name: Option<String>,
-    namespace: Option<String>,
+    kind: Option<GlobMatcher>,
+    name: Option<GlobMatcher>,
+    namespace: Option<GlobMatcher>,
     /// "`/spec/replicas`", or "the fields of kube-controller-manager".
     pub what: String,
 }
@@ -46,7 +46,7 @@ impl IgnoreRule {
         let field = fields.find(|path| !is_harmless(path));
         let manager = listed("managedFieldsManagers").next();
         let target = entry.get("target").unwrap_or(entry);
-        let pattern = |key: &str| text(&target[key]).map(str::to_owned);
+        let pattern = |key: &str| text(&target[key]).and_then(matcher);
         Some(Self {
             what: field
                 .map(|path| format!("`{path}`"))
@@ -63,9 +63,9 @@ impl IgnoreRule {
         };
         let in_namespace = meta
             .namespace()
-            .is_none_or(|namespace| matches(self.namespace.as_deref(), namespace));
+            .is_none_or(|namespace| matches(self.namespace.as_ref(), namespace));
         let is_named = |kind: &str, name: &str| {
-            matches(self.kind.as_deref(), kind) && matches(self.name.as_deref(), name)
+            matches(self.kind.as_ref(), kind) && matches(self.name.as_ref(), name)
         };
         let resource = object
             .workload()
@@ -86,12 +86,18 @@ fn is_harmless(path: &str) -> bool {
     HARMLESS.iter().any(is_below) && !path.to_lowercase().contains("replicas")
 }
 
-/// Flux takes a regular expression and Argo CD a glob. Anything but a plain name or glob may match.
-fn matches(pattern: Option<&str>, name: &str) -> bool {
-    pattern.is_none_or(|pattern| {
-        pattern.contains(['(', '|', '^', '$', '+', '\\'])
-            || Glob::new(&pattern.replace(".*", "*"))
-                .ok()
-                .is_none_or(|glob| glob.compile_matcher().is_match(name))
-    })
+/// Flux takes a regular expression and Argo CD a glob. Anything but a plain name or glob may match all.
+fn matcher(pattern: &str) -> Option<GlobMatcher> {
+    if pattern.contains(['(', '|', '^', '$', '+', '\\']) {
+        return None;
+    }
+    Some(
+        Glob::new(&pattern.replace(".*", "*"))
+            .ok()?
+            .compile_matcher(),
+    )
+}
+
+fn matches(pattern: Option<&GlobMatcher>, name: &str) -> bool {
+    pattern.is_none_or(|pattern| pattern.is_match(name))
 }

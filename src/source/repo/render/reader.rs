@@ -139,9 +139,7 @@ impl<'a> Reader<'a> {
     fn read_build(&self, build: &Build, variables: Option<&Variables>) -> Reading {
         let prepared = self.renderer.kustomize.prepare(build);
         let mut reading = self.outline_build(&prepared);
-        reading.secrets = self
-            .walker
-            .secrets_in(prepared.named.iter().map(String::as_str));
+        reading.secrets = prepared.secrets.clone();
         match self.renderer.kustomize.render(build, &prepared) {
             Ok(output) => {
                 let mut locator = Locator::for_build(self.tree(), self.decoder, &prepared);

@@ -4,8 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{other_cluster, patches, post_build, source};
 use crate::config;
-use crate::model::GitOpsObject;
-use crate::model::Pruned;
+use crate::model::{GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::files::Walker;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::look_up;
-use crate::model::{GitOpsObject, Reach};
+use crate::model::{FLUX_OPERATOR_RECONCILE, GitOpsObject, Reach};
 use crate::source::repo::deployers::Deployer;
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::{cannot_render, template_failed};
@@ -14,8 +14,6 @@ use crate::source::repo::programs::OrGap;
 use crate::source::repo::render::Dialect;
 use crate::yaml;
 use crate::yaml::json::{first_document, items, strings, text};
-
-const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 
 inventory::submit!(Deployer {
     known_fields: "inputs inputsFrom inputStrategy resources resourcesTemplate steps.name steps.resources \
@@ -140,7 +138,7 @@ fn resources(set: &GitOpsObject, inputs: &[Value], context: Context) -> OrGap<Ve
     resources.retain(|it| {
         let metadata = &it["metadata"];
         let key = json!([it["kind"], metadata["namespace"], metadata["name"]]);
-        metadata["annotations"][RECONCILE] != "disabled" && seen.insert(key)
+        metadata["annotations"][FLUX_OPERATOR_RECONCILE] != "disabled" && seen.insert(key)
     });
     Ok(resources)
 }

@@ -1,6 +1,7 @@
 //! Lists the manifests in a directory, leaving out what is excluded, ignored or generated.
 
 mod filter;
+mod local_files;
 mod tracked;
 
 use std::collections::{BTreeSet, HashSet};
@@ -14,7 +15,6 @@ use super::tree::Tree;
 use crate::config::Pattern;
 use crate::model::{Cause, Gap, Place};
 use crate::text::paths;
-use crate::text::secrets::Secrets;
 use tracked::Tracked;
 
 pub use filter::{Filter, Mode};
@@ -99,33 +99,6 @@ impl<'a> Walker<'a> {
     pub fn is_excluded(&self, path: &str) -> bool {
         let original = self.tree.original_of(path);
         self.filter.is_excluded(original.as_deref().unwrap_or(path))
-    }
-
-    /// All that is in those of these files which a checkout keeps out of git: by ignoring them, or
-    /// because they lie outside it.
-    pub fn secrets_in<'p>(&self, files: impl IntoIterator<Item = &'p str>) -> Secrets {
-        let mut secrets = Secrets::default();
-        let Some(top) = self.checkout_of(".") else {
-            return secrets;
-        };
-        for file in files.into_iter().filter(|file| !self.tree.is_mounted(file)) {
-            let is_outside =
-                |real: &Path| !real.starts_with(&top) && self.tree.git_root(file).is_none();
-            if let Ok(real) = self.tree.real(file)
-                && (self.tracked.is_ignored(&top, &real) || is_outside(&real))
-                && let Some(text) = self.tree.read_if_file(file)
-            {
-                secrets.add(&Secrets::in_text(&text));
-            }
-        }
-        secrets
-    }
-
-    pub fn is_ignored_by_git(&self, file: &str) -> bool {
-        let checkout = self
-            .checkout_of(paths::parent(file))
-            .zip(self.tree.real(file).ok());
-        checkout.is_some_and(|(top, real)| self.tracked.is_ignored(&top, &real))
     }
 
     pub fn outs(&self) -> &[String] {

@@ -89,7 +89,7 @@ impl Questions {
 
     fn asked_in(units: &[&Unit]) -> Self {
         let mut questions = Self {
-            without_lookups: Some(Vec::new()),
+            without_lookups: Some(rewritten_files(units, failing_lookup)),
             with_every_api: rewritten_files(units, served_api),
             at_later_revision: rewritten_files(units, later_revision),
             ..Self::default()
@@ -117,25 +117,14 @@ impl Questions {
                     .values
                     .extend(paths.map(|path| (path, is_of_dependency)));
                 if let Some(kind) = (0..action.len()).find_map(|at| kind_looked_up_at(action, at)) {
-                    questions.add_lookup(kind, unit.file);
+                    questions.looked_up.get_or_insert_with(|| kind.to_owned());
+                    if unit.replaceable_file().is_none() {
+                        questions.without_lookups = None;
+                    }
                 }
             }
         }
         questions
-    }
-
-    fn add_lookup(&mut self, kind: &str, file: Option<&ChartFile>) {
-        self.looked_up.get_or_insert_with(|| kind.to_owned());
-        match (
-            &mut self.without_lookups,
-            file.filter(|file| !file.is_archived),
-        ) {
-            (Some(files), Some(file)) if files.iter().all(|(path, _)| *path != file.path) => {
-                files.push((file.path.clone(), rewritten(&file.text, failing_lookup)));
-            }
-            (_, Some(_)) => {}
-            (files, None) => *files = None,
-        }
     }
 }
 
@@ -198,7 +187,7 @@ fn rewritten_files(
     let concerned = units
         .iter()
         .filter(|unit| unit.actions.iter().any(has_word));
-    let files = concerned.filter_map(|unit| unit.file.filter(|file| !file.is_archived));
+    let files = concerned.filter_map(|unit| unit.replaceable_file());
     let mut texts =
         Vec::from_iter(files.map(|file| (file.path.clone(), rewritten(&file.text, replace))));
     texts.dedup();

@@ -28,6 +28,13 @@ pub struct Units<'c> {
     pub for_tpl: Vec<usize>,
 }
 
+impl<'c> Unit<'c> {
+    /// Its file, unless that is in an archive or it is one of the values.
+    pub fn replaceable_file(&self) -> Option<&'c ChartFile> {
+        self.file.filter(|file| !file.is_archived)
+    }
+}
+
 impl<'c> Units<'c> {
     /// Adds a text and the templates that it defines, and gives the position of the text itself.
     pub fn add(&mut self, text: &'c str, file: Option<&'c ChartFile>) -> usize {

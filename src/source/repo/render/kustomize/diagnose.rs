@@ -102,13 +102,13 @@ fn reach(tree: &Tree, prepared: &Prepared, deployers: &[DeployerKind]) -> Reach 
 }
 
 /// The values that kustomize must not repeat in an error.
-pub fn input_values(walker: &Walker, prepared: &Prepared, build: &Build) -> InputValues {
+pub fn input_values(tree: &Tree, prepared: &Prepared, build: &Build) -> InputValues {
     let mut input = InputValues::default();
-    input.secrets = walker.secrets_in(prepared.named.iter().map(String::as_str));
+    input.secrets = prepared.secrets.clone();
     input.secrets.add(&build.secrets);
     input.add_manifest(&build.edits.clone().into());
     for path in &prepared.named {
-        let text = walker.tree.read_if_file(path);
+        let text = tree.read_if_file(path);
         match text {
             Some(text) if prepared.secret_files.contains(path) => {
                 input.secrets.add(&Secrets::in_text(&text))

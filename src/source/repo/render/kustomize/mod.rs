@@ -56,8 +56,7 @@ impl Job for BuildJob<'_> {
     }
 
     fn takes_secrets(&self) -> bool {
-        let files = self.prepared.named.iter().map(String::as_str);
-        !self.build.secrets.is_empty() || !self.kustomize.walker.secrets_in(files).is_empty()
+        !self.build.secrets.is_empty() || !self.prepared.secrets.is_empty()
     }
 
     fn programs(&self) -> Option<String> {
@@ -170,7 +169,7 @@ impl<'a> Kustomize<'a> {
         }
 
         let summary = format!("kustomize cannot build {}", prepared.directory);
-        let input = || diagnose::input_values(&self.walker, prepared, build);
+        let input = || diagnose::input_values(tree, prepared, build);
         let flags = flags(prepared, origins);
         // A failure must name the user's files, and not those of the mirror.
         let with_real_paths = |error: &str| match &mirror {

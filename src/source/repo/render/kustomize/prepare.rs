@@ -22,6 +22,7 @@ use crate::source::repo::scan::{Kustomization, is_remote};
 use crate::system::secrets::redact;
 use crate::text::paths;
 use crate::text::position::position_of;
+use crate::text::secrets::Secrets;
 use crate::yaml::json::{items, text, text_or_empty};
 
 /// The directory of a mirror in which a kustomization finds its charts.
@@ -47,6 +48,8 @@ pub struct Prepared {
     /// The real directory that holds them all.
     pub top: PathBuf,
     pub replacements: Replacements,
+    /// What is in those of its files that git does not have.
+    pub secrets: Secrets,
     /// What was left out.
     pub gaps: Vec<Gap>,
     /// The doubts of those that could have changed the other objects: components and transformers.
@@ -101,6 +104,7 @@ pub fn prepare(
             namespace: text(&top.body["namespace"]).map(str::to_owned),
             top: walker.tree.real(&top.directory).unwrap_or_default(),
             replacements: Replacements::new(),
+            secrets: Secrets::default(),
             gaps: Vec::new(),
             doubts: Vec::new(),
             stubbed: Vec::new(),
@@ -113,7 +117,9 @@ pub fn prepare(
         },
     };
     preparer.visit(top, !build.edits.is_empty());
-    preparer.prepared
+    let mut prepared = preparer.prepared;
+    prepared.secrets = walker.secrets_in(prepared.named.iter().map(String::as_str));
+    prepared
 }
 
 struct Preparer<'a> {
