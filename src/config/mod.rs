@@ -26,7 +26,9 @@ pub use annotations::SETTINGS;
 pub use environment::EnvironmentConfig;
 pub use layer::Layer;
 pub use settings::{SetBy, Settings};
-pub use values::{EnvironmentName, Field, Level, OwnerKeys, Pattern, Period, Strategy};
+pub use values::{
+    ApiVersion, EnvironmentName, Field, Host, Level, OwnerKeys, Pattern, Period, Strategy,
+};
 
 pub const FILE_NAME: &str = "pdbops.yaml";
 
@@ -39,6 +41,12 @@ pub struct Config {
     pub out: Option<String>,
     /// The Kubernetes version to write for, such as "1.34".
     pub kube_version: Option<KubeVersion>,
+    /// More APIs that charts are told the clusters serve, such as "monitoring.coreos.com/v1".
+    #[serde(default)]
+    pub api_versions: Vec<ApiVersion>,
+    /// The hosts that charts, bases and repositories may be fetched from without `--remote`.
+    #[serde(default)]
+    pub remote: Vec<Host>,
     /// Whether to keep a kustomization.yaml in the output directory. Default: true.
     pub kustomization: Option<bool>,
     /// Settings for every workload.
@@ -94,6 +102,10 @@ pub struct EnvironmentEntry {
     pub destination: Option<String>,
     /// The environment of the helmfiles among its paths. Default: the one of the same name.
     pub helmfile: Option<String>,
+
+    /// More APIs that its cluster serves, besides the shared `apiVersions`.
+    #[serde(default, rename = "apiVersions")]
+    pub api_versions: Vec<ApiVersion>,
 
     /// The kubeconfig context of its cluster. Default: the one of the same name.
     pub context: Option<String>,

@@ -1,6 +1,6 @@
 //! Parses the config's text, and gives every mistake a line and column.
 //!
-//! This is the only module that uses serde_yaml, which is no longer maintained.
+//! serde_yaml is no longer maintained, so only this module and the reader of a chart repository's index use it.
 
 use serde::Deserialize;
 

@@ -1,12 +1,14 @@
 //! The single values that settings take, each checked as it is parsed.
 
+use std::fmt;
+use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher, GlobSet};
 
 use jiff::SignedDuration;
 
-use crate::model::names::{LABEL_RULE, is_label_value};
+use crate::model::names::{LABEL_RULE, is_api, is_label_value};
 use crate::model::{Amount, KubeVersion};
 use crate::text::keyword::{deserialize_from_str, keyword_enum};
 use crate::text::paths;
@@ -145,6 +147,83 @@ impl Default for OwnerKeys {
         Self(vec!["team".to_owned(), "owner".to_owned()])
     }
 }
+
+/// A host that may be fetched from, with a port if only that one may. `*.` stands for any subdomain.
+#[derive(Clone, Debug)]
+pub struct Host {
+    name: String,
+    port: Option<u16>,
+}
+
+impl Host {
+    pub fn covers(&self, other: &Self) -> bool {
+        let has_name = match self.name.strip_prefix('*') {
+            Some(domain) => other.name.ends_with(domain),
+            None => self.name == other.name,
+        };
+        has_name && (self.port.is_none() || self.port == other.port)
+    }
+}
+
+impl FromStr for Host {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let with_port = text
+            .rsplit_once(':')
+            .and_then(|(name, port)| Some((name, Some(port.parse().ok()?))));
+        let (name, port) = with_port.unwrap_or((text, None));
+        let is_name = |name: &str| {
+            !name.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        let address = name
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'));
+        if !is_name(name.strip_prefix("*.").unwrap_or(name))
+            && address.is_none_or(|address| address.parse::<Ipv6Addr>().is_err())
+        {
+            // The text is left out, since a URL may hold a password.
+            return Err(
+                "give only a host, such as `ghcr.io`, with no scheme and no path".to_owned(),
+            );
+        }
+        Ok(Self {
+            name: name.to_lowercase(),
+            port,
+        })
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
+}
+
+deserialize_from_str!(Host, { "type": "string", "pattern": "^[^/@ ]+$" });
+
+/// An API that a cluster serves, as a chart asks for it: `GROUP/VERSION` or `GROUP/VERSION/KIND`.
+#[derive(Clone, Debug)]
+pub struct ApiVersion(pub String);
+
+impl FromStr for ApiVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if !is_api(text) {
+            return Err(format!(
+                "`{text}` is not an API such as monitoring.coreos.com/v1, or monitoring.coreos.com/v1/ServiceMonitor"
+            ));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+deserialize_from_str!(ApiVersion, { "type": "string", "pattern": "^[a-z0-9.-]+/v[0-9]" });
 
 /// A length of time, such as `90m` or `2h`.
 #[derive(Clone, Copy, Debug)]

@@ -78,13 +78,15 @@ fn data(root: &Field, type_meta: Type) -> Map<String, Value> {
         let is_encoded = type_meta.kind == "Secret" && section == "data";
         for field in root.get(section).entries().unwrap_or_default() {
             let text = match field.to_json() {
-                Value::String(text) if text.starts_with("ENC[") => None,
                 Value::String(text) if is_encoded => from_base64(&text),
                 Value::String(text) => Some(text),
                 Value::Null => Some(String::new()),
                 other => Some(other.to_string()),
             };
-            data.insert(field.key.to_owned(), text.into());
+            data.insert(
+                field.key.to_owned(),
+                text.filter(|text| !text.starts_with("ENC[")).into(),
+            );
         }
     }
     data

@@ -18,6 +18,7 @@ use super::view::{Changed, Effects, RepoView, Sight};
 use crate::engine::{self, Environment, Plan};
 use crate::model::{Budget, Limit, Place};
 use crate::source::repo::files::{RealPath, Tree};
+use crate::source::repo::programs::Renders;
 use crate::text::{paths, words};
 
 pub struct Prover<'a> {
@@ -130,7 +131,7 @@ impl<'a> Prover<'a> {
         edited: &Tree,
         then: impl FnOnce(Comparison) -> T,
     ) -> T {
-        let (repo, fresh) = (view.repo, view.repo.renders().only_fetched());
+        let (repo, fresh) = (view.repo, Renders::default());
         then(Comparison {
             before: &repo.on(&self.tree, repo.renders()),
             control: &repo.on(&self.tree, &fresh),

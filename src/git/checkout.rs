@@ -45,7 +45,7 @@ pub fn remote_urls(top: &Path) -> Vec<String> {
 
 /// Exports the files at the merge base of HEAD and `reference`. If the history does not show one,
 /// as in a shallow clone, it exports those at `reference` itself.
-pub fn export_fork_point(reference: &str) -> Result<PathBuf> {
+pub fn export_fork_point(reference: &str, only_file: Option<&str>) -> Result<PathBuf> {
     let repo = open("`--since` needs git history", "run it in a checkout")?;
     let Some(commit) = resolve_commit(&repo, reference) else {
         return Err(failure(
@@ -58,7 +58,7 @@ pub fn export_fork_point(reference: &str) -> Result<PathBuf> {
         .refname_to_id("HEAD")
         .and_then(|head| repo.merge_base(head, commit))
         .unwrap_or(commit);
-    Snapshot::of(&repo, Some(fork_point))?.export(None)
+    Snapshot::of(&repo, Some(fork_point))?.export(only_file)
 }
 
 /// `why_needed` and `help` go into the error if there is no checkout.

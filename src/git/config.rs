@@ -82,7 +82,7 @@ pub(super) fn ask_credential_helpers(url: &str, user: Option<&str>) -> Option<Lo
     let mut git = Command::new("git");
     git.args(["credential", "fill"])
         .env("GIT_TERMINAL_PROMPT", "0");
-    let answer = process::run_with_input(&mut git, input.into(), HELPER_TIMEOUT).ok()?;
+    let answer = process::run_within(&mut git, input.into(), HELPER_TIMEOUT.into()).ok()?;
     let field = |prefix: &str| answer.lines().find_map(|line| line.strip_prefix(prefix));
     Some(Login {
         user: field("username=")?.into(),

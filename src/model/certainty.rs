@@ -63,6 +63,16 @@ pub struct DeployedRoot {
     pub doubts: Vec<Arc<Doubt>>,
     /// Whether its deployer is told to leave a workload running that is gone from git.
     pub keeps_removed: bool,
+    pub resolved: Vec<Resolved>,
+}
+
+/// The version that a range stood for in this run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Resolved {
+    /// The address of the chart or the repository.
+    pub source: String,
+    pub range: String,
+    pub version: String,
 }
 
 impl Doubt {

@@ -32,9 +32,9 @@ pub enum Cause {
     Encrypted,
     /// It holds a template action or a variable, or takes values that are not in the repo.
     UnknownValue,
-    /// It is a remote chart, base or repository.
+    /// It is a remote chart, base or repository, and was not asked for.
     NotFetched,
-    /// Another repository was to be fetched, and that failed.
+    /// It was to be fetched, and that failed.
     FetchFailed,
     /// It takes a plugin, Jsonnet or the like, which pdbops never runs.
     NotSupported,

@@ -1,5 +1,6 @@
 //! What pdbops knows of Kubernetes objects, whatever they were read from.
 
+pub mod apis;
 mod applied;
 mod budget;
 mod certainty;
@@ -24,7 +25,7 @@ mod workload;
 
 pub use applied::{APPLY_ANNOTATIONS, Applied, FLUX_OPERATOR_RECONCILE};
 pub use budget::{Budget, Defect, LiveStatus, OperatorBudget, PolicyApi};
-pub use certainty::{Certainty, DeployedRoot, Doubt, DoubtCause};
+pub use certainty::{Certainty, DeployedRoot, Doubt, DoubtCause, Resolved};
 pub use finding::{Finding, Fix, Severity, Subject};
 pub use gap::{Cause, Gap, GapKind, Reach};
 pub use labels::Labels;

@@ -51,3 +51,33 @@ pub const NAMESPACE_RULE: &str =
     "lower-case letters, digits and `-`, up to 63, with a letter or digit at each end";
 pub const LABEL_RULE: &str =
     "letters, digits, `-`, `_` and `.`, up to 63, with a letter or digit at each end";
+
+/// `monitoring.coreos.com/v1`, or `apps/v1/Deployment`.
+pub fn is_api(text: &str) -> bool {
+    let is_version = |part: &str| {
+        let rest = part.strip_prefix('v').unwrap_or_default();
+        rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains('.')
+    };
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || "./-".contains(c))
+        && text.split('/').count() <= 3
+        && text.split('/').nth(1).is_some_and(is_version)
+}
+
+/// Whether it is one version with three numbers, such as `v1.2.3-rc.1`, and no range.
+pub fn is_exact_version(text: &str) -> bool {
+    let core = text.trim_start_matches('v').split(['-', '+']).next();
+    let numbers: Vec<&str> = core.unwrap_or_default().split('.').collect();
+    numbers.len() == 3
+        && numbers.iter().all(|part| part.parse::<u64>().is_ok())
+        && !text.contains([' ', '|', ','])
+}
+
+/// Whether Argo CD takes a revision for a range. A plain version such as `1.2` is the name of a tag to it.
+pub fn is_version_range(text: &str) -> bool {
+    text.contains(['*', '<', '>', '=', '~', '^', '|', ' '])
+        || text
+            .split('.')
+            .skip(1)
+            .any(|part| part.eq_ignore_ascii_case("x"))
+}

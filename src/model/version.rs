@@ -18,6 +18,10 @@ impl KubeVersion {
         patch: 0,
     };
 
+    pub fn minor(self) -> u32 {
+        self.minor
+    }
+
     pub fn serves(self, api: PolicyApi) -> bool {
         match api {
             PolicyApi::V1 => self.minor >= 21,

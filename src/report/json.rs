@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{View, pretty_json};
 use crate::engine::change;
 use crate::engine::plan::{self, Plan};
-use crate::model::{self, Certainty, DeployedRoot, Place, RootName, Sizes, Str, Subject};
+use crate::model::{self, Certainty, DeployedRoot, Place, Resolved, RootName, Sizes, Str, Subject};
 
 pub(super) fn render(view: &View) -> String {
     let environments = view.plans.iter().map(|plan| Environment::of(plan, view));
@@ -69,6 +69,8 @@ struct Root<'a> {
     deployer: Option<String>,
     path: Option<&'a str>,
     certainty: &'a Certainty,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    resolved: &'a [Resolved],
 }
 
 impl<'a> Root<'a> {
@@ -78,6 +80,7 @@ impl<'a> Root<'a> {
             deployer: deployer.map(RootName::to_string),
             path: root.path.as_deref(),
             certainty: &root.certainty,
+            resolved: &root.resolved,
         }
     }
 }

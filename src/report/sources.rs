@@ -1,12 +1,15 @@
 //! Says how much of the input a report is about, in the same words for every format.
 
+use std::collections::BTreeSet;
+
 use super::View;
 use crate::engine::plan::Sources;
-use crate::model::Certainty;
+use crate::model::{Certainty, Resolved};
 use crate::text::words;
 
 /// How many remedies a report names at most.
 const MOST_REMEDIES: usize = 5;
+const MOST_RANGES: usize = 5;
 
 /// "Sources: 12 read, 3 not visible, 0 failed."
 pub fn counts(sources: &Sources) -> String {
@@ -25,6 +28,31 @@ pub fn remedies(sources: &Sources) -> Vec<String> {
     remedies
         .map(|(remedy, count)| format!("For {}: {remedy}.", words::count(count, "source")))
         .collect()
+}
+
+/// One sentence for each range of versions that was fetched.
+pub fn ranges(view: &View) -> Vec<String> {
+    let roots = view.plans.iter().flat_map(|plan| plan.roots.iter());
+    let all = BTreeSet::from_iter(roots.flat_map(|root| &root.resolved));
+    let most = if view.style.is_verbose {
+        all.len()
+    } else {
+        MOST_RANGES
+    };
+    let sentence =
+        |Resolved {
+             source,
+             range,
+             version,
+         }: &Resolved| format!("The range {range} of {source} is {version}.");
+    let mut sentences = Vec::from_iter(all.iter().copied().take(most).map(sentence));
+    if all.len() > most {
+        sentences.push(format!(
+            "`-v` shows {}.",
+            words::count(all.len() - most, "more range")
+        ));
+    }
+    sentences
 }
 
 /// How many workloads are only likely, and why if they share a reason. `None` if there are none.

@@ -30,6 +30,7 @@ use anyhow::{Context, Result};
 use crate::engine::{self, Goal, Options, Plan};
 use crate::report::{Directories, Stage, View};
 use crate::source::repo::Deployed;
+use crate::source::repo::fetch::Fetcher;
 use crate::source::repo::programs::Renders;
 use crate::system::progress;
 use crate::text::paths;
@@ -50,6 +51,7 @@ pub struct Run {
     pub unsynced_outs: Vec<String>,
     home: Home,
     renders: Arc<Renders>,
+    fetcher: Arc<Fetcher>,
 }
 
 /// Reads the source and plans each of its environments, without changing anything.
@@ -57,6 +59,7 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
     let _step = progress::step("checking budgets");
     let mut project = Project::in_current_directory(request)?;
     project.changes_files = goal.changes_files();
+    since::fetch_only_what_base_allows(&mut project)?;
     let loaded = load::from_work_tree(&project, accept)?;
     if goal == Goal::Preview {
         load::check_outputs_are_ours(&project, &loaded)?;
@@ -96,6 +99,7 @@ impl Run {
             directories: project.directories(),
             home: project.home.clone(),
             renders: project.renders.clone(),
+            fetcher: project.fetcher.clone(),
         }
     }
 

@@ -1,19 +1,21 @@
 //! A run's files and config, and the settings that follow from them and the flags together.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
 use super::{Request, Source, environments};
-use crate::config::{self, Config, EnvironmentEntry, RepoEntry};
+use crate::config::{self, Config, EnvironmentEntry, Host, RepoEntry};
 use crate::decode::Decoder;
 use crate::engine::environment::Stray;
 use crate::git::revisions::Revisions;
 use crate::model::KubeVersion;
 use crate::report::Directories;
+use crate::source::repo::fetch::{Allowed, Fetcher};
 use crate::source::repo::files::{Anchor, Tree};
-use crate::source::repo::programs::Renders;
+use crate::source::repo::programs::{Renders, user_cache};
 use crate::source::repo::{Purpose, Repo, RepoOptions, deployers};
 use crate::text::paths;
 
@@ -37,6 +39,7 @@ pub struct Project<'a> {
     /// Whether the run may delete or edit files. That takes evidence from every environment.
     pub changes_files: bool,
     pub renders: Arc<Renders>,
+    pub fetcher: Arc<Fetcher>,
     /// Read when they are first needed.
     pub strays: OnceLock<Arc<[Stray]>>,
 }
@@ -83,6 +86,7 @@ impl<'a> Project<'a> {
         }
 
         let mut project = Self {
+            fetcher: fetcher(request, &config.remote),
             request,
             tree,
             home,
@@ -95,11 +99,7 @@ impl<'a> Project<'a> {
             anchor: Anchor::default(),
             changes_files: true,
             strays: OnceLock::new(),
-            renders: Arc::new(if request.no_cache {
-                Renders::default()
-            } else {
-                Renders::with_user_cache()
-            }),
+            renders: Arc::new(Renders::new(cache(request).as_deref())),
         };
         project.choose_out();
         project.anchor = Anchor::new(&project.tree, &source_dir, &project.out);
@@ -163,6 +163,7 @@ impl<'a> Project<'a> {
             changes_files: self.changes_files,
             strays: OnceLock::new(),
             renders: self.renders.clone(),
+            fetcher: self.fetcher.clone(),
         }
     }
 
@@ -187,6 +188,7 @@ impl<'a> Project<'a> {
             ignores_named_environments: false,
             purpose: self.purpose,
             renders: self.renders.clone(),
+            fetcher: self.fetcher.clone(),
             ..Self::open(self.request, self.tree.clone(), home)?
         })
     }
@@ -269,8 +271,14 @@ impl<'a> Project<'a> {
             config_dir: &self.config_dir,
             outs,
             version: self.version(),
-            api_versions: Vec::new(),
-            remote: self.request.remote,
+            api_versions: self
+                .config
+                .api_versions
+                .iter()
+                .map(|api| api.0.clone())
+                .collect(),
+            environments: &self.config.environments,
+            fetcher: &self.fetcher,
             unconfined_helmfile: self.request.unconfined_helmfile,
             timeout: self.request.timeout,
             purpose: self.purpose,
@@ -289,6 +297,24 @@ impl<'a> Project<'a> {
             repository: repository.to_string_lossy().into_owned(),
         }
     }
+}
+
+fn cache(request: &Request) -> Option<PathBuf> {
+    user_cache().filter(|_| !request.no_cache)
+}
+
+/// `listed` are the hosts of the config's `remote`.
+pub fn fetcher(request: &Request, listed: &[Host]) -> Arc<Fetcher> {
+    let allowed = if request.remote {
+        Allowed::Any
+    } else {
+        Allowed::Listed(listed.to_vec())
+    };
+    Arc::new(Fetcher::new(
+        allowed,
+        cache(request).as_deref(),
+        request.timeout,
+    ))
 }
 
 /// The config of `--config`, and the directory that its paths start from. It is always a file on

@@ -1,10 +1,13 @@
 //! `--since`: makes the same plans for an earlier commit, and keeps only what is new.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::home::Home;
-use super::project::Project;
+use super::project::{self, Project};
 use super::{Accept, Request, Run, Source, load};
+use crate::config::{self, Config};
 use crate::engine::plan::since;
 use crate::engine::{Goal, Plan};
 use crate::git::checkout;
@@ -12,6 +15,42 @@ use crate::git::revisions::Revisions;
 use crate::source::repo::files::Tree;
 use crate::system::progress;
 use crate::text::paths;
+
+/// A pull request must not be able to send CI to a host of its own choice. So `remote` is taken from the
+/// config as the base has it, unless that file is outside the checkout.
+pub(super) fn fetch_only_what_base_allows(project: &mut Project) -> Result<()> {
+    let (request, tree) = (project.request, &project.tree);
+    let Some(revision) = request.since.as_ref().filter(|_| !request.remote) else {
+        return Ok(());
+    };
+    let file = match &request.config {
+        Some(given) => Tree::current()?.absolute(given),
+        None => tree.absolute(&project.path_in_config(config::FILE_NAME)),
+    };
+    // A link in the file's place is followed as the base has it.
+    let file = file.to_string_lossy();
+    let directory = Path::new(paths::parent(&file)).canonicalize()?;
+    let file = paths::join(&directory.to_string_lossy(), paths::file_name(&file));
+    let Some(path) = paths::below(&project.directories().repository, &file).map(str::to_owned)
+    else {
+        return Ok(());
+    };
+    let export = checkout::export_fork_point(revision, Some(&path))?;
+    let text = Tree::exported(export, ".", Vec::new()).read_if_file(&path);
+    let base = text
+        .and_then(|text| Config::parse(&text, &path).ok())
+        .unwrap_or_default();
+    if let Some(host) = project
+        .config
+        .remote
+        .iter()
+        .find(|host| !base.remote.iter().any(|listed| listed.covers(host)))
+    {
+        tracing::warn!("{host} is not fetched from, since `remote` does not list it at {revision}");
+    }
+    project.fetcher = project::fetcher(request, &base.remote);
+    Ok(())
+}
 
 pub fn keep_only_new(run: &mut Run, request: &Request, goal: Goal, revision: &str) -> Result<()> {
     let _step = progress::step(format!("reading {revision}"));
@@ -28,7 +67,7 @@ pub fn keep_only_new(run: &mut Run, request: &Request, goal: Goal, revision: &st
 /// Whatever is missing or unreadable in the earlier commit has no plan, and so counts as new.
 fn earlier_plans(request: &Request, goal: Goal, revision: &str, run: &Run) -> Result<Vec<Plan>> {
     let directories = &run.directories;
-    let export = checkout::export_fork_point(revision)?;
+    let export = checkout::export_fork_point(revision, None)?;
     let run_directory = paths::below(&directories.repository, &directories.run).unwrap_or_default();
     let disk = Tree::current()?;
     let tree = Tree::exported(export, run_directory, disk.remotes("."));
@@ -73,6 +112,7 @@ fn plan_commit(request: &Request, commit: Tree, goal: Goal, run: &Run) -> Result
     let mut project = Project::open(request, commit, run.home.clone())?;
     project.changes_files = goal.changes_files();
     project.renders = run.renders.clone();
+    project.fetcher = run.fetcher.clone();
     let loaded = load::from_work_tree(&project, Accept::Any)?;
     Ok(Run::with_proved_edits(&project, &loaded, request.engine_options(goal))?.plans)
 }

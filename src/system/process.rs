@@ -42,6 +42,24 @@ pub enum Fault {
     /// It could not start, was killed, or did not exit with 1 and a reason. Holds what is known of why.
     #[error("{0}")]
     Stopped(String),
+    #[error("it did not finish in {} s; `--timeout` allows more", .0.as_secs())]
+    TimedOut(Duration),
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// The most memory that it may take, and the largest file that it may write. Only Linux enforces it.
+    pub most_bytes: Option<u64>,
+}
+
+impl From<Duration> for Limits {
+    fn from(time: Duration) -> Self {
+        Self {
+            time,
+            most_bytes: None,
+        }
+    }
 }
 
 impl From<io::Error> for Fault {
@@ -55,19 +73,20 @@ static RUNNING: RwLock<()> = RwLock::new(());
 
 /// Runs the program to its end, and returns its standard output.
 pub fn run(command: &mut Command, timeout: Duration) -> Result<String, Fault> {
-    run_with_input(command, Stdio::null(), timeout)
+    run_within(command, Stdio::null(), timeout.into())
 }
 
-pub fn run_with_input(
-    command: &mut Command,
-    input: Stdio,
-    timeout: Duration,
-) -> Result<String, Fault> {
+pub fn run_within(command: &mut Command, input: Stdio, limits: Limits) -> Result<String, Fault> {
+    let timeout = limits.time;
     let _running = RUNNING.read().unwrap_or_else(PoisonError::into_inner);
     let started = Instant::now();
     check_time_limit(started, timeout)?;
 
     let mut child = spawn(command.stdin(input))?;
+    #[cfg(target_os = "linux")]
+    if let Some(most_bytes) = limits.most_bytes {
+        limit_size(&child, most_bytes);
+    }
     let mut stdout = Pipe::of(child.stdout.take(), MAX_STDOUT);
     let mut stderr = Pipe::of(child.stderr.take(), MAX_STDERR);
     let status = loop {
@@ -120,6 +139,21 @@ fn spawn(command: &mut Command) -> Result<Child, Fault> {
             io::ErrorKind::NotFound => Fault::NotInstalled,
             _ => error.into(),
         })
+}
+
+/// This fails only if the child has already ended.
+#[cfg(target_os = "linux")]
+fn limit_size(child: &Child, most_bytes: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+    for resource in [Resource::Data, Resource::Fsize] {
+        let Rlimit { current, maximum } = getrlimit(resource);
+        let current = Some(current.map_or(most_bytes, |ours| ours.min(most_bytes)));
+        let _ = prlimit(
+            Some(Pid::from_child(child)),
+            resource,
+            Rlimit { current, maximum },
+        );
+    }
 }
 
 /// One of a child's outputs, and what has been read of it.
@@ -227,10 +261,7 @@ fn end_group(child: &mut Child) {
 /// A signal that ends the run also ends the child's time.
 fn check_time_limit(started: Instant, timeout: Duration) -> Result<(), Fault> {
     if started.elapsed() > timeout || interrupt::is_requested() {
-        return Err(Fault::Stopped(format!(
-            "it did not finish in {} s; `--timeout` allows more",
-            timeout.as_secs()
-        )));
+        return Err(Fault::TimedOut(timeout));
     }
     Ok(())
 }

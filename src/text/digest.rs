@@ -28,6 +28,10 @@ impl Digest {
         digester.digest()
     }
 
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        bytes.try_into().ok().map(Self)
+    }
+
     pub fn to_bytes(self) -> [u8; 32] {
         self.0
     }

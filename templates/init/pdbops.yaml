@@ -6,6 +6,14 @@ out: {{ out | yaml }}
 # The version of your clusters, which decides the budgets' apiVersion and fields.
 # kubeVersion: "1.34"
 
+{% if hosts %}
+# Charts, bases and other repositories are fetched from these hosts. Remove any that you do not trust.
+remote:
+{% for host in hosts %}
+  - {{ host | yaml }}
+{% endfor %}
+
+{% endif %}
 {% if environments %}
 # Each environment is one cluster's worth of manifests, with its budgets in <out>/<name>.
 # Remove those that are not deployed, and merge those that share a cluster.

@@ -126,7 +126,8 @@ impl Remote<'_> {
                 "pushing to a local repository needs git",
                 "install git, or give `--repo` as a URL",
             )),
-            Err(Fault::Failed(stderr) | Fault::Stopped(stderr)) => {
+            Err(fault) => {
+                let stderr = fault.to_string();
                 Err(self.refused_push(update.branch, &refusal_reason(&stderr)))
             }
         }

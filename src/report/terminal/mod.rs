@@ -139,8 +139,8 @@ fn ending(view: &View) -> String {
         Ink::Warning
     };
     let mut text = paint.with(ink, &sources::counts(&read)) + "\n";
-    for remedy in sources::remedies(&read) {
-        put!(text, "  {}", printable(&remedy));
+    for line in [sources::ranges(view), sources::remedies(&read)].concat() {
+        put!(text, "  {}", printable(&line));
     }
     if let Some(doubts) = sources::doubts(view) {
         put!(text, "{}", printable(&doubts));

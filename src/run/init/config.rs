@@ -54,7 +54,7 @@ pub fn write(project: &Project) -> Result<String> {
     found.retain(|environment| !environment.paths.is_empty() || !environment.charts.is_empty());
 
     let entries = entries(&found);
-    let variables = json!({"out": project.out.clone(), "environments": entries});
+    let variables = json!({"out": project.out.clone(), "environments": entries, "hosts": project.fetcher.refused_hosts()});
     let text = template::render(TEMPLATE, &template::context(&variables));
     let text = text.map_err(|error| anyhow!(error))?;
     super::create(

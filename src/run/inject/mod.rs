@@ -110,7 +110,7 @@ fn read(project: &Project, plugin: &ArgoPlugin) -> Result<Manifests> {
                 },
                 outs: Vec::new(),
                 purpose: Purpose::Inject,
-                api_versions: plugin.api_versions.clone(),
+                api_versions: [&usual.api_versions[..], &plugin.api_versions].concat(),
                 ..usual
             };
             let repo = Repo::new(&project.tree, options);

@@ -87,6 +87,7 @@ fn root_of(node: &Node) -> Option<DeployedRoot> {
         path: path.map(str::to_owned),
         doubts: node.reading.doubts.clone(),
         keeps_removed: target.is_some_and(|target| target.pruned == Pruned::Never),
+        resolved: node.reading.resolved.clone(),
         certainty,
     })
 }

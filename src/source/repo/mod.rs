@@ -19,9 +19,9 @@ pub mod deployers;
 
 pub mod render;
 
-mod fetch;
-
 mod options;
+
+pub mod fetch;
 
 pub mod programs;
 
@@ -38,12 +38,13 @@ use anyhow::Result;
 
 use crate::config::Pattern;
 use crate::model::{Object, Origin, Subject};
+use crate::system::threads;
 use crate::text::paths::file_name;
 pub use deployed::{Deployed, Grouped};
 use deployers::WrittenCache;
 use expand::{Expander, Extent};
 use files::{Filter, Links, Mode, Tree, Walker};
-use graph::{Reading, Root, Start};
+use graph::{Graph, Reading, Root, Start};
 use group::{Group, Pick};
 pub use options::{Purpose, RepoOptions};
 use programs::{Renders, check_installed};
@@ -110,39 +111,65 @@ impl<'a> Repo<'a> {
         wanted: Option<&str>,
     ) -> Result<Grouped> {
         let candidates = scan::scan(&self.reader.walker, selection, Mode::Search)?;
-        let expander = self.expander(&self.top_of(selection));
         let focus = wanted.and_then(|name| self.directory_named(name, &candidates));
-        let mut graph = expander.expand(
-            &candidates,
-            Extent {
+        let expand = |focus| {
+            let extent = Extent {
                 has_previews,
                 focus,
-            },
-        );
+            };
+            self.expand(selection, &candidates, extent, &group::discover)
+        };
+        let (mut graph, mut groups) = expand(focus);
         if graph.starts.iter().any(Start::has_put_off_any) {
-            let groups = group::discover(&graph);
             let is_it = |group: &&Group| {
                 Some(group.name.as_str()) == wanted && group.stands_alone(&graph, &groups)
             };
             if let Some(group) = groups.iter().find(is_it).cloned() {
                 return self.checked(Grouped::some(graph, group));
             }
-            graph = expander.expand(
-                &candidates,
-                Extent {
-                    has_previews,
-                    focus: None,
-                },
-            );
+            (graph, groups) = expand(None);
         }
-        let groups = group::discover(&graph);
         self.checked(Grouped::all(graph, groups))
     }
 
     /// All that the selection holds, as one environment.
     pub fn read_as_one(&self, selection: Selection, pick: Pick) -> Result<Grouped> {
-        let Grouped { graph, groups, .. } = self.discover(selection, false, None)?;
-        Ok(Grouped::some(graph, group::as_one(groups, pick)))
+        let candidates = scan::scan(&self.reader.walker, selection, Mode::Search)?;
+        let as_one = |graph: &Graph| vec![group::as_one(group::discover(graph), pick.clone())];
+        let (graph, mut groups) = self.expand(selection, &candidates, Extent::default(), &as_one);
+        self.checked(Grouped::some(graph, groups.remove(0)))
+    }
+
+    /// It takes a second expansion if some chart depends on a CRD that its environment installs. That
+    /// renders only such charts anew.
+    fn expand(
+        &self,
+        selection: Selection,
+        candidates: &Candidates,
+        extent: Extent,
+        group: &(dyn Fn(&Graph) -> Vec<Group> + Sync),
+    ) -> (Graph, Vec<Group>) {
+        let mut expander = self.expander(&self.top_of(selection));
+        let expand = |expander: &Expander| {
+            let graph = match self.options.fetcher.may_fetch_anything() {
+                true => threads::with_threads_to_wait(|| expander.expand(candidates, extent)),
+                false => expander.expand(candidates, extent),
+            };
+            let groups = group(&graph);
+            (graph, groups)
+        };
+        let (graph, groups) = expand(&expander);
+        let nodes_of =
+            |group: &Group| Vec::from_iter(group.nodes.iter().map(|&node| graph.node(node)));
+        let environments = groups
+            .iter()
+            .map(|group| (group.name.as_str(), nodes_of(group)));
+        expander.served = expander.served_apis(&Vec::from_iter(environments));
+        if expander.served.is_empty() {
+            return (graph, groups);
+        }
+        drop(graph);
+        expand(&expander)
     }
 
     /// The directory that an environment is named after. A name that could be a stage's gives none,

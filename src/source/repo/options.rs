@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::config::{ClusterEntry, Pattern, RepoEntry};
+use crate::config::{ClusterEntry, EnvironmentEntry, Pattern, RepoEntry};
 use crate::decode::Decoder;
 use crate::model::KubeVersion;
+use crate::source::repo::fetch::Fetcher;
 use crate::source::repo::files::Anchor;
 use crate::source::repo::programs::Renders;
 
@@ -31,8 +32,9 @@ pub struct RepoOptions<'a> {
     pub version: KubeVersion,
     /// More APIs that charts are told the cluster serves.
     pub api_versions: Vec<String>,
-    /// Whether remote bases and charts may be fetched.
-    pub remote: bool,
+    /// For the `apiVersions` of each.
+    pub environments: &'a [EnvironmentEntry],
+    pub fetcher: &'a Fetcher,
     /// Whether helmfile may run where it cannot be confined.
     pub unconfined_helmfile: bool,
     /// How long each run of kustomize or helm may take.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::fix::propose::{Fixer, has_hint};
 use crate::model::{Budget, Limit};
 use crate::source::repo::graph::{Release, Values};
-use crate::yaml::json::{as_map, fields, items, merge, nested};
+use crate::yaml::json::{as_map, fields, items, merge, nested, scalar};
 
 pub type KeyPath = Vec<String>;
 
@@ -26,8 +26,9 @@ pub(super) fn leaves_of(
         .reader
         .renderer
         .helm
+        .charts
         .load(release)
-        .map(|(directory, _)| directory)
+        .map(|chart| chart.directory)
         .unwrap_or_default();
     let manifest = values_in(&directory, "Chart.yaml");
     for entry in fs::read_dir(directory.join("charts"))
@@ -36,7 +37,8 @@ pub(super) fn leaves_of(
         .flatten()
     {
         let defaults = values_in(&entry.path(), "values.yaml");
-        for name in names_of_dependency(&manifest, &entry.file_name().to_string_lossy()) {
+        let own_name = scalar(&values_in(&entry.path(), "Chart.yaml")["name"]);
+        for name in names_of_dependency(&manifest, &own_name) {
             merge(&mut merged, &nested(&[name], defaults.clone()));
         }
     }

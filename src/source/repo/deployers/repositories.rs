@@ -1,6 +1,5 @@
 //! Finds the files of the git repository that an Application or a Flux source names.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::context::Context;
@@ -9,11 +8,12 @@ use super::resolve::PathResolver;
 use crate::config::RepoEntry;
 use crate::git::address;
 use crate::model::{Cause, Gap, GitOpsObject};
-use crate::source::repo::files::{Mount, MountPath, Walker};
+use crate::source::repo::fetch::{Failure, GitSource, Revision};
+use crate::source::repo::files::Walker;
 use crate::source::repo::graph::Leniency;
 use crate::source::repo::programs::OrGap;
 
-const HELP: &str = "pass `--remote` to fetch it, or list its checkout under `repos` in pdbops.yaml";
+const HELP: &str = "pass `--remote` to fetch it, or list its host under `remote` or its checkout under `repos` in pdbops.yaml";
 
 const HELP_IF_HERE_TOO: &str = "if that is another address of this repo, list it under `repos` in pdbops.yaml with `path: .`; otherwise pass `--remote`";
 
@@ -30,6 +30,9 @@ pub struct Wanted<'a> {
     pub url: &'a str,
     /// A branch, tag or commit, or empty for the default branch.
     pub revision: &'a str,
+    /// The same as the deployer asks a server for it.
+    pub to_fetch: Revision,
+    pub has_submodules: bool,
     pub path: &'a str,
     /// False if the path's being here would say nothing, as for the top, which every repo has.
     pub may_be_here: bool,
@@ -70,27 +73,37 @@ impl<'a> Repositories<'a> {
                 .assumed(object, source));
         }
 
-        let fetcher = &context.renderer.fetcher;
-        if !fetcher.is_enabled() {
+        let source = GitSource {
+            url: wanted.url.to_owned(),
+            revision: wanted.to_fetch.clone(),
+            has_submodules: wanted.has_submodules,
+        };
+        let fetched = match wanted.url.starts_with("file:") {
+            true => Err(Failure::NotSupported("it is on this machine".to_owned())),
+            false => context.renderer.fetcher.repository(&source),
+        };
+        let checkout = fetched.map_err(|failure| self.not_fetched(wanted, &failure))?;
+        Ok(PathResolver {
+            resolved: checkout.resolved,
+            ..self.mount(&checkout.name, checkout.top)
+        })
+    }
+
+    /// Another repository is often private, and only a part of what is deployed, so this fails no run.
+    fn not_fetched(&self, wanted: &Wanted, failure: &Failure) -> Box<Gap> {
+        let Some(reason) = failure.reason() else {
             let is_here_too = wanted.may_be_here && self.here.resolve(wanted.path).is_some();
             let help = if is_here_too { HELP_IF_HERE_TOO } else { HELP };
-            return Err(not_read(wanted, "was not fetched", help));
-        }
-        let revision = if wanted.revision.is_empty() {
-            "HEAD"
-        } else {
-            wanted.revision
+            return Gap {
+                cause: Cause::NotFetched,
+                ..*not_read(wanted, "was not fetched", help)
+            }
+            .into();
         };
-        let help = "check the address and git's credentials, or list its checkout under `repos` in pdbops.yaml";
-        let top = fetcher
-            .repository(wanted.url, revision, &wanted.object.meta.place)
-            .map_err(|failure| Gap {
-                cause: Cause::FetchFailed,
-                ..*not_read(wanted, &failure.message, help)
-            })?;
-        Ok(match revision {
-            "HEAD" => self.mount(&identity, top),
-            _ => self.mount(&format!("{identity}@{revision}"), top),
+        let help = "check the address, the revision and git's login, or list its checkout under `repos` in pdbops.yaml";
+        Box::new(Gap {
+            cause: Cause::FetchFailed,
+            ..*not_read(wanted, &format!("cannot be fetched: {reason}"), help)
         })
     }
 
@@ -153,14 +166,8 @@ impl<'a> Repositories<'a> {
     }
 
     fn mount(&self, name: &str, top: PathBuf) -> PathResolver<'a> {
-        let name = MountPath::new(name);
-        let resolver = PathResolver::elsewhere(self.here.walker, &name, Leniency::All);
-        self.here.tree().mount(Mount {
-            name,
-            top,
-            originals: HashMap::new(),
-        });
-        resolver
+        let name = self.here.tree().mount_repository(name, top);
+        PathResolver::elsewhere(self.here.walker, &name, Leniency::All)
     }
 }
 

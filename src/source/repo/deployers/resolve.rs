@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::gaps::not_visible;
-use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject};
+use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject, Resolved};
 use crate::source::repo::files::{Needed, SourceSpec, Tree, Walker};
 use crate::source::repo::graph::{Leniency, Root, Target};
 use crate::source::repo::scan::{Directory, Kustomization};
@@ -22,6 +22,8 @@ pub struct PathResolver<'a> {
     pub spec: Option<SourceSpec>,
     /// What is in doubt about all of them.
     pub doubts: Vec<Arc<Doubt>>,
+    /// The tag that they were fetched at, if a range was asked for.
+    pub resolved: Option<Resolved>,
 }
 
 impl<'a> PathResolver<'a> {
@@ -33,6 +35,7 @@ impl<'a> PathResolver<'a> {
             leniency: Leniency::None,
             spec: None,
             doubts: Vec::new(),
+            resolved: None,
         }
     }
 
@@ -44,6 +47,7 @@ impl<'a> PathResolver<'a> {
             leniency,
             spec: None,
             doubts: Vec::new(),
+            resolved: None,
         }
     }
 
@@ -82,6 +86,7 @@ impl<'a> PathResolver<'a> {
     pub fn holding(&self, target: Target) -> Target {
         Target {
             source: self.spec.clone().map(Arc::new),
+            resolved: self.resolved.clone(),
             ..target.lenient(self.leniency).doubted(self.doubts.clone())
         }
     }

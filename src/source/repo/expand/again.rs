@@ -145,6 +145,7 @@ impl Pass<'_> {
             return;
         }
         for ((id, earlier), target) in children.into_iter().zip(targets) {
+            let target = target.serving(earlier.served());
             self.edited.has_other_shape |= earlier.cluster != target.cluster;
             let node = &mut self.edited.start.nodes[id];
             if self.after.digest(&target, &node.reading.files) != node.digest {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::{Doubt, DoubtCause, Gap, Object};
+use crate::model::{Cause, Doubt, DoubtCause, Gap, Object};
 use crate::source::repo::deployers::is_deployer;
 use crate::source::repo::files::{Needed, SourceSpec, Used, Walker};
 use crate::source::repo::graph::{Reading, Root, Start, Target};
@@ -20,6 +20,11 @@ pub fn settle(reading: &mut Reading, target: &Target, walker: &Walker) {
         if !reading.secrets.is_empty() {
             doubts.extend(source.local_file_doubt(walker, &reading.files));
         }
+        // Nothing puts a generator's file there for Flux or Argo CD, so their build may well fail.
+        let missing = reading
+            .gaps()
+            .find(|gap| gap.cause == Cause::MissingPath && !gap.hides_objects());
+        doubts.extend(missing.map(|gap| gap.doubt(DoubtCause::AssumedSource)));
         doubts.into_iter().for_each(|doubt| reading.doubt(doubt));
     }
     for doubt in &target.doubts {

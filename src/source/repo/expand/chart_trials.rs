@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::unknown_sizes::differs;
-use crate::model::{Doubt, DoubtCause};
+use crate::model::{Doubt, DoubtCause, apis};
 use crate::source::repo::graph::{Progress, Reading, Release, Root, Target, is_placeholder};
 use crate::source::repo::render::{Questions, Reader};
 use crate::text::secrets::visit_leaves;
@@ -46,7 +46,7 @@ fn of_release(
         let reason = format!("the chart {} {problem}", release.chart.title());
         Some(Doubt::new(cause, reason, &release.place))
     };
-    let text = match reader.renderer.helm.text_of(release) {
+    let text = match reader.renderer.helm.charts.text_of(release) {
         Ok(text) => text,
         // A kustomization has a gap of its own for a chart that it has left out.
         Err(gap) => return usual.map(|_| gap.doubt(DoubtCause::AsksCluster)),
@@ -80,7 +80,7 @@ fn of_release(
         }
     }
 
-    let mut trials = trials(release, &questions).into_iter().peekable();
+    let mut trials = trials(reader, release, &questions).into_iter().peekable();
     trials.peek()?;
     let alone;
     let usual = match usual {
@@ -154,14 +154,13 @@ fn with_files(release: &Release, replaced: Vec<(String, String)>) -> Root {
 }
 
 /// The release as other clusters would have it rendered, each with the end of a sentence that says which.
-fn trials(release: &Release, questions: &Questions) -> Vec<(Root, String)> {
-    // Helm lists Kubernetes' own groups by itself, and a deployer's list replaces the cluster's.
+fn trials(reader: &Reader, release: &Release, questions: &Questions) -> Vec<(Root, String)> {
+    // A deployer's list replaces the cluster's.
     let is_known = |api: &&String| {
-        let is_own_group = api
-            .split('/')
-            .next()
-            .is_some_and(|group| !group.contains('.'));
-        !release.api_versions.is_empty() || (is_own_group && api.matches('/').count() == 1)
+        let mut told = reader.renderer.helm.charts.apis_for(release);
+        !release.api_versions.is_empty()
+            || apis::is_built_in(api)
+            || told.any(|served| served == *api)
     };
     let apis: Vec<String> = questions
         .apis
@@ -176,11 +175,11 @@ fn trials(release: &Release, questions: &Questions) -> Vec<(Root, String)> {
         .collect();
     sets.extend((apis.len() > 1).then_some(apis));
 
-    let with_apis = |api_versions: Vec<String>| {
-        let when = format!("if the cluster serves {}", api_versions.join(" and "));
+    let with_apis = |more: Vec<String>| {
+        let when = format!("if the cluster serves {}", more.join(" and "));
         (
             Release {
-                api_versions,
+                served: [release.served.clone(), more].concat(),
                 ..release.clone()
             }
             .into(),

@@ -6,6 +6,7 @@
 //! [`again`] repeats the same steps for only those nodes that an edit can change.
 
 pub mod again;
+mod apis;
 mod app_charts;
 mod certainty;
 mod chart_trials;
@@ -34,6 +35,7 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::render::Reader;
 use crate::source::repo::scan::Candidates;
 use crate::text::paths;
+use apis::ServedApis;
 use loose::Loose;
 
 /// What the steps of an expansion share.
@@ -44,6 +46,8 @@ pub struct Expander<'a> {
     top: String,
     repositories: Repositories<'a>,
     written: Written<'a>,
+    /// What an earlier expansion has shown some targets' clusters to serve.
+    pub served: ServedApis,
 }
 
 /// How much of the repo a run needs.
@@ -88,6 +92,7 @@ impl<'a> Expander<'a> {
             top: top.to_owned(),
             repositories: Repositories::new(&reader.walker, top, &options.checkouts),
             written: Written::new(reader, top, cache),
+            served: ServedApis::new(),
         }
     }
 

@@ -27,10 +27,15 @@ impl Expander<'_> {
     }
 
     /// The same, but the parts are left as targets.
-    pub(super) fn read(&self, target: Arc<Target>, effort: Effort) -> (Node, Vec<Target>) {
+    pub(super) fn read(&self, mut target: Arc<Target>, effort: Effort) -> (Node, Vec<Target>) {
         let (mut reading, roots) = match &target.root {
             Some(Root::Directory(directory)) => self.reader.list(directory),
-            Some(root) => (self.read_root(&target, root, effort), Vec::new()),
+            Some(_) => {
+                let (reading, told) =
+                    self.read_with_apis(&target, |target| self.read_root(target, effort));
+                target = told.map_or(target, Arc::new);
+                (reading, Vec::new())
+            }
             None => (self.read_without_root(&target), Vec::new()),
         };
         forgive(&mut reading, &target);
@@ -38,6 +43,7 @@ impl Expander<'_> {
             .objects
             .splice(..0, target.gaps.iter().cloned().map(Object::from));
         reading.reached.extend(target.reached.iter().cloned());
+        reading.resolved.extend(target.resolved.clone());
         reading.unbuilt.extend(target.unbuilt.iter().cloned());
         if let Some(gap) = &target.unknown_values {
             doubt_values(&mut reading, Gap::clone(gap), &target);
@@ -78,7 +84,10 @@ impl Expander<'_> {
         }
     }
 
-    fn read_root(&self, target: &Target, root: &Root, effort: Effort) -> Reading {
+    fn read_root(&self, target: &Target, effort: Effort) -> Reading {
+        let Some(root) = &target.root else {
+            return Reading::default();
+        };
         if effort == Effort::OnlyDeployers
             && let Some(outline) = self.reader.outline(root)
             && !outline

@@ -1,44 +1,74 @@
 //! Finds the directory that helm can render a chart from, with all the chart's dependencies in it.
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Fetcher, stub};
-use crate::model::names::is_label_value;
-use crate::model::{Cause, Gap, Place};
+use super::{Fetcher, stub, title_of};
+use crate::model::names::{is_exact_version, is_label_value};
+use crate::model::{Cause, Gap, Place, Resolved};
 use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
-use crate::source::repo::graph::{Chart, RemoteChart};
-use crate::source::repo::options::Purpose;
+use crate::source::repo::graph::{Chart, ChartVersion, RemoteChart};
 use crate::source::repo::programs::{OrGap, scratch_failed};
 use crate::text::paths;
 use crate::yaml;
-use crate::yaml::json::{items, text_or_empty};
+use crate::yaml::json::{first_document, items, scalar, text_or_empty};
 
 /// How deep charts may depend on local charts.
 const MAX_DEPTH: u32 = 8;
+
+const LOGIN: &str = "log in with `helm repo add` or `helm registry login`";
 
 pub struct ChartLoader<'a> {
     pub tree: &'a Tree,
     pub fetcher: &'a Fetcher,
     /// What asks for the chart. A failure is reported there.
     pub place: &'a Place,
-    pub purpose: Purpose,
+    /// Whether a stub may stand in for a dependency that is not fetched.
+    pub may_stub: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct LoadedChart {
+    pub directory: PathBuf,
     /// The gap of each dependency that a stub has been put in for.
     pub stubbed: Vec<Gap>,
+    /// What the ranges of its own version and of its dependencies' stood for.
+    pub resolved: Vec<Resolved>,
+}
+
+struct Dependency {
+    chart: RemoteChart,
+    version: String,
+    /// Whether the chart imports values from it.
+    gives_values: bool,
 }
 
 impl ChartLoader<'_> {
-    pub fn directory_of(&mut self, chart: &Chart) -> OrGap<PathBuf> {
+    pub fn load(&self, chart: &Chart) -> OrGap<LoadedChart> {
         match chart {
             Chart::Local(path) => self.with_dependencies(path, 0),
-            Chart::Remote(chart) => self.fetcher.chart(chart, self.place),
+            Chart::Remote(chart) => self.fetch(chart),
         }
+    }
+
+    fn fetch(&self, chart: &RemoteChart) -> OrGap<LoadedChart> {
+        let fetched = self
+            .fetcher
+            .chart(chart)
+            .map_err(|failure| failure.gap(&title_of(chart), LOGIN, self.place))?;
+        Ok(LoadedChart {
+            directory: fetched.directory,
+            stubbed: Vec::new(),
+            resolved: Vec::from_iter(fetched.resolved),
+        })
     }
 
     /// Helm insists that a chart's dependencies are in its `charts` directory. If some are missing,
     /// they are added to a mirror of the chart.
-    fn with_dependencies(&mut self, path: &str, depth: u32) -> OrGap<PathBuf> {
+    fn with_dependencies(&self, path: &str, depth: u32) -> OrGap<LoadedChart> {
         if !self.tree.is_file(&paths::join(path, "Chart.yaml")) || depth > MAX_DEPTH {
             let message = format!("{path} is not a chart, or depends on itself");
             return Err(Gap::unreadable(
@@ -50,66 +80,89 @@ impl ChartLoader<'_> {
             .into());
         }
         let real = self.tree.real(path).map_err(scratch_failed(self.place))?;
+        let (mut loaded, mut added) = (LoadedChart::default(), Replacements::new());
 
-        let mut added = Replacements::new();
-        for (dependency, gives_values) in self.missing_dependencies(path) {
-            let directory = match dependency.repository.strip_prefix("file://") {
+        // Helm tells the copies of one chart apart by their versions, and not by their directories.
+        let mut copies = HashSet::new();
+        for (position, dependency) in self.missing_dependencies(path).iter().enumerate() {
+            let chart = &dependency.chart;
+            let inner = match chart.repository.strip_prefix("file://") {
                 Some(local) => self.with_dependencies(&paths::join(path, local), depth + 1)?,
-                // A stub has no values to give, so the chart itself would come out wrong.
-                None if gives_values => self.fetcher.chart(&dependency, self.place)?,
-                None => self.fetched_or_stub(&dependency, &real)?,
+                None => self.fetched_or_stub(dependency, &real)?,
             };
-            let link = real.join("charts").join(&dependency.name);
-            added.insert(link, Replacement::Link(directory));
+            let manifest = fs::read_to_string(inner.directory.join("Chart.yaml"))
+                .map_err(scratch_failed(self.place))?;
+            loaded.resolved.extend(inner.resolved);
+            if copies.insert((
+                chart.name.clone(),
+                scalar(&first_document(&manifest)["version"]),
+            )) {
+                let link = real.join(format!("charts/{}-{position}", chart.name));
+                added.insert(link, Replacement::Link(inner.directory));
+                loaded.stubbed.extend(inner.stubbed);
+            }
         }
 
         for (file, text) in self.tree.edited_below(path) {
             added.insert(file.to_owned(), Replacement::Text(text.to_owned()));
         }
-
-        if added.is_empty() {
-            return Ok(real);
-        }
-        let mirror = Mirror::new(&real, &added).map_err(scratch_failed(self.place))?;
-        Ok(mirror.path_of(&real))
+        loaded.directory = if added.is_empty() {
+            real
+        } else {
+            let mirror = Mirror::new(&real, &added).map_err(scratch_failed(self.place))?;
+            mirror.path_of(&real)
+        };
+        Ok(loaded)
     }
 
-    fn fetched_or_stub(&mut self, dependency: &RemoteChart, parent: &Path) -> OrGap<PathBuf> {
-        match self.fetcher.chart(dependency, self.place) {
-            Err(gap) if !gap.is_unreadable() && self.purpose != Purpose::Inject => {
-                let stub =
-                    stub::write(dependency, parent, &gap).map_err(scratch_failed(self.place))?;
-                self.stubbed.push(*gap);
-                Ok(stub)
+    fn fetched_or_stub(&self, dependency: &Dependency, parent: &Path) -> OrGap<LoadedChart> {
+        match self.fetch(&dependency.chart) {
+            // A stub has no values to give, so a chart that imports some would come out wrong.
+            Err(gap) if !gap.is_unreadable() && self.may_stub && !dependency.gives_values => {
+                let stub = stub::write(&dependency.chart.name, &dependency.version, parent, &gap);
+                Ok(LoadedChart {
+                    directory: stub.map_err(scratch_failed(self.place))?,
+                    stubbed: vec![*gap],
+                    resolved: Vec::new(),
+                })
             }
             result => result,
         }
     }
 
-    /// The dependencies that are not vendored, each at its locked version if it has one, and with
-    /// whether the chart imports values from it.
-    fn missing_dependencies(&self, chart: &str) -> Vec<(RemoteChart, bool)> {
+    /// The dependencies that are not vendored, each at its locked version if it has one.
+    fn missing_dependencies(&self, chart: &str) -> Vec<Dependency> {
         let vendored = self.tree.names_in(&paths::join(chart, "charts"));
-        let locked = self.dependencies_in(chart, "Chart.lock");
-        let mut declared = self.dependencies_in(chart, "Chart.yaml");
-        declared.extend(self.dependencies_in(chart, "requirements.yaml"));
+        let in_both =
+            |files: [&str; 2]| files.map(|file| self.dependencies_in(chart, file)).concat();
+        let mut locked = in_both(["Chart.lock", "requirements.lock"]);
 
         let mut missing = Vec::new();
-        for dependency in &declared {
+        for dependency in in_both(["Chart.yaml", "requirements.yaml"]) {
             // The name becomes part of a path in the mirror, so it must be a plain one.
             let name = text_or_empty(&dependency["name"]);
             if !is_label_value(name) || vendored.iter().any(|file| is_copy_of(name, file)) {
                 continue;
             }
 
-            let lock = locked.iter().find(|lock| lock["name"] == name);
-            let remote = RemoteChart {
-                repository: text_or_empty(&dependency["repository"]).to_owned(),
-                name: name.to_owned(),
-                version: text_or_empty(&lock.unwrap_or(dependency)["version"]).to_owned(),
-                plain_http: false,
+            // A lock has no aliases. It lists a chart once for each, in the same order.
+            let position = locked.iter().position(|lock| lock["name"] == name);
+            let lock = position.map(|position| locked.remove(position));
+            let declared = scalar(&dependency["version"]);
+            let version = match lock {
+                Some(lock) if !is_exact_version(&declared) => scalar(&lock["version"]),
+                _ => declared,
             };
-            missing.push((remote, !items(&dependency["import-values"]).is_empty()));
+            missing.push(Dependency {
+                chart: RemoteChart {
+                    repository: text_or_empty(&dependency["repository"]).to_owned(),
+                    name: name.to_owned(),
+                    version: ChartVersion::Range(version.clone()),
+                    plain_http: false,
+                },
+                version,
+                gives_values: !items(&dependency["import-values"]).is_empty(),
+            });
         }
         missing
     }
@@ -128,6 +181,12 @@ impl ChartLoader<'_> {
 
 /// Whether an entry of a `charts` directory is this chart, unpacked or as `NAME-VERSION.tgz`.
 fn is_copy_of(chart: &str, file: &str) -> bool {
-    file.strip_prefix(chart)
-        .is_some_and(|rest| rest.is_empty() || (rest.starts_with('-') && rest.ends_with(".tgz")))
+    let is_version = |text: &str| {
+        text.trim_start_matches('v')
+            .starts_with(|c: char| c.is_ascii_digit())
+    };
+    file.strip_prefix(chart).is_some_and(|rest| {
+        rest.is_empty()
+            || (rest.ends_with(".tgz") && rest.strip_prefix('-').is_some_and(is_version))
+    })
 }

@@ -11,19 +11,18 @@ use serde_json::json;
 
 use crate::model::names::is_label_value;
 use crate::model::{Cause, Gap, Place};
-use crate::source::repo::graph::RemoteChart;
 use crate::system::scratch;
 use crate::yaml::json::{first_document, scalar};
 
 const MARKER_KIND: &str = "PdbopsMissingDependency";
 
 /// Makes the stub, whose marker carries the gap that the dependency leaves.
-pub fn write(dependency: &RemoteChart, parent: &Path, gap: &Gap) -> io::Result<PathBuf> {
+pub fn write(name: &str, range: &str, parent: &Path, gap: &Gap) -> io::Result<PathBuf> {
     let directory = scratch::directory()?;
     let chart = json!({
         "apiVersion": "v2",
-        "name": dependency.name,
-        "version": version_in(&dependency.version),
+        "name": name,
+        "version": version_in(range),
     });
     let marker = format!(
         "apiVersion: pdbops.dev/v1\nkind: {MARKER_KIND}\n\
@@ -38,7 +37,7 @@ pub fn write(dependency: &RemoteChart, parent: &Path, gap: &Gap) -> io::Result<P
     fs::write(directory.join("templates/marker.yaml"), marker)?;
     fs::write(
         directory.join("templates/_names.tpl"),
-        named_templates(&dependency.name, parent),
+        named_templates(name, parent),
     )?;
     Ok(directory)
 }

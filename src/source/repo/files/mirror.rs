@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::system::scratch;
 
 /// What a mirror holds at a path where it differs from the user's tree.
+#[derive(Clone)]
 pub enum Replacement {
     Text(String),
     Link(PathBuf),

@@ -29,6 +29,14 @@ impl Mounts {
         }
     }
 
+    pub fn with_names(&self, text: &str) -> String {
+        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let rename = |text: String, mount: &Arc<Mount>| {
+            text.replace(&*mount.top.to_string_lossy(), &mount.name)
+        };
+        all.iter().fold(text.to_owned(), rename)
+    }
+
     /// The innermost mount that holds this path.
     pub fn holding(&self, path: &str) -> Option<Arc<Mount>> {
         if !MountPath::may_hold(path) {

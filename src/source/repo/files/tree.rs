@@ -1,6 +1,6 @@
 //! The directory that a run's paths start from: the current one, or a commit in scratch space.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,7 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use super::mounts::{Mount, Mounts};
-use super::paths::{RealPath, RepoPath, Used};
+use super::paths::{MountPath, RealPath, RepoPath, Used};
 use crate::git::checkout;
 use crate::git::revisions::Revisions;
 use crate::source::MAX_INPUT;
@@ -164,6 +164,22 @@ impl Tree {
 
     pub fn mount(&self, mount: Mount) {
         self.mounts.add(mount);
+    }
+
+    /// Mounts the files of another repository, and gives the path of its top.
+    pub fn mount_repository(&self, name: &str, top: PathBuf) -> MountPath {
+        let name = MountPath::new(name);
+        self.mount(Mount {
+            name: name.clone(),
+            top,
+            originals: HashMap::new(),
+        });
+        name
+    }
+
+    /// `text` with the name of each mount in place of its real directory.
+    pub fn with_mount_names(&self, text: &str) -> String {
+        self.mounts.with_names(text)
     }
 
     pub fn is_mounted(&self, path: &str) -> bool {

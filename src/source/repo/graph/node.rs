@@ -8,7 +8,7 @@ use super::root::Root;
 use super::target::{Leniency, Target};
 use crate::model::{
     Budget, Cause, Certainty, Doubt, DoubtCause, Gap, GapKind, GitOpsObject, Lineage, Object,
-    RootName, Subject,
+    Resolved, RootName, Subject,
 };
 use crate::source::repo::files::Used;
 use crate::source::repo::scan::Input;
@@ -81,6 +81,10 @@ pub struct Reading {
     pub files: Vec<Used>,
     /// The charts that its kustomizations have helm render.
     pub inner_releases: Vec<Release>,
+    /// What the ranges of versions that it has fetched stood for.
+    pub resolved: Vec<Resolved>,
+    /// Set if what its charts give depends on APIs that the cluster may or may not serve.
+    pub open_apis: Option<Box<OpenApis>>,
     /// The paths that it accounts for, so that they are not read by themselves as well.
     pub reached: BTreeSet<String>,
     /// Those of them that it deploys, and that could not be rendered.
@@ -89,6 +93,14 @@ pub struct Reading {
     pub is_excluded: bool,
     /// Workloads that are written in it, but do not count, such as half of one in an unused patch.
     pub set_aside: Vec<Subject>,
+}
+
+#[derive(Clone)]
+pub struct OpenApis {
+    /// The digest of the target, as its deployer gave it.
+    pub target: Digest,
+    /// The APIs that the charts may ask about.
+    pub asked: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::config::ChartEntry;
 use crate::model::Place;
+use crate::model::names::is_exact_version;
 use crate::text::paths;
 use crate::text::secrets::Secrets;
 
@@ -23,6 +24,12 @@ pub struct Release {
     /// What the chart is told of the cluster, in place of what the run assumes.
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
+    /// The APIs that its cluster serves, or is taken to, besides those of the run and of `api_versions`.
+    pub served: Vec<String>,
+    /// Whether its values are not checked against the chart's schema.
+    pub skips_schema: bool,
+    /// Whether the output has the chart's `crds` directory too.
+    pub includes_crds: bool,
     /// Whether the chart is told that it is an upgrade. Only a trial sets this and the next.
     pub is_upgrade: bool,
     /// Texts to take the place of some of the chart's files, by their paths in it.
@@ -44,10 +51,59 @@ pub struct RemoteChart {
     /// An `http`, `https` or `oci` URL.
     pub repository: String,
     pub name: String,
-    /// May be a range, or empty for the newest.
-    pub version: String,
+    pub version: ChartVersion,
     /// Whether an OCI registry is reached without TLS.
     pub plain_http: bool,
+}
+
+#[derive(Clone, Hash)]
+pub enum ChartVersion {
+    /// One version, a range, or empty for the newest.
+    Range(String),
+    /// The same among those tags of a registry that match a regular expression.
+    Filtered {
+        range: String,
+        filter: String,
+    },
+    /// A tag of a registry, which need not be a version.
+    Tag(String),
+    Digest(String),
+}
+
+impl ChartVersion {
+    /// Whether it is not meant to move.
+    pub fn is_exact(&self) -> bool {
+        match self {
+            Self::Range(text) | Self::Tag(text) => is_exact_version(text),
+            Self::Filtered { .. } => false,
+            Self::Digest(_) => true,
+        }
+    }
+
+    /// For `TAG`, `sha256:…` and `TAG@sha256:…`.
+    pub fn of_tag(tag: &str) -> Self {
+        match tag.rsplit('@').next().filter(|last| last.contains(':')) {
+            Some(digest) => Self::Digest(digest.to_owned()),
+            None => Self::Tag(tag.to_owned()),
+        }
+    }
+}
+
+impl RemoteChart {
+    /// For `oci://HOST/PATH`, which may end in `:TAG` or `@DIGEST`. With neither, it is the newest version.
+    pub fn in_registry(url: &str) -> Option<Self> {
+        let (repository, last) = url.trim_end_matches('/').rsplit_once('/')?;
+        let (name, tag) = last.split_once([':', '@']).unwrap_or((last, ""));
+        repository.starts_with("oci://").then(|| Self {
+            repository: repository.to_owned(),
+            name: name.to_owned(),
+            version: match tag {
+                "" => ChartVersion::Range(String::new()),
+                _ => ChartVersion::of_tag(tag),
+            },
+            plain_http: false,
+        })
+    }
 }
 
 #[derive(Clone, Hash)]
@@ -80,6 +136,9 @@ impl Release {
             drops_defaults: false,
             kube_version: None,
             api_versions: Vec::new(),
+            served: Vec::new(),
+            skips_schema: false,
+            includes_crds: false,
             is_upgrade: false,
             replaced: Vec::new(),
             secrets: Secrets::default(),
@@ -112,6 +171,9 @@ impl Hash for Release {
             drops_defaults,
             kube_version,
             api_versions,
+            served,
+            skips_schema,
+            includes_crds,
             is_upgrade,
             replaced,
             secrets: _,
@@ -125,7 +187,8 @@ impl Hash for Release {
             patches,
             drops_defaults,
             kube_version,
-            api_versions,
+            (api_versions, served),
+            (skips_schema, includes_crds),
             is_upgrade,
             replaced,
         )

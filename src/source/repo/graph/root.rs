@@ -38,6 +38,8 @@ pub struct Build {
     pub secrets: Secrets,
     /// An output directory that it includes, and the manifests that a plan would leave there.
     pub planned_output: Option<(String, String)>,
+    /// More APIs that the charts of its `helmCharts` are told the cluster serves.
+    pub served: Vec<String>,
 }
 
 impl Build {
@@ -47,6 +49,7 @@ impl Build {
             edits: Map::new(),
             secrets: Secrets::default(),
             planned_output: None,
+            served: Vec::new(),
         }
     }
 }
@@ -98,6 +101,7 @@ impl Hash for Root {
                 &build.directory,
                 &build.edits,
                 &build.planned_output,
+                &build.served,
                 variables,
             )
                 .hash(state),

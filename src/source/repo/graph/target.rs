@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ignored::IgnoreRule;
 use super::release::{Release, Values};
 use super::root::Root;
-use crate::model::{Doubt, Gap, Place, Pruned};
+use crate::model::{Doubt, Gap, Place, Pruned, Resolved};
 use crate::source::repo::files::SourceSpec;
 use crate::text::digest::Digest;
 use crate::text::secrets::Secrets;
@@ -22,6 +22,8 @@ pub struct Target {
     pub source: Option<Arc<SourceSpec>>,
     /// The files that it takes from another source than that, as an Application does with `$ref`.
     pub borrowed: Vec<String>,
+    /// The tag that its repository's range of versions stood for.
+    pub resolved: Option<Resolved>,
     /// What is in doubt before anything has been read.
     pub doubts: Vec<Arc<Doubt>>,
     /// The fields that its deployer leaves as they are in the cluster.
@@ -117,6 +119,26 @@ impl Target {
         self
     }
 
+    /// The APIs that its charts are told of, besides those of the run.
+    pub fn served(&self) -> &[String] {
+        match &self.root {
+            Some(Root::Release(release)) => &release.served,
+            Some(Root::Kustomization { build, .. }) => &build.served,
+            _ => &[],
+        }
+    }
+
+    pub fn serving(mut self, apis: &[String]) -> Self {
+        for root in self.root.iter_mut().chain(&mut self.alternatives) {
+            match root {
+                Root::Release(release) => release.served = apis.to_vec(),
+                Root::Kustomization { build, .. } => build.served = apis.to_vec(),
+                Root::File(_) | Root::Directory(_) | Root::Inline { .. } => {}
+            }
+        }
+        self
+    }
+
     pub fn release(&self) -> Option<&Release> {
         match &self.root {
             Some(Root::Release(release)) => Some(release),
@@ -149,6 +171,7 @@ impl Hash for Target {
             has_unread_variables: _,
             secrets: _,
             borrowed: _,
+            resolved: _,
             doubts: _,
             ignored: _,
             pruned: _,

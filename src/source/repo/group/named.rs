@@ -6,6 +6,7 @@ use crate::model::{Cause, Gap, Place, Role};
 use crate::text::words;
 
 /// Which of the things that the same paths deploy are meant.
+#[derive(Clone)]
 pub struct Pick<'a> {
     pub name: &'a str,
     pub reason: Reason,

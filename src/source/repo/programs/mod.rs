@@ -6,7 +6,7 @@ pub mod error_text;
 
 mod versions;
 
-pub use cache::{Document, Job, Key, OnceMap, Output, Renders};
+pub use cache::{Disk, Document, Job, Key, OnceMap, Output, Renders, user_cache};
 pub use versions::Versions;
 
 use std::collections::BTreeSet;
@@ -21,7 +21,7 @@ use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
 use crate::system::process::{self, Fault};
-use crate::system::{env, scratch};
+use crate::system::{env, scratch, threads};
 use crate::text::secrets::InputValues;
 use crate::text::{paths, words};
 
@@ -35,7 +35,9 @@ pub struct OnFailure<'a> {
     place: &'a Place,
     /// Gives the values that the program's error must not show.
     input: &'a dyn Fn() -> InputValues,
-    /// Puts the program's error in terms of the user's files, where it was given copies of them.
+    /// Puts the names of the user's files in the program's error, where it was given copies of them.
+    rename: &'a dyn Fn(&str) -> String,
+    /// Shortens the one line that is left of the error.
     reword: &'a dyn Fn(&str) -> String,
 }
 
@@ -45,6 +47,7 @@ impl<'a> OnFailure<'a> {
             summary,
             place,
             input: &InputValues::default,
+            rename: &str::to_owned,
             reword: &str::to_owned,
         }
     }
@@ -53,23 +56,24 @@ impl<'a> OnFailure<'a> {
         Self { input, ..self }
     }
 
+    pub fn renaming(self, rename: &'a dyn Fn(&str) -> String) -> Self {
+        Self { rename, ..self }
+    }
+
     pub fn reworded(self, reword: &'a dyn Fn(&str) -> String) -> Self {
         Self { reword, ..self }
     }
 }
 
 pub struct Programs {
-    /// Whether they may go to the network.
-    pub allows_remote: bool,
     timeout: Duration,
     /// The directory of the run, which is cut from the paths in errors.
     run_directory: PathBuf,
 }
 
 impl Programs {
-    pub fn new(tree: &Tree, allows_remote: bool, timeout: Duration) -> Self {
+    pub fn new(tree: &Tree, timeout: Duration) -> Self {
         Self {
-            allows_remote,
             timeout,
             run_directory: tree.root().to_owned(),
         }
@@ -121,21 +125,21 @@ impl Programs {
         let place = on_failure.place;
 
         for mut command in commands {
-            command.env("GIT_TERMINAL_PROMPT", "0");
+            // All that is remote has been fetched for them.
+            command.env("GIT_ALLOW_PROTOCOL", "none");
             // They are Go programs with short lives, which by default spend a third of their time on
             // collecting garbage.
             if env::variable("GOGC").is_none() {
                 command.env("GOGC", "300");
             }
-            if !self.allows_remote {
-                command.env("GIT_ALLOW_PROTOCOL", "none");
-            }
-            let (cause, stderr) = match process::run(&mut command, self.timeout) {
+            let (cause, stderr) = match threads::as_job(|| process::run(&mut command, self.timeout))
+            {
                 Ok(output) => return Ok(output),
                 Err(Fault::NotInstalled) => continue,
                 Err(Fault::Failed(stderr)) => (Cause::ProgramFailed, stderr),
-                Err(Fault::Stopped(stderr)) => (Cause::ProgramStopped, stderr),
+                Err(fault) => (Cause::ProgramStopped, fault.to_string()),
             };
+            let stderr = (on_failure.rename)(&stderr);
             let error = error_text::summarize(&stderr, &self.run_directory, &(on_failure.input)());
             let message = format!("{}: {}", on_failure.summary, (on_failure.reword)(&error));
             let help =

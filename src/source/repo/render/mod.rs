@@ -18,8 +18,8 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::Programs;
 pub use go_template::Dialect;
 use go_template::GoTemplates;
-use helm::Helm;
 pub use helm::Questions;
+use helm::{Charts, Helm};
 use helmfile::Helmfile;
 pub use helmfile::{EnvironmentVariables, Query, ValuesOf};
 use kustomize::Kustomize;
@@ -30,19 +30,19 @@ pub struct Renderer<'a> {
     pub helm: Helm<'a>,
     pub go_templates: GoTemplates<'a>,
     pub helmfile: Helmfile<'a>,
-    pub fetcher: Arc<Fetcher>,
+    pub fetcher: &'a Fetcher,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(walker: &Walker<'a>, options: &RepoOptions<'a>) -> Self {
-        let programs = Arc::new(Programs::new(walker.tree, options.remote, options.timeout));
-        let fetcher = Arc::new(Fetcher::new(programs.clone(), options.renders));
+        let programs = Arc::new(Programs::new(walker.tree, options.timeout));
+        let charts = Arc::new(Charts::new(walker.tree, options));
         Self {
-            kustomize: Kustomize::new(walker.clone(), programs.clone(), fetcher.clone(), options),
-            helm: Helm::new(walker.clone(), programs.clone(), fetcher.clone(), options),
+            kustomize: Kustomize::new(walker.clone(), programs.clone(), charts.clone(), options),
+            helm: Helm::new(walker.clone(), programs.clone(), charts.clone(), options),
             go_templates: GoTemplates::new(programs.clone(), options.renders),
             helmfile: Helmfile::new(walker.clone(), programs, options),
-            fetcher,
+            fetcher: options.fetcher,
         }
     }
 }

@@ -132,6 +132,7 @@ impl<'a> Reader<'a> {
             files,
             reached: prepared.named.clone(),
             inner_releases: prepared.charts.clone(),
+            resolved: prepared.resolved.clone(),
             ..Reading::default()
         }
     }
@@ -149,6 +150,7 @@ impl<'a> Reader<'a> {
                         .objects
                         .extend(locator.decode(&text, document.file.as_deref()));
                 }
+                prepared.doubt_what_lacks_data(&mut reading);
             }
             Err(gap) => {
                 reading.objects.push(Object::Gap(gap));
@@ -191,6 +193,9 @@ impl<'a> Reader<'a> {
         let namespace = release.namespace.as_deref();
         let mut reading = self.outline_release(release);
         reading.secrets = self.renderer.helm.secrets_of(release);
+        if let Ok(chart) = self.renderer.helm.charts.load(release) {
+            reading.resolved = chart.resolved;
+        }
         let output = match self.renderer.helm.render(release) {
             Ok(output) => output,
             Err(gap) => {

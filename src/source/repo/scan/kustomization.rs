@@ -6,7 +6,7 @@ use crate::model::header::has_header;
 use crate::source::repo::files::Tree;
 use crate::text::paths;
 use crate::yaml;
-use crate::yaml::json::{fields, items, text_or_empty};
+use crate::yaml::json::{fields, items, scalar, text_or_empty};
 
 /// The lists whose entries may be remote bases.
 const BASES: [&str; 2] = ["resources", "bases"];
@@ -88,8 +88,16 @@ impl Kustomization {
         keys.iter().flat_map(|key| items(&self.body[key]))
     }
 
-    pub fn has_base(&self, entry: &str) -> bool {
+    fn has_base(&self, entry: &str) -> bool {
         self.lists(&BASES).any(|base| base == entry)
+    }
+
+    pub fn may_be_directory(&self, entry: &str) -> bool {
+        let mut entries = self
+            .lists(&BASES)
+            .chain(self.lists(&["components"]))
+            .chain(self.lists(&PLUGINS));
+        entries.any(|listed| listed == entry)
     }
 
     /// Whether the entry is a base or a generator, and so leaves the other objects as they are.
@@ -199,11 +207,16 @@ impl Kustomization {
         }
     }
 
-    /// Where a chart of `helmCharts` is, if it is in the repo.
+    /// Where a chart of `helmCharts` is, if it is in the repo. Kustomize keeps each version that it has
+    /// downloaded in a directory of its own.
     pub fn chart_path(&self, chart: &Value) -> String {
         let home = self.body["helmGlobals"]["chartHome"].as_str();
         let home = self.path_of(home.unwrap_or("charts"));
-        paths::join(&home, text_or_empty(&chart["name"]))
+        let (name, version) = (text_or_empty(&chart["name"]), scalar(&chart["version"]));
+        if version.is_empty() || text_or_empty(&chart["repo"]).is_empty() {
+            return paths::join(&home, name);
+        }
+        paths::join(&home, &format!("{name}-{version}/{name}"))
     }
 
     /// The local paths that it names.

@@ -90,8 +90,8 @@ fn pruned(policy: &Value) -> Pruned {
 
 fn source_target(mut source: Source) -> OrGap<Target> {
     let (application, spec) = (source.application, source.spec.clone());
-    if let Some(name) = text(&spec["chart"]) {
-        let target = helm_source::target(&source, helm_source::remote_chart(&spec, name))?;
+    if let Some(chart) = helm_source::remote_chart(&spec) {
+        let target = helm_source::target(&source, Chart::Remote(chart))?;
         return Ok(target.doubted(unknown_field(&source)));
     }
     // A source with only a `ref` deploys nothing. It lends its files to the other sources.

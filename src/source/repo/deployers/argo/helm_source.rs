@@ -4,21 +4,46 @@ use serde_json::Value;
 
 use super::source::Source;
 use super::value_files::ValueFiles;
-use crate::source::repo::graph::{Chart, Release, RemoteChart, Target, Values};
+use crate::model::names::is_version_range;
+use crate::source::repo::graph::{Chart, ChartVersion, Release, RemoteChart, Target, Values};
 use crate::source::repo::programs::OrGap;
+use crate::text::paths;
 use crate::yaml::json::{items, scalar, text};
 
-pub fn remote_chart(source: &Value, name: &str) -> Chart {
-    // Argo CD writes the URL of an OCI registry without a scheme.
-    let mut repository = scalar(&source["repoURL"]);
-    if !repository.contains("://") {
-        repository.insert_str(0, "oci://");
+/// The chart that a source takes from a repository or a registry, if it takes one.
+pub fn remote_chart(source: &Value) -> Option<RemoteChart> {
+    let (url, revision) = (
+        scalar(&source["repoURL"]),
+        scalar(&source["targetRevision"]),
+    );
+    let name = text(&source["chart"]);
+
+    // With the scheme, the URL is the chart's whole address. A path in it leads to plain manifests.
+    if url.starts_with("oci://") {
+        let is_top = text(&source["path"]).is_none_or(|path| paths::clean(path) == ".");
+        let version = match ChartVersion::of_tag(&revision) {
+            ChartVersion::Tag(range) if range.is_empty() || is_version_range(&range) => {
+                ChartVersion::Range(range)
+            }
+            version => version,
+        };
+        let is_deployed = name.is_some() || source["ref"].is_null() || !source["path"].is_null();
+        let chart = RemoteChart::in_registry(&url).filter(|_| is_top && is_deployed)?;
+        return Some(RemoteChart { version, ..chart });
     }
 
-    Chart::Remote(RemoteChart {
-        repository,
-        name: name.to_owned(),
-        version: scalar(&source["targetRevision"]),
+    let is_registry = !url.contains("://");
+    Some(RemoteChart {
+        repository: if is_registry {
+            format!("oci://{url}")
+        } else {
+            url
+        },
+        name: name?.to_owned(),
+        version: match ChartVersion::of_tag(&revision) {
+            digest @ ChartVersion::Digest(_) if is_registry => digest,
+            _ => ChartVersion::Range(revision),
+        },
         plain_http: false,
     })
 }
@@ -53,6 +78,7 @@ pub fn target(source: &Source, chart: Chart) -> OrGap<Target> {
         values,
         kube_version: text(&helm["kubeVersion"]).map(str::to_owned),
         api_versions: items(&helm["apiVersions"]).iter().map(scalar).collect(),
+        skips_schema: helm["skipSchemaValidation"] == true,
         ..Release::of(chart, &application.meta.place)
     };
     Ok(Target {

@@ -8,7 +8,7 @@ mod source;
 mod value_files;
 
 use crate::model::GitOpsObject;
-use crate::yaml::json::{items, text};
+use crate::yaml::json::items;
 
 const GROUP: &str = "argoproj.io";
 
@@ -20,7 +20,7 @@ fn names_remote_chart(object: &GitOpsObject) -> bool {
         &object.body["template"]["spec"]
     };
     let mut sources = items(&spec["sources"]).iter().chain([&spec["source"]]);
-    sources.any(|source| text(&source["chart"]).is_some())
+    sources.any(|source| helm_source::remote_chart(source).is_some())
 }
 
 /// Whether it is an ApplicationSet with a clusters generator, at any depth.

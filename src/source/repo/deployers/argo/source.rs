@@ -7,6 +7,7 @@ use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::fetch::Revision;
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
 use crate::yaml::json::{first_document, is_zero, items, merge, scalar, text, text_or_empty};
@@ -46,10 +47,13 @@ impl<'a> Source<'a> {
 
     /// Its repository, in which `path` is needed.
     pub fn repository(&self, path: &str) -> OrGap<PathResolver<'a>> {
+        let revision = scalar(&self.spec["targetRevision"]);
         let wanted = Wanted {
             object: self.application,
             url: text_or_empty(&self.spec["repoURL"]),
-            revision: &scalar(&self.spec["targetRevision"]),
+            revision: &revision,
+            to_fetch: Revision::of_argo_cd(&revision),
+            has_submodules: true,
             path,
             may_be_here: true,
         };

@@ -1,6 +1,6 @@
 //! Turns a Flux HelmRelease into a root.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::values::ReleaseValues;
 use super::{artifact, other_cluster, patches, source, title_of};
@@ -9,10 +9,12 @@ use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
 use crate::source::repo::deployers::{Deployer, Turn};
-use crate::source::repo::graph::{Chart, IgnoreRule, Release, RemoteChart, Target, Values};
+use crate::source::repo::graph::{
+    Chart, ChartVersion, IgnoreRule, Release, RemoteChart, Target, Values,
+};
 use crate::source::repo::programs::OrGap;
 use crate::text::digest::digest;
-use crate::yaml::json::{items, scalar, text};
+use crate::yaml::json::{is_zero, items, scalar, text};
 
 /// The longest release name that Helm allows.
 const MAX_NAME: usize = 53;
@@ -20,7 +22,8 @@ const MAX_NAME: usize = 53;
 const KNOWN_FIELDS: &str = "chartRef chart.metadata chart.spec.chart chart.spec.version chart.spec.sourceRef \
     chart.spec.valuesFile chart.spec.valuesFiles chart.spec.ignoreMissingValuesFiles chart.spec.interval \
     chart.spec.reconcileStrategy chart.spec.verify releaseName targetNamespace kubeConfig values valuesFrom \
-    postRenderers.kustomize.patches postRenderers.kustomize.patchesStrategicMerge \
+    commonMetadata.labels commonMetadata.annotations postRenderers.kustomize.patches \
+    postRenderers.kustomize.patchesStrategicMerge \
     postRenderers.kustomize.patchesJson6902 postRenderers.kustomize.images driftDetection.mode \
     driftDetection.ignore suspend dependsOn healthCheckExprs interval maxHistory persistentClient \
     serviceAccountName storageNamespace timeout waitStrategy rollback test uninstall \
@@ -86,8 +89,12 @@ fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
         patches: items(&spec["postRenderers"])
             .iter()
             .flat_map(|it| patches(&it["kustomize"]))
+            .chain(common_metadata(spec))
             .collect(),
         drops_defaults,
+        skips_schema: ["install", "upgrade"]
+            .iter()
+            .any(|action| spec[action]["disableSchemaValidation"] == true),
         ..Release::of(chart, &object.meta.place)
     };
     let target = Target {
@@ -144,7 +151,7 @@ fn chart<'a>(
         return Ok(remote(RemoteChart {
             repository: scalar(&repository["url"]),
             name,
-            version: scalar(&chart_spec["version"]),
+            version: ChartVersion::Range(scalar(&chart_spec["version"])),
             plain_http: repository["insecure"] == true,
         }));
     }
@@ -184,20 +191,29 @@ fn not_in_repo(reference: &Value, object: &GitOpsObject) -> Box<Gap> {
 
 /// The chart that the spec of an OCIRepository names.
 fn oci_chart(spec: &Value) -> Option<RemoteChart> {
-    let (repository, name) = text(&spec["url"])?.rsplit_once('/')?;
-    let reference = &spec["ref"];
+    let given = |key: &str| Some(scalar(&spec["ref"][key])).filter(|text| !text.is_empty());
+    let version = match (given("digest"), given("semver"), given("semverFilter")) {
+        (Some(digest), ..) => ChartVersion::Digest(digest),
+        (None, Some(range), Some(filter)) => ChartVersion::Filtered { range, filter },
+        (None, Some(range), None) => ChartVersion::Range(range),
+        (None, None, _) => ChartVersion::of_tag(given("tag").as_deref().unwrap_or("latest")),
+    };
     Some(RemoteChart {
-        repository: repository.to_owned(),
-        name: match text(&reference["digest"]) {
-            Some(digest) => format!("{name}@{digest}"),
-            None => name.to_owned(),
-        },
-        version: match text(&reference["semver"]) {
-            Some(range) => range.to_owned(),
-            None => scalar(&reference["tag"]),
-        },
+        version,
         plain_http: spec["insecure"] == true,
+        ..RemoteChart::in_registry(text(&spec["url"])?)?
     })
+}
+
+/// A patch that does what `commonMetadata` does: it sets labels and annotations on every object, and not on its pods.
+fn common_metadata(spec: &Value) -> Option<Value> {
+    let mut metadata = spec["commonMetadata"].as_object()?.clone();
+    metadata
+        .retain(|key, pairs| ["labels", "annotations"].contains(&key.as_str()) && !is_zero(pairs));
+    let has_any = !metadata.is_empty();
+    metadata.insert("name".to_owned(), "any".into());
+    let patch = json!({"apiVersion": "v1", "kind": "Any", "metadata": metadata});
+    has_any.then(|| json!({"patch": patch.to_string(), "target": {"name": ".*"}}))
 }
 
 /// The files of `valuesFiles`, and of the older `valuesFile`. They start at the top of `files`, or

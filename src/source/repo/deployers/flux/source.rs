@@ -11,6 +11,7 @@ use crate::source::repo::deployers::doubts_of;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::fetch::Revision;
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
 use crate::yaml::json::{items, text, text_or_empty};
@@ -88,6 +89,10 @@ fn files_of<'a>(
             object,
             url,
             revision,
+            to_fetch: source.map_or(Revision::Named("HEAD".to_owned()), |source| {
+                to_fetch(&source.body["ref"])
+            }),
+            has_submodules: source.is_some_and(|source| source.body["recurseSubmodules"] == true),
             path,
             may_be_here,
         };
@@ -157,5 +162,22 @@ fn revision(reference: &Value) -> &str {
     match given.find_map(|key| Some((key, text(&reference[key])?))) {
         None | Some(("tag", "latest")) => "",
         Some((_, revision)) => revision,
+    }
+}
+
+/// A GitRepository with no `ref` takes `master`, whichever branch is the default.
+fn to_fetch(reference: &Value) -> Revision {
+    let given = |key: &str| text(&reference[key]).map(str::to_owned);
+    if let Some(name) = given("commit").or(given("name")) {
+        Revision::Named(name)
+    } else if let Some(range) = given("semver") {
+        Revision::Range(range)
+    } else if let Some(tag) = given("tag") {
+        Revision::Named(format!("refs/tags/{tag}"))
+    } else {
+        Revision::Named(format!(
+            "refs/heads/{}",
+            text(&reference["branch"]).unwrap_or("master")
+        ))
     }
 }

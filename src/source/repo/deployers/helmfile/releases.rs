@@ -10,7 +10,8 @@ use crate::model::{Doubt, DoubtCause, GapKind, Place};
 use crate::source::repo::deployers::resolve::root_of_directory;
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{
-    Chart, Leniency, Release, RemoteChart, Root, SECRET_TEXT, Target, TargetNamespace, Values,
+    Chart, ChartVersion, Leniency, Release, RemoteChart, Root, SECRET_TEXT, Target,
+    TargetNamespace, Values,
 };
 use crate::text::digest::Digest;
 use crate::text::paths;
@@ -135,22 +136,19 @@ impl State {
                 .iter()
                 .map(scalar)
                 .collect(),
+            skips_schema: release["skipSchemaValidation"] == true
+                || self.body["helmDefaults"]["skipSchemaValidation"] == true,
             ..Release::of(chart, place)
         }))
     }
 
     /// For `oci://registry/name`, and for `repository/name` with one of its `repositories`.
     fn remote_chart(&self, written: &str, release: &Value) -> Option<RemoteChart> {
-        let version = scalar(&release["version"]);
-        if let Some((repository, name)) = written
-            .rsplit_once('/')
-            .filter(|_| written.starts_with("oci://"))
-        {
-            return Some(RemoteChart {
-                repository: repository.to_owned(),
-                name: name.to_owned(),
-                version,
-                plain_http: false,
+        let version = ChartVersion::Range(scalar(&release["version"]));
+        if let Some(chart) = RemoteChart::in_registry(written) {
+            return Some(match chart.version {
+                ChartVersion::Range(_) => RemoteChart { version, ..chart },
+                _ => chart,
             });
         }
 

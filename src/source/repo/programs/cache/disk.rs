@@ -1,4 +1,4 @@
-//! A directory with a file for each render. Nothing that goes wrong with it is an error.
+//! A directory with a file for each render, or for each thing that was fetched. Nothing that goes wrong with it is an error.
 //!
 //! A file is encrypted with a digest of the render's inputs, and named by another. So it tells nothing to
 //! anyone who could not make the render themselves, and CI may upload it. It appears whole or not at all,
@@ -14,14 +14,11 @@ use std::time::SystemTime;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::rand::{self, SystemRandom};
 
-use super::Document;
 use crate::system::interrupt;
 use crate::text::digest::Digest;
 
-const MOST_BYTES: u64 = 256 << 20;
-
 /// Raise it when a release of the same version would store another text for the same render.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 const EXTENSION: &str = "sealed";
 
@@ -33,10 +30,10 @@ pub struct Disk {
 }
 
 impl Disk {
-    pub fn new(directory: PathBuf) -> Self {
+    pub fn new(directory: PathBuf, most_bytes: u64) -> Self {
         Self {
             directory,
-            most_bytes: MOST_BYTES,
+            most_bytes,
             room: Mutex::new(0),
         }
     }
@@ -46,7 +43,7 @@ impl Disk {
     }
 
     /// `None` also if other programs made it.
-    pub fn read(&self, inputs: Digest, programs: &str) -> Option<Vec<Document>> {
+    pub fn read(&self, inputs: Digest, programs: &str) -> Option<Vec<u8>> {
         let file = File::open(self.path_of(inputs)).ok()?;
         let mut bytes = Vec::new();
         (&file)
@@ -54,15 +51,16 @@ impl Disk {
             .read_to_end(&mut bytes)
             .ok()?;
 
-        let json = unseal(&mut bytes, inputs, programs)?;
+        let length = unseal(&mut bytes, inputs, programs)?.len();
+        bytes.truncate(length);
         // The time only says which files to delete first.
         let _ = file.set_modified(SystemTime::now());
-        serde_json::from_slice(json).ok()
+        Some(bytes)
     }
 
-    pub fn write(&self, inputs: Digest, programs: &str, documents: &[Document]) {
-        if let Err(error) = self.try_write(inputs, programs, documents) {
-            tracing::debug!("a render is not cached: {error}");
+    pub fn write(&self, inputs: Digest, programs: &str, bytes: Vec<u8>) {
+        if let Err(error) = self.try_write(inputs, programs, bytes) {
+            tracing::debug!("an entry is not cached: {error}");
         }
     }
 
@@ -71,8 +69,8 @@ impl Disk {
         self.directory.join(name).with_extension(EXTENSION)
     }
 
-    fn try_write(&self, inputs: Digest, programs: &str, documents: &[Document]) -> io::Result<()> {
-        let bytes = seal(serde_json::to_vec(documents)?, inputs, programs)
+    fn try_write(&self, inputs: Digest, programs: &str, bytes: Vec<u8>) -> io::Result<()> {
+        let bytes = seal(bytes, inputs, programs)
             .ok_or_else(|| io::Error::other("it cannot be encrypted"))?;
         DirBuilder::new()
             .recursive(true)
@@ -87,7 +85,7 @@ impl Disk {
         Ok(())
     }
 
-    fn largest_entry(&self) -> u64 {
+    pub fn largest_entry(&self) -> u64 {
         self.most_bytes / 8
     }
 
@@ -165,20 +163,17 @@ mod tests {
 
     use super::*;
 
-    fn documents(text: &str) -> Vec<Document> {
-        vec![Document {
-            text: text.repeat(300),
-            file: None,
-        }]
+    fn documents(text: &str) -> Vec<u8> {
+        text.repeat(300).into()
     }
 
     #[test]
     fn an_entry_is_unreadable_and_a_damaged_or_misplaced_one_is_a_miss() {
         let top = tempfile::tempdir().unwrap();
-        let disk = Disk::new(top.path().to_owned());
+        let disk = Disk::new(top.path().to_owned(), 1 << 20);
         let [a, b] = ["a", "b"].map(|name| Digest::of(&name));
         fs::write(top.path().join("plain"), "from an earlier release").unwrap();
-        disk.write(a, "v1", &documents("3"));
+        disk.write(a, "v1", documents("3"));
         assert_eq!(disk.read(a, "v1"), Some(documents("3")));
         assert_eq!(disk.read(a, "v2"), None);
         assert!(!top.path().join("plain").exists());
@@ -196,14 +191,11 @@ mod tests {
     #[test]
     fn it_stays_within_its_size_and_keeps_what_is_in_use() {
         let top = tempfile::tempdir().unwrap();
-        let disk = Disk {
-            most_bytes: 8000,
-            ..Disk::new(top.path().to_owned())
-        };
+        let disk = Disk::new(top.path().to_owned(), 8000);
         let (used, nth) = (Digest::of(&"used"), |index: u64| Digest::of(&index));
-        disk.write(used, "v1", &documents("u"));
+        disk.write(used, "v1", documents("u"));
         for index in 0..100 {
-            disk.write(nth(index), "v1", &documents("x"));
+            disk.write(nth(index), "v1", documents("x"));
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(index);
             File::open(disk.path_of(nth(index)))
                 .unwrap()

@@ -14,8 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use super::OrGap;
 use crate::text::digest::Digest;
-use disk::Disk;
+pub use disk::Disk;
 pub use key::Key;
+
+const MOST_BYTES: u64 = 256 << 20;
 
 /// Makes each value once in a run, by the digest of its input. A failure is remembered too. Threads that
 /// ask for one key wait for the first of them, and those that ask for other keys do not.
@@ -42,7 +44,7 @@ pub trait Job {
     fn run(&self) -> OrGap<Output>;
 }
 
-/// All that a run has rendered and fetched. Reading a repo again with the same one, even at another
+/// All that a run has rendered. Reading a repo again with the same one, even at another
 /// commit, runs only the renderers whose input differs.
 #[derive(Default)]
 pub struct Renders {
@@ -50,36 +52,27 @@ pub struct Renders {
     pub versions: OnceMap<String>,
     pub go_templates: OnceMap<Arc<Vec<String>>>,
     pub helmfiles: OnceMap<Arc<str>>,
-
-    /// The directory that each chart, base or repository was fetched into.
-    pub fetched: Arc<OnceMap<PathBuf>>,
-    /// The user's cache; `None` if nothing is kept between runs.
-    pub directory: Option<PathBuf>,
     disk: Option<Disk>,
 }
 
-impl Renders {
-    /// One that uses `$XDG_CACHE_HOME/pdbops`.
-    pub fn with_user_cache() -> Self {
-        let caches = etcetera::base_strategy::Xdg::new()
-            .ok()
-            .map(|xdg| xdg.cache_dir());
-        let directory = caches.map(|caches| caches.join("pdbops"));
-        // Helm reads every file of a chart, so each stored render would change the chart.
-        let is_in_chart = |path: &Path| path.ancestors().any(|it| it.join("Chart.yaml").is_file());
-        let usable = directory.as_deref().filter(|it| !is_in_chart(it));
-        Self {
-            disk: usable.map(|it| Disk::new(it.join("renders"))),
-            directory,
-            ..Self::default()
-        }
-    }
+/// `$XDG_CACHE_HOME/pdbops`, if that can be used.
+pub fn user_cache() -> Option<PathBuf> {
+    let directory = etcetera::base_strategy::Xdg::new()
+        .ok()?
+        .cache_dir()
+        .join("pdbops");
+    // Helm reads every file of a chart, so each stored render would change the chart.
+    let is_in_chart = directory
+        .ancestors()
+        .any(|path| path.join("Chart.yaml").is_file());
+    (!is_in_chart).then_some(directory)
+}
 
-    /// What has been fetched, with nothing rendered yet and no render on disk.
-    pub fn only_fetched(&self) -> Self {
+impl Renders {
+    /// `cache` is the user's, unless nothing is kept between runs.
+    pub fn new(cache: Option<&Path>) -> Self {
         Self {
-            fetched: self.fetched.clone(),
-            directory: self.directory.clone(),
+            disk: cache.map(|cache| Disk::new(cache.join("renders"), MOST_BYTES)),
             ..Self::default()
         }
     }
@@ -96,7 +89,8 @@ impl Renders {
             .as_ref()
             .filter(|_| key.is_complete() && !job.takes_secrets());
         if let Some(disk) = disk.filter(|it| it.has(digest))
-            && let Some(documents) = job.programs().and_then(|it| disk.read(digest, &it))
+            && let Some(json) = job.programs().and_then(|it| disk.read(digest, &it))
+            && let Ok(documents) = serde_json::from_slice::<Vec<Document>>(&json)
         {
             return Ok(documents.into());
         }
@@ -107,8 +101,9 @@ impl Renders {
             if let Some(disk) = disk
                 && job.key().digest() == digest
                 && let Some(programs) = job.programs()
+                && let Ok(json) = serde_json::to_vec(&output)
             {
-                disk.write(digest, &programs, &output);
+                disk.write(digest, &programs, json);
             }
             Ok(output)
         })

@@ -1,31 +1,50 @@
 //! The templates of a chart and of its dependencies, as text.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
 use flate2::read::GzDecoder;
 
-use crate::source::MAX_INPUT;
+use serde_json::Value;
+
+use super::template_units::{literal, rewritten};
+use crate::model::apis;
+use crate::model::names::is_api;
 use crate::yaml;
+use crate::yaml::json::{fields, first_document, items, strings};
 
 /// How deep archives may lie in archives.
 const MAX_DEPTH: u32 = 8;
 
+/// Helm refuses an archive that unpacks to half as much.
+pub(super) const MOST_BYTES: u64 = 200 << 20;
+
+const SCHEMA: &str = "/values.schema.json";
+
+/// Which of a chart's files are read.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Templates,
+    /// Those in `crds`.
+    Definitions,
+}
+
 #[derive(Default)]
 pub struct ChartText {
     pub(super) files: Vec<ChartFile>,
+    pub(super) schemas: Vec<ChartFile>,
 }
 
 pub(super) struct ChartFile {
     /// Its path in the chart. An archive is a part of that, as if it were a directory.
     pub path: String,
     pub text: String,
-    pub is_archived: bool,
 }
 
 impl ChartText {
-    pub(super) fn read(directory: &Path) -> io::Result<Self> {
+    pub(super) fn read(directory: &Path, part: Part) -> io::Result<Self> {
         let mut chart = Self::default();
         let walk = ignore::WalkBuilder::new(directory)
             .standard_filters(false)
@@ -44,9 +63,9 @@ impl ChartText {
                 .to_string_lossy()
                 .into_owned();
             if is_archive(&path) {
-                chart.add_archive(&path, &mut File::open(&file)?, 0)?;
-            } else if is_wanted(&path) {
-                chart.add(path, &fs::read(&file)?, false);
+                chart.add_archive(&path, &mut File::open(&file)?, part, 0)?;
+            } else if part.has(&path) {
+                chart.add(path, &fs::read(&file)?);
             }
         }
         Ok(chart)
@@ -54,40 +73,129 @@ impl ChartText {
 
     /// A quick look, which spares most charts a closer one.
     pub fn may_ask_cluster(&self) -> bool {
-        let words = [
+        self.has_any(&[
             "lookup",
             "APIVersions",
             ".IsUpgrade",
             ".IsInstall",
             ".Release.Revision",
-        ];
-        self.files
-            .iter()
-            .any(|file| words.iter().any(|word| file.text.contains(word)))
+        ])
     }
 
-    fn add_archive(&mut self, name: &str, bytes: &mut dyn Read, depth: u32) -> io::Result<()> {
-        let mut archive = tar::Archive::new(GzDecoder::new(bytes).take(MAX_INPUT));
+    pub fn has_any(&self, words: &[&str]) -> bool {
+        let has_word = |file: &ChartFile| words.iter().any(|word| file.text.contains(word));
+        self.files.iter().any(has_word)
+    }
+
+    /// The APIs of custom resources that any of its templates may ask the cluster about. The name of one
+    /// may be among the values, and `given` are those of the release.
+    pub fn apis_asked(&self, given: &Value) -> BTreeSet<String> {
+        let mut apis = BTreeSet::from_iter(strings(given).into_iter().map(str::to_owned));
+        for file in &self.files {
+            if file.path.ends_with("values.yaml") {
+                apis.extend(
+                    strings(&first_document(&file.text))
+                        .into_iter()
+                        .map(str::to_owned),
+                );
+            } else {
+                let lines = file.text.lines().filter(|line| line.contains("{{"));
+                apis.extend(
+                    lines
+                        .flat_map(|line| line.split(['"', '`']))
+                        .map(str::to_owned),
+                );
+            }
+        }
+        let has_domain = |api: &str| {
+            api.split('/')
+                .next()
+                .is_some_and(|group| group.contains('.'))
+        };
+        apis.retain(|api| is_api(api) && has_domain(api) && !apis::is_built_in(api));
+        apis
+    }
+
+    /// With no cluster to ask, helm says yes to every API that Kubernetes has ever had, and no flag takes
+    /// one away. So this gives each template that asks for such a one, with a no in place of the question.
+    /// `replaced` are the files that have another text already.
+    pub(super) fn without_removed_apis(
+        &self,
+        replaced: &[(String, String)],
+        is_served: &dyn Fn(&str) -> bool,
+    ) -> Vec<(String, String)> {
+        let answer = |words: &[&str]| {
+            let api = literal(words.get(1)?).filter(|_| words[0].ends_with(".APIVersions.Has"))?;
+            let is_listed_by_helm = api.matches('/').count() == 1 && apis::is_built_in(api);
+            (is_listed_by_helm && !is_served(api)).then_some("eq \"\"")
+        };
+        let mut texts = Vec::new();
+        for file in self
+            .files
+            .iter()
+            .filter(|file| file.is_template() && file.text.contains(".APIVersions.Has"))
+        {
+            let other = replaced.iter().find(|(path, _)| *path == file.path);
+            let text = other.map_or(&file.text, |(_, text)| text);
+            texts.extend(
+                Some((file.path.clone(), rewritten(text, &answer))).filter(|(_, new)| new != text),
+            );
+        }
+        texts
+    }
+
+    /// The paths of all its schemas, or of those for which helm would go to the network. A schema changes
+    /// no object.
+    pub(super) fn schemas_to_skip(&self, skips_all: bool) -> impl Iterator<Item = &str> {
+        let is_remote = |file: &ChartFile| {
+            serde_json::from_str(&file.text).is_ok_and(|schema| refers_elsewhere(&schema))
+        };
+        let skipped = self
+            .schemas
+            .iter()
+            .filter(move |file| skips_all || is_remote(file));
+        skipped.map(|file| file.path.as_str())
+    }
+
+    fn add_archive(
+        &mut self,
+        name: &str,
+        bytes: &mut dyn Read,
+        part: Part,
+        depth: u32,
+    ) -> io::Result<()> {
+        let mut archive = tar::Archive::new(GzDecoder::new(bytes).take(MOST_BYTES));
         for entry in archive.entries()? {
             let mut entry = entry?;
             let path = format!("{name}/{}", entry.path()?.to_string_lossy());
             if is_archive(&path) && depth < MAX_DEPTH {
-                self.add_archive(&path, &mut entry, depth + 1)?;
-            } else if is_wanted(&path) {
+                self.add_archive(&path, &mut entry, part, depth + 1)?;
+            } else if part.has(&path) {
                 let mut bytes = Vec::new();
                 entry.read_to_end(&mut bytes)?;
-                self.add(path, &bytes, true);
+                self.add(path, &bytes);
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, path: String, bytes: &[u8], is_archived: bool) {
-        self.files.push(ChartFile {
-            path,
-            text: yaml::text_of(bytes).into_owned(),
-            is_archived,
-        });
+    fn add(&mut self, path: String, bytes: &[u8]) {
+        let files = if is_schema(&path) {
+            &mut self.schemas
+        } else {
+            &mut self.files
+        };
+        let text = yaml::text_of(bytes).into_owned();
+        files.push(ChartFile { path, text });
+    }
+}
+
+impl Part {
+    fn has(self, path: &str) -> bool {
+        match self {
+            Self::Templates => is_wanted(path) || is_schema(path),
+            Self::Definitions => is_below(path, "crds"),
+        }
     }
 }
 
@@ -106,6 +214,20 @@ impl ChartFile {
     pub fn is_of_dependency(&self) -> bool {
         self.path.starts_with("charts/")
     }
+}
+
+fn is_schema(path: &str) -> bool {
+    path == &SCHEMA[1..] || path.ends_with(SCHEMA)
+}
+
+/// A relative reference counts too, since it starts from the schema's `$id`.
+fn refers_elsewhere(schema: &Value) -> bool {
+    let is_elsewhere = |(key, value): (&String, &Value)| match (key.as_str(), value.as_str()) {
+        ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) => !target.starts_with('#'),
+        ("$schema", Some(draft)) => !draft.contains("://json-schema.org/"),
+        _ => refers_elsewhere(value),
+    };
+    fields(schema).any(is_elsewhere) || items(schema).iter().any(refers_elsewhere)
 }
 
 fn is_archive(path: &str) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Helm;
 use crate::model::{Cause, GUESSED_RELEASE, Gap, Place};
 use crate::source::repo::graph::{Release, Values};
-use crate::source::repo::options::{Purpose, RepoOptions};
+use crate::source::repo::options::Purpose;
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
 
@@ -14,8 +14,13 @@ use crate::text::paths;
 #[derive(Hash)]
 pub(super) enum Flag {
     Plain(String),
-    /// The flag up to its value, which is the path of a file with this text.
-    WithFile(String, String),
+    WithFile {
+        /// The flag up to its value, which is the path of a file with `text`.
+        flag: String,
+        text: String,
+        /// What the user knows that text as.
+        name: String,
+    },
 }
 
 impl Helm<'_> {
@@ -24,15 +29,15 @@ impl Helm<'_> {
         let version = release
             .kube_version
             .clone()
-            .unwrap_or(self.version.with_patch());
-        let mut plain = self.common_flags.clone();
-        plain.push(format!("--kube-version={version}"));
-        plain.extend(
-            release
-                .api_versions
-                .iter()
-                .map(|it| format!("--api-versions={it}")),
-        );
+            .unwrap_or(self.charts.version.with_patch());
+        let apis = Vec::from_iter(self.charts.apis_for(release)).join(",");
+        let mut plain = vec![
+            "--skip-tests".to_owned(),
+            format!("--kube-version={version}"),
+            format!("--api-versions={apis}"),
+        ];
+        let includes_crds = release.includes_crds || self.purpose == Purpose::Inject;
+        plain.extend(includes_crds.then(|| "--include-crds".to_owned()));
         plain.extend(
             release
                 .namespace
@@ -63,10 +68,11 @@ impl Helm<'_> {
             Values::Set { path, value } => return set("--set", path, value),
             Values::SetString { path, value } => return set("--set-string", path, value),
             Values::SetFile { path, value } => {
-                return Ok(Some(Flag::WithFile(
-                    format!("--set-file={path}"),
-                    value.clone(),
-                )));
+                return Ok(Some(Flag::WithFile {
+                    flag: format!("--set-file={path}"),
+                    text: value.clone(),
+                    name: format!("the file for `{path}`"),
+                }));
             }
             Values::Missing(path) => return Err(no_file(path, place)),
             Values::Text(text) => text.clone(),
@@ -86,7 +92,15 @@ impl Helm<'_> {
             },
         };
 
-        Ok(Some(Flag::WithFile("--values".to_owned(), text)))
+        let name = match values {
+            Values::File(path) | Values::InChart { path, .. } => path,
+            _ => "its inline values",
+        };
+        Ok(Some(Flag::WithFile {
+            flag: "--values".to_owned(),
+            text,
+            name: name.to_owned(),
+        }))
     }
 
     fn read_in_repo(&self, path: &str) -> Option<String> {
@@ -95,24 +109,6 @@ impl Helm<'_> {
         }
         self.tree.read(path).ok()
     }
-}
-
-pub(super) fn common_flags(options: &RepoOptions) -> Vec<String> {
-    let mut flags = vec!["--skip-tests".to_owned()];
-
-    // With no cluster to ask, helm would tell a chart that these kinds are not served, and the
-    // chart would fall back to a removed API.
-    let policy_api = options.version.policy_api().as_str();
-    flags.push(format!("--api-versions={policy_api}/PodDisruptionBudget"));
-    flags.push("--api-versions=autoscaling/v2/HorizontalPodAutoscaler".to_owned());
-
-    if options.purpose == Purpose::Inject {
-        flags.push("--include-crds".to_owned());
-    }
-    for version in &options.api_versions {
-        flags.push(format!("--api-versions={version}"));
-    }
-    flags
 }
 
 pub(super) fn read_in_chart(chart: &Path, path: &str) -> Option<String> {

@@ -1,38 +1,37 @@
 //! Renders a release of a chart with `helm template`.
 
 mod chart_text;
+mod charts;
 mod flags;
 mod questions;
 mod template_units;
 mod values;
 
-use chart_text::ChartText;
+pub use charts::Charts;
 pub use questions::Questions;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::{fs, io};
 
 use serde_json::json;
 
-use crate::model::{Cause, Gap, KubeVersion, Place};
-use crate::source::repo::fetch::{ChartLoader, Fetcher};
-use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
+use crate::model::{Cause, Gap, Place};
+use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::{Chart, Release};
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
-    Document, Job, Key, OnFailure, OnceMap, OrGap, Output, Programs, Renders, Versions,
-    printed_nothing, scratch_failed,
+    Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, printed_nothing,
+    scratch_failed,
 };
 use crate::system::{progress, scratch};
-use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::text::secrets::InputValues;
 use crate::yaml;
 use crate::yaml::json::{first_document, items};
-use flags::{Flag, common_flags, read_in_chart};
+use flags::Flag;
 
 struct ReleaseJob<'a> {
     helm: &'a Helm<'a>,
@@ -51,12 +50,13 @@ impl Job for ReleaseJob<'_> {
             patches,
             drops_defaults,
             replaced,
+            skips_schema,
             ..
         } = self.release;
         let mut key = Key::new();
         key.add(&("helm", chart.title(), chart.local_path()));
         key.add(&(&self.flags, patches, drops_defaults, replaced));
-        key.add(&(self.helm.programs.allows_remote, self.stubbed.is_some()));
+        key.add(&(skips_schema, self.stubbed.is_some()));
         key.add_contents(&self.directory);
         if let Some(path) = chart.local_path() {
             // Only the objects of a vendored dependency are traced to its templates.
@@ -144,30 +144,23 @@ pub struct Helm<'a> {
     walker: Walker<'a>,
     tree: &'a Tree,
     programs: Arc<Programs>,
-    fetcher: Arc<Fetcher>,
-    /// The flags of `helm template` that are the same for every release.
-    common_flags: Vec<String>,
-    version: KubeVersion,
+    pub charts: Arc<Charts<'a>>,
     purpose: Purpose,
     renders: &'a Renders,
-    texts: OnceMap<Arc<ChartText>>,
 }
 
 impl<'a> Helm<'a> {
     pub fn new(
         walker: Walker<'a>,
         programs: Arc<Programs>,
-        fetcher: Arc<Fetcher>,
+        charts: Arc<Charts<'a>>,
         options: &RepoOptions<'a>,
     ) -> Self {
         Self {
             tree: walker.tree,
             walker,
-            texts: OnceMap::default(),
             programs,
-            fetcher,
-            common_flags: common_flags(options),
-            version: options.version,
+            charts,
             purpose: options.purpose,
             renders: options.renders,
         }
@@ -186,29 +179,6 @@ impl<'a> Helm<'a> {
     /// The same as helm prints it.
     pub fn whole_text(&self, release: &Release) -> OrGap<String> {
         self.job(release)?.text()
-    }
-
-    /// The chart's directory with its dependencies, and the gap of the first that is only a stub.
-    pub fn load(&self, release: &Release) -> OrGap<(PathBuf, Option<Gap>)> {
-        let mut loader = ChartLoader {
-            tree: self.tree,
-            fetcher: &self.fetcher,
-            place: &release.place,
-            purpose: self.purpose,
-            stubbed: Vec::new(),
-        };
-        Ok((
-            loader.directory_of(&release.chart)?,
-            loader.stubbed.into_iter().next(),
-        ))
-    }
-
-    /// The templates of a chart and of its dependencies.
-    pub fn text_of(&self, release: &Release) -> OrGap<Arc<ChartText>> {
-        self.texts.insert_cloned(Digest::of(&release.chart), |_| {
-            let text = ChartText::read(&self.load(release)?.0);
-            text.map(Arc::new).map_err(scratch_failed(&release.place))
-        })
     }
 
     /// A chart may well print nothing, when all of it is turned off. This tells that from a broken helm.
@@ -233,7 +203,8 @@ impl<'a> Helm<'a> {
     }
 
     fn job<'j>(&'j self, release: &'j Release) -> OrGap<ReleaseJob<'j>> {
-        let (directory, stubbed) = self.load(release)?;
+        let chart = self.charts.load(release)?;
+        let (directory, stubbed) = (chart.directory, chart.stubbed.into_iter().next());
         let flags = self.flags(release, &directory);
         Ok(ReleaseJob {
             helm: self,
@@ -252,51 +223,33 @@ impl<'a> Helm<'a> {
 
         let mut helm = Command::new("helm");
         helm.arg("template");
+        // An error must name the user's files, and not their copies, which differ in each run.
+        let mut copies = Vec::new();
         for flag in &job.flags {
             match flag {
                 Flag::Plain(flag) => helm.arg(flag),
-                Flag::WithFile(flag, text) => {
+                Flag::WithFile { flag, text, name } => {
                     let file = write_values(text).map_err(scratch_failed(place))?;
+                    copies.push((file.to_string_lossy().into_owned(), name.as_str()));
                     helm.arg(format!("{flag}={}", file.display()))
                 }
             };
         }
-        helm.arg(
-            self.as_installed(release, directory)
-                .map_err(scratch_failed(place))?,
-        );
+        let chart = self.charts.as_installed(release)?;
+        copies.push((chart.to_string_lossy().into_owned(), release.chart.title()));
+        helm.arg(chart);
 
         let summary = format!("helm cannot render {}", release.chart.title());
         let input = || self.input_values(release, directory);
-        self.programs
-            .helm(helm, &OnFailure::new(summary, place).hiding(&input))
-    }
-
-    /// The chart, or a mirror of it without the files that must not count.
-    fn as_installed(&self, release: &Release, chart: &Path) -> io::Result<PathBuf> {
-        const SCHEMA: &str = "values.schema.json";
-        let mut emptied = Vec::new();
-        if release.drops_defaults {
-            emptied.push("values.yaml");
-        }
-        // Helm would fetch what the schema refers to.
-        if !self.programs.allows_remote
-            && read_in_chart(chart, SCHEMA).is_some_and(|it| has_remote_reference(&it))
-        {
-            emptied.push(SCHEMA);
-        }
-        let replaced = release
-            .replaced
-            .iter()
-            .map(|(file, text)| (file.as_str(), text.as_str()));
-        let replacements: Replacements = replaced
-            .chain(emptied.into_iter().map(|file| (file, "{}")))
-            .map(|(file, text)| (chart.join(file), Replacement::Text(text.to_owned())))
-            .collect();
-        if replacements.is_empty() {
-            return Ok(chart.to_owned());
-        }
-        Ok(Mirror::new(chart, &replacements)?.path_of(chart))
+        let with_names = |error: &str| {
+            copies.iter().fold(error.to_owned(), |error, (copy, name)| {
+                error.replace(copy.as_str(), name)
+            })
+        };
+        let on_failure = OnFailure::new(summary, place)
+            .hiding(&input)
+            .renaming(&with_names);
+        self.programs.helm(helm, &on_failure)
     }
 
     fn post_render(&self, release: &Release, text: String) -> OrGap<String> {
@@ -317,11 +270,6 @@ impl<'a> Helm<'a> {
         self.programs
             .kustomize_in_scratch(&body, &[("chart.yaml", &text)], &on_failure)
     }
-}
-
-fn has_remote_reference(schema: &str) -> bool {
-    let mut references = schema.split("\"$ref\"").skip(1);
-    references.any(|rest| rest.trim_start_matches([':', ' ', '"']).starts_with("http"))
 }
 
 /// Values always go through a private file, because helm would split the path of the user's file at

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::chart_text::{ChartFile, ChartText};
 use super::template_units::{Unit, Units, literal, rewritten};
+use crate::model::names::is_api;
 use crate::yaml::json::{first_document, strings};
 
 #[derive(Default)]
@@ -118,7 +119,7 @@ impl Questions {
                     .extend(paths.map(|path| (path, is_of_dependency)));
                 if let Some(kind) = (0..action.len()).find_map(|at| kind_looked_up_at(action, at)) {
                     questions.looked_up.get_or_insert_with(|| kind.to_owned());
-                    if unit.replaceable_file().is_none() {
+                    if unit.file.is_none() {
                         questions.without_lookups = None;
                     }
                 }
@@ -126,15 +127,6 @@ impl Questions {
         }
         questions
     }
-}
-
-/// `monitoring.coreos.com/v1`, or `apps/v1/Deployment`.
-fn is_api(text: &str) -> bool {
-    let is_version = |part: &str| {
-        part.strip_prefix('v')
-            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    !text.contains([' ', '%', ':']) && text.split('/').nth(1).is_some_and(is_version)
 }
 
 /// The path of the value that the word at `at` reads, if it reads any. The empty path is all of them.
@@ -187,9 +179,9 @@ fn rewritten_files(
     let concerned = units
         .iter()
         .filter(|unit| unit.actions.iter().any(has_word));
-    let files = concerned.filter_map(|unit| unit.replaceable_file());
+    let files = concerned.filter_map(|unit| unit.file);
     let mut texts =
-        Vec::from_iter(files.map(|file| (file.path.clone(), rewritten(&file.text, replace))));
+        Vec::from_iter(files.map(|file| (file.path.clone(), rewritten(&file.text, &replace))));
     texts.dedup();
     texts
 }
@@ -204,10 +196,10 @@ mod tests {
         let file = |(path, text): &(&str, &str)| ChartFile {
             path: (*path).to_owned(),
             text: (*text).to_owned(),
-            is_archived: false,
         };
         let chart = ChartText {
             files: files.iter().map(file).collect(),
+            schemas: Vec::new(),
         };
         Questions::of(&chart, &given, &|kind| kind == "Deployment")
     }

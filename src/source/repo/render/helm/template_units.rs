@@ -13,6 +13,7 @@ const MUTATORS: [&str; 4] = ["set", "unset", "merge", "mergeOverwrite"];
 /// A named template, or a file without those that it defines.
 #[derive(Default)]
 pub struct Unit<'c> {
+    /// `None` for one of the values.
     pub file: Option<&'c ChartFile>,
     /// The values of its `kind:` lines. One that an action gives is empty.
     kinds: Vec<&'c str>,
@@ -26,13 +27,6 @@ pub struct Units<'c> {
     named: HashMap<&'c str, Vec<usize>>,
     /// The values and the other files, which `tpl` may be called on.
     pub for_tpl: Vec<usize>,
-}
-
-impl<'c> Unit<'c> {
-    /// Its file, unless that is in an archive or it is one of the values.
-    pub fn replaceable_file(&self) -> Option<&'c ChartFile> {
-        self.file.filter(|file| !file.is_archived)
-    }
 }
 
 impl<'c> Units<'c> {
@@ -153,7 +147,7 @@ fn kind_in(line: &str) -> Option<&str> {
 }
 
 /// `replace` is given each word with those that follow it in its action, and gives what takes its place.
-pub fn rewritten(text: &str, replace: fn(&[&str]) -> Option<&'static str>) -> String {
+pub fn rewritten(text: &str, replace: &dyn Fn(&[&str]) -> Option<&'static str>) -> String {
     let mut rewritten = String::new();
     for piece in pieces(text, DELIMITERS) {
         match piece {

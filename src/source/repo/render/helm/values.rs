@@ -47,6 +47,11 @@ impl Helm<'_> {
 
         // The error names the template that failed.
         input.add_name(release.chart.title());
+        for values in &release.values {
+            if let Values::File(path) | Values::InChart { path, .. } = values {
+                input.add_name(path);
+            }
+        }
         for template in ignore::WalkBuilder::new(chart)
             .standard_filters(false)
             .follow_links(true)

@@ -11,7 +11,7 @@ use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::Walker;
 use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{
-    OnFailure, OnceMap, OrGap, Programs, Renders, error_text, not_installed, scratch_failed,
+    OnFailure, OnceMap, OrGap, Programs, Renders, not_installed, scratch_failed,
 };
 use crate::source::repo::scan::files_named_in;
 use crate::system::sandbox::{self, Access};
@@ -133,7 +133,6 @@ impl<'a> Helmfile<'a> {
                     may_run_unconfined: self.may_run_unconfined,
                     programs: &self.programs,
                     place: &place,
-                    run_directory: tree.root(),
                     input: &|| self.input_values(file),
                 };
 
@@ -210,7 +209,6 @@ struct Call<'a> {
     may_run_unconfined: bool,
     programs: &'a Programs,
     place: &'a Place,
-    run_directory: &'a Path,
     input: &'a (dyn Fn() -> InputValues + Sync),
 }
 
@@ -266,16 +264,11 @@ impl Call<'_> {
             file, environment, ..
         } = self.query;
         let summary = format!("helmfile cannot read {file} for the environment {environment}");
-        let reword = |error: &str| {
-            cause_of(&error_text::summarize(
-                &self.copy.restore_paths(error),
-                self.run_directory,
-                &InputValues::default(),
-            ))
-        };
+        let rename = |error: &str| self.copy.restore_paths(error);
         let on_failure = OnFailure::new(summary, self.place)
             .hiding(self.input)
-            .reworded(&reword);
+            .renaming(&rename)
+            .reworded(&cause_of);
         self.programs
             .run("helmfile", [command], &on_failure)
             .map_err(|mut gap| {

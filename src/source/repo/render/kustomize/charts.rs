@@ -1,39 +1,110 @@
 //! The entries of a kustomization's `helmCharts`.
 
-use serde_json::Value;
+use std::path::Path;
 
+use serde_json::{Value, json};
+
+use super::prepare::{Preparer, place_of};
 use crate::model::{Cause, Gap, Place};
-use crate::source::repo::files::Tree;
-use crate::source::repo::graph::{Chart, Release, RemoteChart, Values};
+use crate::source::repo::files::{Replacement, Tree};
+use crate::source::repo::graph::{Chart, ChartVersion, Release, RemoteChart, Values};
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::Kustomization;
 use crate::yaml::json::{items, scalar, text, text_or_empty};
 
-/// The chart that an entry of `helmCharts` names. A copy in the repo comes first; kustomize keeps
-/// one that it has downloaded at `NAME` or at `NAME-VERSION/NAME`.
-pub fn chart_of(tree: &Tree, kustomization: &Kustomization, entry: &Value) -> Chart {
-    let name = text_or_empty(&entry["name"]);
-    let version = text_or_empty(&entry["version"]);
+/// The directory of a mirror in which a kustomization finds its charts.
+const CHART_HOME: &str = ".pdbops-charts";
 
-    let unversioned = kustomization.chart_path(entry);
-    let versioned = format!("{unversioned}-{version}/{name}");
-    for path in [unversioned, versioned] {
-        if tree.is_chart(&path) {
-            return Chart::Local(path);
+impl Preparer<'_> {
+    /// Kustomize would download the charts of `helmCharts` into the user's tree, so each one is
+    /// linked into the mirror, ready to render.
+    pub(super) fn supply_charts(&mut self, kustomization: &mut Kustomization, real: &Path) {
+        let entries = items(&kustomization.body["helmCharts"]).to_vec();
+        if entries.is_empty() {
+            return;
         }
+
+        let tree = self.walker.tree;
+        let mut supplied = Vec::new();
+        for (index, entry) in entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.is_object())
+        {
+            let place = place_of(tree, kustomization, text_or_empty(&entry["name"]));
+            let release = Release {
+                served: self.build.served.clone(),
+                ..release_of(
+                    chart_of(tree, kustomization, entry),
+                    kustomization,
+                    entry,
+                    &place,
+                )
+            };
+            match self.supply_chart(&release, entry, &format!("chart-{index}"), real) {
+                Ok(entry) => supplied.push(entry),
+                Err(gap) => {
+                    let namespace = self.namespace.as_deref().or(entry["namespace"].as_str());
+                    self.prepared.gaps.push(gap.within(namespace));
+                }
+            }
+            self.prepared.charts.push(release);
+        }
+
+        self.prepared.needs_helm |= !supplied.is_empty();
+        kustomization.body["helmCharts"] = supplied.into();
+        kustomization.body["helmGlobals"] = json!({"chartHome": CHART_HOME});
     }
 
+    /// Links the chart in under `name`, and gives the entry that renders it from there.
+    fn supply_chart(
+        &mut self,
+        release: &Release,
+        entry: &Value,
+        name: &str,
+        real: &Path,
+    ) -> OrGap<Value> {
+        refuse_flags(entry, &release.place)?;
+        let charts = &self.kustomize.charts;
+        let loaded = charts.load(release)?;
+        let link = Replacement::Link(charts.as_installed(release)?);
+        self.prepared
+            .replacements
+            .insert(real.join(CHART_HOME).join(name), link);
+        self.prepared.stubbed.extend(loaded.stubbed);
+        self.prepared.resolved.extend(loaded.resolved);
+
+        let mut fields = entry.as_object().cloned().unwrap_or_default();
+        fields.retain(|key, _| key != "repo" && key != "version");
+        fields.insert("name".to_owned(), name.into());
+        // Kustomize 4 has no such field, so it is given only where it can matter.
+        if charts
+            .text_of(release)
+            .is_ok_and(|text| text.has_any(&["APIVersions"]))
+        {
+            fields.insert("apiVersions".to_owned(), charts.apis_for(release).collect());
+        }
+        Ok(fields.into())
+    }
+}
+
+/// The chart that an entry of `helmCharts` names. A copy in the repo comes first.
+fn chart_of(tree: &Tree, kustomization: &Kustomization, entry: &Value) -> Chart {
+    let path = kustomization.chart_path(entry);
+    if tree.is_chart(&path) {
+        return Chart::Local(path);
+    }
     Chart::Remote(RemoteChart {
         repository: text_or_empty(&entry["repo"]).to_owned(),
-        name: name.to_owned(),
-        version: version.to_owned(),
+        name: text_or_empty(&entry["name"]).to_owned(),
+        version: ChartVersion::Range(scalar(&entry["version"])),
         plain_http: false,
     })
 }
 
 /// The release that kustomize has helm render, for trials of what its chart asks of a cluster.
-pub fn release_of(
-    chart: &Chart,
+fn release_of(
+    chart: Chart,
     kustomization: &Kustomization,
     entry: &Value,
     place: &Place,
@@ -52,13 +123,13 @@ pub fn release_of(
         namespace: text(&entry["namespace"]).map(str::to_owned),
         values,
         api_versions: items(&entry["apiVersions"]).iter().map(scalar).collect(),
-        ..Release::of(chart.clone(), place)
+        ..Release::of(chart, place)
     }
 }
 
 /// Kustomize gives helm the release's name as an argument by itself. As `--post-renderer=PROGRAM`, that
 /// would have Helm 3 run a program of the repo's choice.
-pub fn refuse_flags(entry: &Value, place: &Place) -> OrGap<()> {
+fn refuse_flags(entry: &Value, place: &Place) -> OrGap<()> {
     if text_or_empty(&entry["releaseName"]).starts_with('-') {
         let message = "a `releaseName` starts with `-`, so helm would take it for a flag";
         return Err(Gap::unreadable(

@@ -41,7 +41,11 @@ pub fn explain(
 
     let gap = match (
         broken_file.or_else(|| missing_resource(walker, prepared)),
-        prepared.gaps.first().or(prepared.stubbed.first()),
+        prepared
+            .gaps
+            .first()
+            .or(prepared.stubbed.first())
+            .or(prepared.incomplete.first().map(|data| &data.gap)),
     ) {
         (Some(gap), _) => Gap::unreadable(
             Cause::ProgramFailed,

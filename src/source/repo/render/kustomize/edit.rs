@@ -5,6 +5,15 @@ use serde_json::{Map, Value, json};
 use crate::source::repo::files::Tree;
 use crate::source::repo::scan::Kustomization;
 use crate::yaml;
+use crate::yaml::json::map_strings;
+
+/// An annotation may well give the address of the base.
+const FIELDS_WITHOUT_PATHS: [&str; 4] = [
+    "metadata",
+    "commonAnnotations",
+    "generatorOptions",
+    "images",
+];
 
 /// Appends to lists, merges maps, and replaces other values.
 pub fn merge(body: &mut Value, edits: &Map<String, Value>) {
@@ -22,33 +31,31 @@ pub fn merge(body: &mut Value, edits: &Map<String, Value>) {
 
 /// Removes every list item and field that names `entry`.
 pub fn remove_entry(body: &mut Value, entry: &str) {
-    rewrite_entry(body, entry, None);
-}
-
-/// Replaces every list item that names `entry`, and removes every other field that does.
-pub fn replace_entry(body: &mut Value, entry: &str, replacement: &str) {
-    rewrite_entry(body, entry, Some(replacement));
-}
-
-fn rewrite_entry(value: &mut Value, entry: &str, replacement: Option<&str>) {
-    match value {
-        Value::Array(list) => list.retain_mut(|item| {
-            if names_entry(item, entry) {
-                let Some(replacement) = replacement else {
-                    return false;
-                };
-                *item = replacement.into();
-            }
-            rewrite_entry(item, entry, replacement);
-            true
-        }),
+    match body {
+        Value::Array(list) => {
+            list.retain(|item| !names_entry(item, entry));
+            list.iter_mut().for_each(|item| remove_entry(item, entry));
+        }
         Value::Object(fields) => {
             fields.retain(|_, field| !names_entry(field, entry));
-            for field in fields.values_mut() {
-                rewrite_entry(field, entry, replacement);
-            }
+            fields
+                .values_mut()
+                .for_each(|field| remove_entry(field, entry));
         }
         _ => {}
+    }
+}
+
+/// Puts another path in each place where `entry` is named.
+pub fn replace_entry(body: &mut Value, entry: &str, replacement: &str) {
+    let replace = |text: &str| match text.strip_suffix(entry) {
+        Some(key) if key.is_empty() || key.ends_with('=') => format!("{key}{replacement}"),
+        _ => text.to_owned(),
+    };
+    for (key, field) in body.as_object_mut().into_iter().flatten() {
+        if !FIELDS_WITHOUT_PATHS.contains(&key.as_str()) {
+            *field = map_strings(field, &replace);
+        }
     }
 }
 

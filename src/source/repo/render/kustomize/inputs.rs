@@ -8,13 +8,21 @@ use serde_json::Value;
 use super::prepare::Prepared;
 use crate::source::repo::files::{Replacement, Tree};
 use crate::source::repo::programs::Key;
-use crate::source::repo::scan::{Kustomization, is_remote};
+use crate::source::repo::scan::Kustomization;
 use crate::text::paths;
 use crate::yaml::json::strings;
 
 pub fn key_of(tree: &Tree, prepared: &Prepared) -> Key {
     let mut key = Key::new();
+    add_build(&mut key, tree, prepared);
+    key
+}
+
+fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
     key.add(&("kustomize", &prepared.directory));
+    for base in &prepared.bases {
+        add_build(key, tree, &base.prepared);
+    }
 
     let mut files = prepared.named.clone();
     let mut is_known = true;
@@ -39,7 +47,7 @@ pub fn key_of(tree: &Tree, prepared: &Prepared) -> Key {
         key.add(&(path, real));
         if tree.is_file(path) {
             match tree.bytes(path) {
-                Ok(bytes) => add_file(&mut key, &bytes),
+                Ok(bytes) => add_file(key, &bytes),
                 Err(_) => is_known = false,
             }
         }
@@ -54,7 +62,6 @@ pub fn key_of(tree: &Tree, prepared: &Prepared) -> Key {
     if !is_known {
         key.add_unknown(&tree.identity());
     }
-    key
 }
 
 /// Before version 5, kustomize fills a line of an env file that has only a name from the environment.
@@ -102,7 +109,6 @@ fn add_files(tree: &Tree, kustomization: &Kustomization, files: &mut BTreeSet<St
     }
 
     kustomization.has_only_known_fields()
-        && !kustomization.entries().into_iter().any(is_remote)
         // A directory builds the configs, so the paths in them are not known.
         && !plugins.iter().any(|it| tree.is_dir(&kustomization.path_of(it)))
         && !configs.iter().any(reads_more_than_files)

@@ -3,8 +3,10 @@
 mod charts;
 mod diagnose;
 mod edit;
+mod generator_files;
 mod inputs;
 mod prepare;
+mod remote;
 mod schema;
 
 pub use prepare::Prepared;
@@ -15,6 +17,7 @@ use std::{fs, io};
 
 use serde_json::json;
 
+use super::helm::Charts;
 use crate::decode::DeployerKind;
 use crate::model::{Cause, Gap};
 use crate::source::repo::fetch::Fetcher;
@@ -22,12 +25,11 @@ use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
-    Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, error_text,
-    printed_nothing, scratch_failed, write_kustomization,
+    Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, printed_nothing,
+    scratch_failed, write_kustomization,
 };
 use crate::source::repo::scan::Kustomization;
 use crate::system::{progress, scratch};
-use crate::text::secrets::InputValues;
 use crate::yaml;
 
 /// Whether kustomize is asked to annotate each object with the file that it came from.
@@ -91,7 +93,8 @@ impl Job for BuildJob<'_> {
 pub struct Kustomize<'a> {
     walker: Walker<'a>,
     programs: Arc<Programs>,
-    fetcher: Arc<Fetcher>,
+    fetcher: &'a Fetcher,
+    charts: Arc<Charts<'a>>,
     purpose: Purpose,
     renders: &'a Renders,
     deployers: &'a [DeployerKind],
@@ -101,13 +104,14 @@ impl<'a> Kustomize<'a> {
     pub fn new(
         walker: Walker<'a>,
         programs: Arc<Programs>,
-        fetcher: Arc<Fetcher>,
+        charts: Arc<Charts<'a>>,
         options: &RepoOptions<'a>,
     ) -> Self {
         Self {
             walker,
             programs,
-            fetcher,
+            fetcher: options.fetcher,
+            charts,
             purpose: options.purpose,
             renders: options.renders,
             deployers: options.decoder.deployers,
@@ -118,7 +122,7 @@ impl<'a> Kustomize<'a> {
         let mut top = Kustomization::load(self.walker.tree, &build.directory)
             .unwrap_or_else(|| Kustomization::empty(self.walker.tree, &build.directory));
         edit::merge(&mut top.body, &build.edits);
-        prepare::prepare(&self.walker, &self.fetcher, self.purpose, top, build)
+        prepare::prepare(self, top, build, &[])
     }
 
     /// The output without the parts that `prepared` left out, and with origin annotations.
@@ -158,11 +162,8 @@ impl<'a> Kustomize<'a> {
         let place = &prepared.place;
         let failed = scratch_failed(place);
 
-        let mut directory = tree.real(&prepared.directory).map_err(&failed)?;
-        let mirror = prepared.mirror().map_err(&failed)?;
-        if let Some(mirror) = &mirror {
-            directory = mirror.path_of(&directory);
-        }
+        let mut mirrors = Vec::new();
+        let mut directory = prepared.lay_out(tree, &mut mirrors).map_err(&failed)?;
         if origins == Origins::Annotated {
             let skips_schema = schema::is_loaded_for_nothing(tree, prepared);
             directory = wrap_for_origins(&directory, skips_schema).map_err(&failed)?;
@@ -172,17 +173,15 @@ impl<'a> Kustomize<'a> {
         let input = || diagnose::input_values(tree, prepared, build);
         let flags = flags(prepared, origins);
         // A failure must name the user's files, and not those of the mirror.
-        let with_real_paths = |error: &str| match &mirror {
-            Some(mirror) => error_text::summarize(
-                &mirror.restore_paths(error),
-                tree.root(),
-                &InputValues::default(),
-            ),
-            None => error.to_owned(),
+        let with_real_paths = |error: &str| {
+            let real = mirrors.iter().fold(error.to_owned(), |error, mirror| {
+                mirror.restore_paths(&error)
+            });
+            tree.with_mount_names(&real)
         };
         let on_failure = OnFailure::new(summary, place)
             .hiding(&input)
-            .reworded(&with_real_paths);
+            .renaming(&with_real_paths);
         let text = self.programs.kustomize(&directory, &flags, &on_failure)?;
         Ok(Built { text, directory })
     }
@@ -198,7 +197,10 @@ fn refuse_outside_paths(tree: &Tree, prepared: &Prepared) -> OrGap<()> {
             "name only files that are in it",
             prepared.place.clone(),
         ))),
-        None => Ok(()),
+        None => prepared
+            .bases
+            .iter()
+            .try_for_each(|base| refuse_outside_paths(tree, &base.prepared)),
     }
 }
 
@@ -207,7 +209,7 @@ fn flags(prepared: &Prepared, origins: Origins) -> Vec<&'static str> {
 
     // Kustomize refuses a file outside a kustomization's directory, which every link in a mirror
     // leads to. Flux always lifts that restriction; here it stays wherever it is not in the way.
-    let is_mirrored = !prepared.replacements.is_empty();
+    let is_mirrored = prepared.is_mirrored();
     if is_mirrored || (prepared.names_outside_file && origins == Origins::Annotated) {
         flags.push("--load-restrictor=LoadRestrictionsNone");
     }

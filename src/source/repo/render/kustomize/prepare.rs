@@ -1,6 +1,6 @@
 //! Works out how a tree of kustomizations must differ so that it can be built here.
 //!
-//! What is remote or needs a plugin is left out, so that its local siblings are still read. The
+//! What cannot be fetched or needs a plugin is left out, so that its local siblings are still read. The
 //! kustomizations that differ go into a mirror, along with the charts and bases that were fetched.
 
 use std::collections::{BTreeSet, HashMap};
@@ -8,13 +8,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::charts::{chart_of, refuse_flags, release_of};
-use super::edit;
+use super::generator_files::Incomplete;
+use super::{Kustomize, edit};
 use crate::model::header::has_header;
-use crate::model::{Cause, Doubt, DoubtCause, Gap, Place};
-use crate::source::repo::fetch::{ChartLoader, Fetcher, REMOTE_HELP};
+use crate::model::{Cause, Doubt, DoubtCause, Gap, Place, Resolved};
 use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree, Walker};
 use crate::source::repo::graph::{Build, Release};
 use crate::source::repo::options::Purpose;
@@ -23,10 +22,8 @@ use crate::system::secrets::redact;
 use crate::text::paths;
 use crate::text::position::position_of;
 use crate::text::secrets::Secrets;
-use crate::yaml::json::{items, text, text_or_empty};
+use crate::yaml::json::{text, text_or_empty};
 
-/// The directory of a mirror in which a kustomization finds its charts.
-const CHART_HOME: &str = ".pdbops-charts";
 const PLANNED_OUTPUT: &str = ".pdbops-planned.yaml";
 const PLUGIN_HELP: &str = "pdbops never runs plugins; pipe your own build to `pdbops COMMAND -`";
 
@@ -67,31 +64,58 @@ pub struct Prepared {
     pub charts: Vec<Release>,
     /// Each kustomization of the build, as kustomize gets it.
     pub kustomizations: Vec<Kustomization>,
+    /// The directories of other repositories that it includes.
+    pub bases: Vec<RemoteBase>,
+    pub resolved: Vec<Resolved>,
+    pub incomplete: Vec<Incomplete>,
+}
+
+pub struct RemoteBase {
+    /// The real path at which its kustomization finds it.
+    pub link: PathBuf,
+    pub prepared: Prepared,
 }
 
 impl Prepared {
-    /// The mirror to build in, or `None` if the user's files can be built as they are.
-    pub fn mirror(&self) -> io::Result<Option<Mirror>> {
-        if self.replacements.is_empty() {
-            return Ok(None);
+    pub fn is_mirrored(&self) -> bool {
+        !self.replacements.is_empty() || !self.bases.is_empty()
+    }
+
+    /// The directory for kustomize to build: the user's own if that will do. Each mirror that this takes
+    /// is added to `mirrors`.
+    pub fn lay_out(&self, tree: &Tree, mirrors: &mut Vec<Mirror>) -> io::Result<PathBuf> {
+        let real = tree.real(&self.directory)?;
+        if !self.is_mirrored() {
+            return Ok(real);
         }
-        Mirror::new(&self.top, &self.replacements).map(Some)
+        let mut replacements = self.replacements.clone();
+        for RemoteBase { link, prepared } in &self.bases {
+            replacements.insert(
+                link.clone(),
+                Replacement::Link(prepared.lay_out(tree, mirrors)?),
+            );
+        }
+        let mirror = Mirror::new(&self.top, &replacements)?;
+        let directory = mirror.path_of(&real);
+        mirrors.push(mirror);
+        Ok(directory)
     }
 }
 
-/// `top` is the kustomization of `build`, with its edits made.
+/// `top` is the kustomization of `build`, with its edits made. If it is a remote base, `outer` has the
+/// directory of each build that it is inside.
 pub fn prepare(
-    walker: &Walker,
-    fetcher: &Fetcher,
-    purpose: Purpose,
+    kustomize: &Kustomize,
     top: Kustomization,
     build: &Build,
+    outer: &[&str],
 ) -> Prepared {
+    let walker = &kustomize.walker;
     let mut preparer = Preparer {
+        kustomize,
         walker,
-        fetcher,
-        purpose,
         build,
+        outer,
         visited: HashMap::new(),
         namespace: None,
         prepared: Prepared {
@@ -114,6 +138,9 @@ pub fn prepare(
             needs_helm: false,
             charts: Vec::new(),
             kustomizations: Vec::new(),
+            bases: Vec::new(),
+            resolved: Vec::new(),
+            incomplete: Vec::new(),
         },
     };
     preparer.visit(top, !build.edits.is_empty());
@@ -122,17 +149,17 @@ pub fn prepare(
     prepared
 }
 
-struct Preparer<'a> {
-    walker: &'a Walker<'a>,
-    fetcher: &'a Fetcher,
-    purpose: Purpose,
-    build: &'a Build,
+pub(super) struct Preparer<'a> {
+    pub kustomize: &'a Kustomize<'a>,
+    pub walker: &'a Walker<'a>,
+    pub build: &'a Build,
+    pub outer: &'a [&'a str],
     /// For each real directory, whether its kustomization or one that it includes differs. That
     /// is `None` while it is being visited.
     visited: HashMap<PathBuf, Option<bool>>,
     /// The namespace that the outermost kustomization so far sets, which wins over those inside it.
-    namespace: Option<String>,
-    prepared: Prepared,
+    pub namespace: Option<String>,
+    pub prepared: Prepared,
 }
 
 impl<'a> Preparer<'a> {
@@ -160,6 +187,7 @@ impl<'a> Preparer<'a> {
             self.resolve_absent_entries(&mut kustomization, &real);
             self.remove_plugins(&mut kustomization);
             edit::inline_chart_generators(self.walker.tree, &mut kustomization);
+            self.supply_remote_entries(&mut kustomization, &real);
             self.supply_charts(&mut kustomization, &real);
         }
         let child_differs = self.visit_children(&kustomization, &real);
@@ -227,42 +255,32 @@ impl<'a> Preparer<'a> {
         differs
     }
 
-    /// Deals with the entries that are not on disk: remote ones, and an output directory that the
-    /// first run has yet to make.
+    /// Deals with the local entries that are not on disk: an output directory that the first run has yet
+    /// to make, and a generator's file that is put there at deploy time.
     fn resolve_absent_entries(&mut self, kustomization: &mut Kustomization, real: &Path) {
-        let entries = kustomization.entries().into_iter().map(str::to_owned);
-        for entry in entries.collect::<Vec<_>>() {
-            if !is_remote(&entry) {
-                let path = kustomization.path_of(&entry);
-                if let Some(text) = self.planned_output_at(&path) {
-                    // The first entry stands for all of the output.
-                    let replacement = Replacement::Text(text.to_owned());
-                    match self
-                        .prepared
-                        .replacements
-                        .insert(real.join(PLANNED_OUTPUT), replacement)
-                    {
-                        None => {
-                            edit::replace_entry(&mut kustomization.body, &entry, PLANNED_OUTPUT)
-                        }
-                        Some(_) => edit::remove_entry(&mut kustomization.body, &entry),
-                    }
-                } else if self.walker.is_output(&path) && !self.walker.tree.absolute(&path).exists()
+        let entries = kustomization
+            .entries()
+            .into_iter()
+            .filter(|entry| !is_remote(entry));
+        for entry in Vec::from_iter(entries.map(str::to_owned)) {
+            let path = kustomization.path_of(&entry);
+            if let Some(text) = self.planned_output_at(&path) {
+                // The first entry stands for all of the output.
+                let replacement = Replacement::Text(text.to_owned());
+                match self
+                    .prepared
+                    .replacements
+                    .insert(real.join(PLANNED_OUTPUT), replacement)
                 {
-                    edit::remove_entry(&mut kustomization.body, &entry);
+                    None => edit::replace_entry(&mut kustomization.body, &entry, PLANNED_OUTPUT),
+                    Some(_) => edit::remove_entry(&mut kustomization.body, &entry),
                 }
-            } else if !self.fetcher.is_enabled() {
-                let message = format!("the remote base {entry} was not fetched");
-                self.add_gap(
-                    Cause::NotFetched,
-                    kustomization,
-                    &entry,
-                    &message,
-                    REMOTE_HELP,
-                );
+            } else if self.walker.tree.absolute(&path).exists() {
+                continue;
+            } else if self.walker.is_output(&path) {
                 edit::remove_entry(&mut kustomization.body, &entry);
-            } else if kustomization.has_base(&entry) {
-                self.use_cached_base(kustomization, &entry, real);
+            } else {
+                self.do_without_generator_file(kustomization, &entry, real);
             }
         }
     }
@@ -280,18 +298,6 @@ impl<'a> Preparer<'a> {
         (paths::contains(out, path) && !is_hand_written).then_some(text)
     }
 
-    fn use_cached_base(&mut self, kustomization: &mut Kustomization, url: &str, real: &Path) {
-        let place = place_of(self.walker.tree, kustomization, url);
-        let Some(cached) = self.fetcher.pinned_base(url, &place) else {
-            return;
-        };
-
-        let replacements = &mut self.prepared.replacements;
-        let name = format!(".pdbops-remote-{}.yaml", replacements.len());
-        replacements.insert(real.join(&name), Replacement::Link(cached));
-        edit::replace_entry(&mut kustomization.body, url, &name);
-    }
-
     /// Plugins run the repo's own programs, so they are never enabled.
     fn remove_plugins(&mut self, kustomization: &mut Kustomization) {
         for entry in kustomization.plugin_entries() {
@@ -302,82 +308,20 @@ impl<'a> Preparer<'a> {
             // ksops makes only Secrets, and pdbops only its own budgets, so an analysis misses
             // nothing without them.
             let is_harmless = plugin["kind"] == "ksops" || plugin["apiVersion"] == "pdbops.dev/v1";
-            if !is_harmless || self.purpose == Purpose::Inject {
+            if !is_harmless || self.kustomize.purpose == Purpose::Inject {
                 let kind = text_or_empty(&plugin["kind"]);
                 let message = format!("the kustomize plugin {kind} was not run");
-                self.add_gap(
-                    Cause::NotSupported,
-                    kustomization,
-                    &entry,
-                    &message,
-                    PLUGIN_HELP,
-                );
+                let place = place_of(self.walker.tree, kustomization, &entry);
+                let gap =
+                    Gap::not_visible(Cause::NotSupported, redact(&message), PLUGIN_HELP, place);
+                self.add_gap(gap, kustomization, &entry);
             }
             edit::remove_entry(&mut kustomization.body, &entry);
         }
     }
 
-    /// Kustomize would download the charts of `helmCharts` into the user's tree, so each one is
-    /// linked into the mirror, ready to render.
-    fn supply_charts(&mut self, kustomization: &mut Kustomization, real: &Path) {
-        let entries = items(&kustomization.body["helmCharts"]).to_vec();
-        if entries.is_empty() {
-            return;
-        }
-
-        let tree = self.walker.tree;
-        let mut supplied = Vec::new();
-        for (index, mut entry) in entries.into_iter().enumerate() {
-            let mut loader = ChartLoader {
-                tree,
-                fetcher: self.fetcher,
-                place: &place_of(tree, kustomization, text_or_empty(&entry["name"])),
-                purpose: self.purpose,
-                stubbed: Vec::new(),
-            };
-            let chart = chart_of(tree, kustomization, &entry);
-            self.prepared
-                .charts
-                .push(release_of(&chart, kustomization, &entry, loader.place));
-            let directory = match refuse_flags(&entry, loader.place)
-                .and_then(|()| loader.directory_of(&chart))
-            {
-                Ok(directory) => directory,
-                Err(gap) => {
-                    let namespace = self.namespace.as_deref().or(entry["namespace"].as_str());
-                    self.prepared.gaps.push(gap.within(namespace));
-                    continue;
-                }
-            };
-
-            self.prepared.stubbed.append(&mut loader.stubbed);
-
-            if let Some(fields) = entry.as_object_mut() {
-                let name = format!("chart-{index}");
-                let link = real.join(CHART_HOME).join(&name);
-                let replacements = &mut self.prepared.replacements;
-                replacements.insert(link, Replacement::Link(directory));
-                fields.retain(|key, _| key != "repo" && key != "version");
-                fields.insert("name".to_owned(), name.into());
-                supplied.push(entry);
-            }
-        }
-
-        self.prepared.needs_helm |= !supplied.is_empty();
-        kustomization.body["helmCharts"] = supplied.into();
-        kustomization.body["helmGlobals"] = json!({"chartHome": CHART_HOME});
-    }
-
-    fn add_gap(
-        &mut self,
-        cause: Cause,
-        kustomization: &Kustomization,
-        entry: &str,
-        message: &str,
-        help: &str,
-    ) {
-        let place = place_of(self.walker.tree, kustomization, entry);
-        let gap = Gap::not_visible(cause, redact(message), help, place);
+    /// For an entry that is left out.
+    pub fn add_gap(&mut self, gap: Gap, kustomization: &Kustomization, entry: &str) {
         if !kustomization.only_adds_objects(entry) {
             self.prepared
                 .doubts

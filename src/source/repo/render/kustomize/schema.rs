@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::prepare::Prepared;
 use crate::source::repo::files::Tree;
-use crate::source::repo::scan::{Kustomization, is_remote};
+use crate::source::repo::scan::Kustomization;
 use crate::yaml;
 use crate::yaml::json::{items, text};
 
@@ -31,8 +31,7 @@ pub fn is_loaded_for_nothing(tree: &Tree, prepared: &Prepared) -> bool {
         let patches = kustomization.patches();
         let is_plain = kustomization.has_only_known_fields()
             && kustomization.body["openapi"].is_null()
-            && kustomization.plugin_entries().is_empty()
-            && !kustomization.entries().into_iter().any(is_remote);
+            && kustomization.plugin_entries().is_empty();
         if !is_plain
             || !patches
                 .iter()
@@ -42,7 +41,7 @@ pub fn is_loaded_for_nothing(tree: &Tree, prepared: &Prepared) -> bool {
         }
         count += patches.len();
     }
-    count > 0
+    count > 0 && prepared.bases.is_empty()
 }
 
 fn needs_no_schema(tree: &Tree, kustomization: &Kustomization, patch: &Value) -> bool {

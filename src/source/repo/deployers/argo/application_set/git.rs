@@ -6,6 +6,7 @@ use super::parameters::{self, normalize};
 use super::{Generated, Set};
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
+use crate::source::repo::fetch::Revision;
 use crate::source::repo::files::{Glob, Needed, Used};
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
@@ -69,10 +70,13 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
 fn open<'a>(set: Set<'a>, spec: &Value, patterns: &[&str], kind: Kind) -> OrGap<PathResolver<'a>> {
     let repositories = set.context.repositories;
     let found_here = find(&repositories.here, patterns, kind);
+    let revision = scalar(&spec["revision"]);
     let wanted = Wanted {
         object: set.object,
         url: text_or_empty(&spec["repoURL"]),
-        revision: &scalar(&spec["revision"]),
+        revision: &revision,
+        to_fetch: Revision::of_argo_cd(&revision),
+        has_submodules: true,
         path: match &found_here {
             Some((_, matches)) => &matches[0],
             None => patterns.first().unwrap_or(&"."),
