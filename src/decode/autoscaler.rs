@@ -6,6 +6,7 @@ use super::{Type, meta, temporary, typos};
 use crate::model::{
     Autoscaler, Canary, EvictionAutoScaler, Object, Reference, SizeSource, Sizes, Vpa,
 };
+use crate::yaml::json::scalar;
 
 pub const KEDA_DEFAULT_MAX: u32 = 100;
 const PAUSED_REPLICAS: &str = "autoscaling.keda.sh/paused-replicas";
@@ -39,6 +40,14 @@ pub fn scaled_object(root: &Field, type_meta: Type) -> Result<Object> {
     };
     let mut object = horizontal(root, type_meta, fields)?;
 
+    if let (Object::Autoscaler(autoscaler), Some((most, field))) =
+        (&mut object, most_by_schedule(&root.get("spec")))
+        && most < autoscaler.sizes.max
+    {
+        autoscaler.sizes.max = most.max(autoscaler.sizes.min);
+        autoscaler.max_at = field.place();
+    }
+
     let pause = root.at(&["metadata", "annotations", PAUSED_REPLICAS]);
     if let (Object::Autoscaler(autoscaler), true) = (&mut object, pause.holds_variable()) {
         autoscaler.size_source =
@@ -56,6 +65,31 @@ pub fn scaled_object(root: &Field, type_meta: Type) -> Result<Object> {
         autoscaler.sizes = autoscaler.sizes.union(Sizes::fixed(size));
     }
     Ok(object)
+}
+
+/// If all its triggers are schedules, the most pods that any asks for, with that field. Outside its
+/// hours a schedule asks for one, and KEDA's fallback may ask for more.
+fn most_by_schedule<'d>(spec: &Field<'d>) -> Option<(u32, Field<'d>)> {
+    if spec.at(&["advanced", "scalingModifiers"]).is_set() {
+        return None;
+    }
+    let mut fields = Vec::new();
+    for trigger in spec.get("triggers").items().ok()? {
+        if trigger.get("type").as_str() != Some("cron") {
+            return None;
+        }
+        fields.push(trigger.at(&["metadata", "desiredReplicas"]));
+    }
+    let fallback = spec.at(&["fallback", "replicas"]);
+    fields.extend(Some(fallback).filter(|field| field.is_set() && !fields.is_empty()));
+    let with_count = |field: Field<'d>| {
+        Some((
+            scalar(&field.to_json()).trim().parse::<u32>().ok()?.max(1),
+            field,
+        ))
+    };
+    let counts: Option<Vec<_>> = fields.into_iter().map(with_count).collect();
+    counts?.into_iter().max_by_key(|(count, _)| *count)
 }
 
 /// An HTTPScaledObject of KEDA's HTTP add-on.

@@ -14,6 +14,7 @@ pub const CATALOGUE: &[&str] = &[
     include_str!("../../templates/kinds/crunchy.yaml"),
     include_str!("../../templates/kinds/dragonfly.yaml"),
     include_str!("../../templates/kinds/eck.yaml"),
+    include_str!("../../templates/kinds/envoy-gateway.yaml"),
     include_str!("../../templates/kinds/knative.yaml"),
     include_str!("../../templates/kinds/kruise.yaml"),
     include_str!("../../templates/kinds/leader-worker-set.yaml"),
@@ -40,6 +41,10 @@ pub struct KindDefinition {
 
     /// The resource's name in RBAC, if it is not the usual plural of its kind.
     pub plural: Option<String>,
+
+    /// The field with which its operator makes a budget, if the resource does not tell its pods' labels or
+    /// namespace. Then no budget is generated, and from a cluster only the real workloads are read.
+    pub add_budget_with: Option<String>,
 
     /// The workloads that its operator makes.
     #[serde(default)]

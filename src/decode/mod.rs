@@ -17,6 +17,7 @@ pub mod kinds;
 pub mod live;
 mod meta;
 mod near_miss;
+mod openshift_template;
 mod problem;
 mod proportional;
 mod selector;
@@ -30,11 +31,12 @@ mod workload;
 use std::sync::Arc;
 
 use crate::model::names::group_of;
-use crate::model::{Gap, Object, Origin, Reach, RepeatedKey};
+use crate::model::{Doubt, DoubtCause, Gap, Object, Origin, Reach, RepeatedKey};
 use crate::yaml::{self, Document, Node, Tree};
 use field::{Field, Source};
 pub use gitops::{DeployerKind, may_hold_deployer};
 use kinds::KindDefinition;
+use openshift_template::{Processed, is_openshift_template};
 
 /// An object's `apiVersion` and `kind`, which Kubernetes calls its `TypeMeta`.
 #[derive(Clone, Copy)]
@@ -175,8 +177,31 @@ impl<'a> Decoder<'a> {
                 let item_type = Type::of(item).unwrap_or(implied_type);
                 self.object_or_list(&Tree::from(item.clone()), item_type, source, found);
             }
+        } else if is_openshift_template(type_meta) && matches!(**source.origin, Origin::File(_)) {
+            // In what kustomize or helm prints, a Template is only stored in the cluster.
+            self.objects_of_template(&tree.root, source, found);
         } else {
             self.object(tree, type_meta, source, found);
+        }
+    }
+
+    fn objects_of_template(&self, template: &Node, source: &Source, found: &mut Vec<Object>) {
+        for Processed { node, parameter } in openshift_template::objects(template) {
+            let (tree, found_before) = (Tree::from(node), found.len());
+            if let Some(type_meta) = Type::of(&tree.root) {
+                self.object_or_list(&tree, type_meta, source, found);
+            }
+            for object in &mut found[found_before..] {
+                // The default of a parameter may only be a placeholder, such as `CHANGE ME`.
+                if let Some(gap) = object.gap_mut().filter(|_| parameter.is_some()) {
+                    gap.forgive();
+                }
+                if let Some((meta, name)) = object.meta_mut().zip(parameter.as_ref()) {
+                    let reason =
+                        format!("its Template's parameter {name} is only known by its default");
+                    meta.add_doubt(&Doubt::new(DoubtCause::UnknownValue, reason, &meta.place));
+                }
+            }
         }
     }
 
@@ -214,17 +239,27 @@ impl<'a> Decoder<'a> {
         if let Some(key) = tree.repeated.first()
             && let Some(object) = found.get(found_before)
         {
-            found.extend(repeated_key(key, object, source));
+            found.extend(repeated_key(key, object, &root, type_meta, source));
         }
     }
 }
 
 /// A repeated key is reported only in objects that bear on evictions themselves.
-fn repeated_key(key: &yaml::RepeatedKey, object: &Object, source: &Source) -> Option<Object> {
+fn repeated_key(
+    key: &yaml::RepeatedKey,
+    object: &Object,
+    root: &Field,
+    type_meta: Type,
+    source: &Source,
+) -> Option<Object> {
     if matches!(object, Object::CustomResource(_) | Object::GitOps(_)) {
         return None;
     }
     let mut meta = object.meta()?.clone();
+    // What an operator makes is named for the resource that has the key.
+    if let Ok(written) = meta::identity(root, type_meta) {
+        (meta.kind, meta.name) = (written.kind, written.name);
+    }
     meta.place = source.place(key.span, key.span);
     Some(Object::RepeatedKey(Box::new(RepeatedKey {
         meta,

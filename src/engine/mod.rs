@@ -7,7 +7,7 @@
 //! 2. `environment` and `options` are the rest of the input: the output directory, and the flags.
 //! 3. `coverage` tells which budget selects which pods, and how many evictions it allows.
 //! 4. `policy` decides each workload's budget, or the reason for none.
-//! 5. `rules` find what is wrong with a set of budgets.
+//! 5. `sources` counts what was not read, and `rules` find what is wrong with a set of budgets.
 //! 6. `plan` turns the decisions into changes to files, and gathers the result.
 
 pub mod change;
@@ -18,6 +18,7 @@ mod options;
 pub mod plan;
 mod policy;
 pub mod rules;
+mod sources;
 
 #[cfg(test)]
 mod properties;

@@ -32,7 +32,7 @@ pub enum Cause {
     Encrypted,
     /// It holds a template action or a variable, or takes values that are not in the repo.
     UnknownValue,
-    /// It is a remote chart, base or repository, and was not asked for.
+    /// It is a remote chart, base or repository, and `--remote` would fetch it.
     NotFetched,
     /// It was to be fetched, and that failed.
     FetchFailed,
@@ -40,6 +40,8 @@ pub enum Cause {
     NotSupported,
     /// A Flux or Argo CD object, or a helmfile's release, leads somewhere that the repo cannot tell.
     NotFollowed,
+    /// It is a custom resource that makes pods, and nothing says which.
+    UnknownKind,
     /// Nothing says how this chart is installed.
     UnnamedChart,
     /// kustomize, helm or another program ran, and failed.
@@ -63,7 +65,8 @@ pub enum Reach {
     /// Application is, and they may name any other.
     MostlyIn(Str),
     OnlyIn(Str),
-    /// None. The gap is about one value of an object that was read, in this namespace.
+    /// None. The gap is about one value of an object that was read, in this namespace, or about what an
+    /// operator makes of it.
     OneValue(Option<Str>),
 }
 
@@ -86,6 +89,9 @@ impl Gap {
     /// The help for what pdbops cannot render from a repo.
     pub const RENDER_HELP: &str =
         "render it yourself and pipe the manifests to `pdbops COMMAND -`, or use `--cluster`";
+
+    pub const REMOTE_HELP: &str =
+        "pass `--remote` to fetch it, or list its host under `remote` in pdbops.yaml";
 
     pub fn unreadable(
         cause: Cause,

@@ -25,7 +25,7 @@ pub enum Object {
     Namespace(Box<Meta>),
     OwnedPods(Box<OwnedPods>),
     /// A custom resource of a kind that is not declared, and that may make pods.
-    CustomResource(Box<Meta>),
+    CustomResource(Box<CustomResource>),
     GitOps(Box<GitOpsObject>),
     RepeatedKey(Box<RepeatedKey>),
     /// Only when a cluster is read for a forecast.
@@ -227,7 +227,8 @@ macro_rules! meta_of {
             Object::OwnedPods(pods) => Some($($borrow)+ pods.meta),
             Object::GitOps(object) => Some($($borrow)+ object.meta),
             Object::RepeatedKey(repeated) => Some($($borrow)+ repeated.meta),
-            Object::Namespace(meta) | Object::CustomResource(meta) => Some($($borrow)+ **meta),
+            Object::Namespace(meta) => Some($($borrow)+ **meta),
+            Object::CustomResource(resource) => Some($($borrow)+ resource.meta),
             Object::Live(_) | Object::Gap(_) => None,
         }
     };
@@ -358,4 +359,12 @@ impl Object {
             _ => {}
         }
     }
+}
+
+/// A resource whose operator may make pods that are not in the source.
+#[derive(Clone, Debug)]
+pub struct CustomResource {
+    pub meta: Meta,
+    /// Whether it evidently does, and nothing says which.
+    pub has_unknown_pods: bool,
 }

@@ -10,7 +10,7 @@ pub enum Role {
     Example,
     /// An overlay that another one extends.
     Extended,
-    /// Only what is not visible, and belongs to none of the others.
+    /// What belongs to none of the others: files that no cluster deploys, and sources that are not visible.
     Remainder,
     /// A chart with its defaults, which never gets files.
     Preview,

@@ -78,6 +78,8 @@ pub enum Exemption {
     Controlled(Str),
     /// Its operator may make a budget of this name.
     OperatorBudget(Str),
+    /// Its pods' real labels are not known. Its operator makes a budget if this field of its resource is set.
+    UnknownLabels(Str),
     /// Its pods only reserve room, and are meant to be displaced.
     Placeholder,
     /// It only holds the pod template of this Rollout.

@@ -56,7 +56,7 @@ impl Metrics {
         self.add(
             "pdbops_blocking_workloads",
             "Workloads whose budgets would stall a drain.",
-            each(&|plan| plan.workloads.iter().filter(|it| it.blocks_drains).count()),
+            each(&|plan| plan.count_of(Protection::Blocked)),
         );
         self.add(
             "pdbops_sources_not_visible",
@@ -196,7 +196,7 @@ fn findings(plan: &Plan) -> impl Iterator<Item = (Labels<'_>, f64)> {
     })
 }
 
-fn workloads(plan: &Plan) -> [(Labels<'_>, f64); 4] {
+fn workloads(plan: &Plan) -> [(Labels<'_>, f64); 5] {
     Protection::ALL.map(|it| {
         (
             [of(&plan.name), vec![("protection", it.as_str())]].concat(),

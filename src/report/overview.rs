@@ -49,7 +49,7 @@ fn row(plan: &Plan) -> Vec<String> {
     let blocking: Vec<_> = plan
         .workloads
         .iter()
-        .filter(|it| it.blocks_drains)
+        .filter(|it| it.protection == Protection::Blocked)
         .map(|it| &it.workload)
         .collect();
     let blocks = match blocking.len() {

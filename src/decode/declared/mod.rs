@@ -8,7 +8,7 @@ use super::field::Field;
 use super::kinds::KindDefinition;
 use super::problem::Result;
 use super::{Type, meta};
-use crate::model::Object;
+use crate::model::{CustomResource, Exemption, Object};
 use scope::Scope;
 
 pub fn decode(
@@ -18,12 +18,27 @@ pub fn decode(
     found: &mut Vec<Object>,
 ) -> Result<()> {
     let resource = meta::decode(root, type_meta)?;
+    if definition.add_budget_with.is_some() {
+        if resource.place.is_live() {
+            return Ok(());
+        }
+        // A hand-written budget that selects nothing in sight may be for its real pods.
+        found.push(Object::CustomResource(Box::new(CustomResource {
+            meta: resource.clone(),
+            has_unknown_pods: false,
+        })));
+    }
     let scope = Scope::of(root, &resource);
 
     let mut workloads = Vec::new();
     for entry in &definition.pods {
         for scope in scope.repeated(&entry.repetition())? {
-            workloads.push(pods::declare(entry, &scope)?);
+            let mut declared = pods::declare(entry, &scope)?;
+            declared.workload.exemption = definition
+                .add_budget_with
+                .as_deref()
+                .map(|field| Exemption::UnknownLabels(field.into()));
+            workloads.push(declared);
         }
     }
 

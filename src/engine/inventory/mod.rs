@@ -15,11 +15,13 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+use crate::model::names::group_of;
 use crate::model::{
-    Applied, Autoscaler, Budget, Canary, Declared, EvictionAutoScaler, Fact, Gap, GapKind, Meta,
-    Object, OwnedPods, PodTemplate, ProportionalAutoscaler, RepeatedKey, Str, Subject, Vpa,
-    Workload,
+    Applied, Autoscaler, Budget, Canary, Cause, Declared, EvictionAutoScaler, Fact, Gap, GapKind,
+    Meta, Object, OwnedPods, PodTemplate, ProportionalAutoscaler, Reach, RepeatedKey, Str, Subject,
+    Vpa, Workload,
 };
+use crate::text::words;
 pub use duplicates::Duplicate;
 pub use workloads::{WorkloadId, Workloads};
 
@@ -37,6 +39,8 @@ pub struct Inventory {
     pub namespaces: BTreeMap<Str, Meta>,
     /// For each namespace, the first custom resource in it that may make pods.
     pub custom_resources: BTreeMap<Option<Str>, Meta>,
+    /// The resources that evidently make pods, by the group and the kind that nothing describes.
+    pub unknown_kinds: BTreeMap<(Str, Str), Vec<Meta>>,
     pub duplicates: Vec<Duplicate>,
     pub repeated_keys: Vec<RepeatedKey>,
     pub gaps: Vec<Gap>,
@@ -122,6 +126,26 @@ impl Inventory {
         inventory
     }
 
+    /// One gap for each kind that makes pods which are not known, among the resources that are wanted. It
+    /// casts no doubt: an operator's pods have labels of their own.
+    pub fn gaps_of_unknown_kinds(&self, is_wanted: impl Fn(&Meta) -> bool) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for ((group, kind), resources) in &self.unknown_kinds {
+            let wanted = Vec::from_iter(resources.iter().filter(|meta| is_wanted(meta)));
+            let Some(first) = wanted.first() else {
+                continue;
+            };
+            let count = words::count(wanted.len(), "resource");
+            let message = format!(
+                "the kind {kind} of {group} makes pods that pdbops does not know ({count})"
+            );
+            let help = "check those pods with `--cluster`, or describe the kind under `kinds` in pdbops.yaml";
+            let gap = Gap::not_visible(Cause::UnknownKind, message, help, first.place.clone());
+            gaps.push(gap.reaching(Reach::OneValue(first.namespace.clone())));
+        }
+        gaps
+    }
+
     /// The object's own, or else that of its Namespace.
     pub fn owner_of(&self, meta: &Meta) -> Option<Arc<str>> {
         meta.owner
@@ -170,9 +194,18 @@ impl Inventory {
             Object::Live(_) => {}
             Object::Vpa(vpa) => self.vpas.push(*vpa),
             Object::Namespace(meta) => self.add_namespace(*meta),
-            Object::CustomResource(meta) => {
-                let namespace = meta.namespace.clone();
-                self.custom_resources.entry(namespace).or_insert(*meta);
+            Object::CustomResource(resource) => {
+                let meta = resource.meta;
+                if resource.has_unknown_pods {
+                    let kind = (group_of(&meta.api_version).into(), meta.kind.clone());
+                    self.unknown_kinds
+                        .entry(kind)
+                        .or_default()
+                        .push(meta.clone());
+                }
+                self.custom_resources
+                    .entry(meta.namespace.clone())
+                    .or_insert(meta);
             }
             Object::RepeatedKey(key) => self.repeated_keys.push(*key),
             Object::Gap(gap) if gap.kind == GapKind::Irrelevant => {}

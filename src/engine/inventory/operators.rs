@@ -77,8 +77,11 @@ pub(super) fn add_declared(workloads: &mut Workloads, declared: Vec<Declared>) -
         ..
     } in declared
     {
-        workload.exemption =
-            exemption(&workload.meta).or(operator_budget.map(Exemption::OperatorBudget));
+        workload.exemption = (workload
+            .exemption
+            .take()
+            .or_else(|| exemption(&workload.meta)))
+        .or(operator_budget.map(Exemption::OperatorBudget));
         if matches_by_labels {
             stand_ins.extend(matched_by_labels(workloads, &workload));
         }

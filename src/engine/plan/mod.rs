@@ -11,7 +11,6 @@ mod outcomes;
 mod owners;
 mod reasons;
 pub mod since;
-mod sources;
 mod status;
 mod suggestions;
 mod wanted;
@@ -24,10 +23,10 @@ use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
 use crate::model::{DeployedRoot, Finding, Gap, Role, RuleId, Severity};
 
+pub use super::sources::Sources;
 use edits::Edits;
 use explanation::Explanation;
 pub use outcomes::{BudgetOutcome, Protection, WorkloadOutcome};
-pub use sources::Sources;
 pub use suggestions::Suggestion;
 pub use wanted::WantedEdit;
 
@@ -92,7 +91,7 @@ impl Plan {
             out: environment.out.clone(),
             writer: environment.writer.clone(),
             namespaces: analysis.options.namespaces.clone(),
-            sources: Sources::of(&analysis),
+            sources: Sources::new(analysis.environment.sources_read, &analysis.gaps),
             roots: environment.search.roots.clone(),
             is_halted: analysis.damage.is_everywhere,
             unreadable: analysis

@@ -25,15 +25,15 @@ pub struct WorkloadOutcome {
     pub reason: String,
     /// Whether its owner probably expects a budget for its present size, and gets none.
     pub is_unexpected: bool,
-    /// This and the next are not worked out in a plan that only generates.
+    /// It is not worked out in a plan that only generates.
     pub protection: Protection,
-    /// Whether its budgets overlap, or allow no eviction at some size.
-    pub blocks_drains: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protection {
     Protected,
+    /// Its budgets keep it up only by stalling every drain.
+    Blocked,
     Unprotected,
     /// It has one replica, is opted out or is exempt.
     NotNeeded,
@@ -42,8 +42,9 @@ pub enum Protection {
 }
 
 impl Protection {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Protected,
+        Self::Blocked,
         Self::Unprotected,
         Self::NotNeeded,
         Self::Unknown,
@@ -52,6 +53,7 @@ impl Protection {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Protected => "protected",
+            Self::Blocked => "blocked",
             Self::Unprotected => "unprotected",
             Self::NotNeeded => "not-needed",
             Self::Unknown => "unknown",
@@ -60,15 +62,29 @@ impl Protection {
 
     pub(super) fn of(context: &RuleContext, id: WorkloadId) -> Self {
         match context.decision(id).skip() {
+            _ if blocks_drains(context, id) => Self::Blocked,
             _ if context.is_protected(id) => Self::Protected,
             _ if context.has_budget(id) => Self::Unprotected,
             Some(Skip::MayBeCovered(..) | Skip::Exempt(Exemption::OperatorBudget(_))) => {
                 Self::Unknown
             }
+            Some(Skip::Exempt(Exemption::UnknownLabels(_)))
+                if context.analysis.workload(id).sizes.max > 1 =>
+            {
+                match context.field_for_missing_budget(id) {
+                    Some(_) => Self::Unprotected,
+                    None => Self::Unknown,
+                }
+            }
             Some(Skip::OptedOut(_) | Skip::Exempt(_) | Skip::TooSmall) => Self::NotNeeded,
             _ => Self::Unprotected,
         }
     }
+}
+
+/// Whether its budgets overlap, or allow no eviction at some size.
+fn blocks_drains(context: &RuleContext, id: WorkloadId) -> bool {
+    !context.overlapping_budgets(id).is_empty() || context.blocking_budget(id).is_some()
 }
 
 #[derive(Debug)]
@@ -110,8 +126,6 @@ pub fn of_workloads_with_budgets(context: &RuleContext) -> Vec<WorkloadOutcome> 
             .or_insert_with(|| names_on(id))
             .clone(),
         protection: Protection::of(context, id),
-        blocks_drains: !context.overlapping_budgets(id).is_empty()
-            || context.blocking_budget(id).is_some(),
         ..of_workload(context.analysis, id)
     };
     context.workloads().map(outcome).collect()
@@ -133,7 +147,6 @@ fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
         workload: (&workload.meta).into(),
         owner: analysis.inventory().owner_of(&workload.meta),
         protection: Protection::Unknown,
-        blocks_drains: false,
         sizes: workload.sizes,
         size_source: workload.size_source,
         certainty: workload.certainty(),

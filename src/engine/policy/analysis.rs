@@ -89,6 +89,10 @@ impl<'a> Analysis<'a> {
                 .filter(|gap| options.namespaces.include_gap(gap)),
         );
 
+        gaps.extend(
+            inventory.gaps_of_unknown_kinds(|meta| options.namespaces.include(meta.namespace())),
+        );
+
         Self {
             environment,
             config,

@@ -188,6 +188,9 @@ fn exemption_reason(exemption: &Exemption) -> String {
         Exemption::Controlled(owner) => {
             format!("controlled by {owner}, which may make its own budget; {OVERRIDE}")
         }
+        Exemption::UnknownLabels(field) => format!(
+            "its resource does not tell its pods' labels; its operator makes a budget if `{field}` is set"
+        ),
         Exemption::OperatorBudget(name) => {
             format!("its operator may make the budget {name}; {OVERRIDE}")
         }

@@ -5,7 +5,8 @@ use crate::engine::coverage::{MatchDoubt, Share};
 use crate::engine::inventory::WorkloadId;
 use crate::engine::policy::Skip;
 use crate::engine::policy::strategy::Basis;
-use crate::model::{Exemption, Place, RuleId, Severity, Workload};
+use crate::model::names::group_of;
+use crate::model::{Exemption, Place, Requirement, RuleId, Selector, Severity, Workload};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("missing-budget"),
@@ -20,7 +21,8 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         let is_in_group = generated.is_some_and(|it| it.basis == Basis::Group);
         let may_have_several =
             workload.sizes.max >= 2 || workload.size_source.is_unknown() || is_in_group;
-        let needs_budget = decision.is_enabled() && may_have_several;
+        let own_field = context.field_for_missing_budget(id);
+        let needs_budget = (decision.is_enabled() || own_field.is_some()) && may_have_several;
         if !needs_budget
             || (context.has_budget(id) && !has_only_passing_pods_covered(context, id))
             || is_left_to_another_rule(context, id)
@@ -31,6 +33,9 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         let message = format!("{} has no budget", workload.meta.title());
         let altered = generated.and_then(|it| context.analysis.as_deployed(&it.budget));
         let help = match generated {
+            None if let Some(field) = own_field => {
+                format!("set `{field}`, and its operator makes one")
+            }
             Some(_) if altered.is_some() => context.help_for_altered(),
             Some(generated) if context.analysis.environment.is_only_checked => {
                 format!("add one with `{}`", generated.limit)
@@ -39,8 +44,12 @@ fn check(context: &RuleContext, findings: &mut Findings) {
                 "`pdbops write` or `push` adds one with `{}`",
                 generated.limit
             ),
-None if context.has_budget(id) => "its budget selects only the pods that a rollout adds; widen that one's selector, or add another for the rest".to_owned(),
-None => format!("pdbops generates none: {}", context.analysis.reason(id)),
+            None if context.has_budget(id) => {
+                "its budget selects only the pods that a rollout adds; \
+                widen that one's selector, or add another for the rest"
+                    .to_owned()
+            }
+            None => format!("pdbops generates none: {}", context.analysis.reason(id)),
         };
         let pods = if workload.has_known_size() {
             workload.replicas()
@@ -67,6 +76,30 @@ None => format!("pdbops generates none: {}", context.analysis.reason(id)),
             );
         }
         findings.on_workload(id, violation);
+    }
+}
+
+impl RuleContext<'_> {
+    /// For a workload whose labels are not known, the field that would give it a budget. `None` also if a
+    /// budget that selects nothing in sight seems meant for it, by a label that it has or that is its operator's.
+    pub fn field_for_missing_budget(&self, id: WorkloadId) -> Option<&str> {
+        let Some(Skip::Exempt(Exemption::UnknownLabels(field))) = self.decision(id).skip() else {
+            return None;
+        };
+        let workload = self.analysis.workload(id);
+        let is_about_it = |requirement: &Requirement| {
+            requirement
+                .key
+                .starts_with(group_of(&workload.meta.api_version))
+                || workload
+                    .labels
+                    .get(&requirement.key)
+                    .is_some_and(|value| requirement.matches(Some(value)))
+        };
+        let unmatched = self.budgets().filter(|(id, _)| !self.selects_any_pod(*id));
+        let mut requirements = unmatched
+            .flat_map(|(_, budget)| budget.selector.iter().flat_map(Selector::requirements));
+        (!requirements.any(is_about_it)).then_some(field)
     }
 }
 

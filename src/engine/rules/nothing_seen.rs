@@ -1,6 +1,7 @@
 //! A run that found no workload, while something is not visible.
 
 use super::{Findings, Rule, RuleContext, Violation};
+use crate::engine::sources::{Sources, remedy_for};
 use crate::model::{RuleId, Severity};
 
 pub const RULE: Rule = Rule {
@@ -15,11 +16,20 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         return;
     }
 
-    if let Some(gap) = analysis.gaps.iter().find(|gap| !gap.is_unreadable()) {
+    let sources = Sources::new(0, &analysis.gaps);
+    let Some(&(remedy, count)) = sources.remedies_by_use().first() else {
+        return;
+    };
+    let mut gaps = analysis.gaps.iter();
+    if let Some(gap) = gaps.find(|gap| !gap.is_unreadable() && remedy_for(gap) == remedy) {
         let message = format!(
             "no workload was seen, so nothing was checked: {}",
             gap.message
         );
-        findings.on_input(Violation::new(message, &gap.place, &gap.help));
+        let help = match sources.not_visible {
+            1 => gap.help.clone(),
+            all => format!("for {count} of the {all} sources that are not visible, {remedy}"),
+        };
+        findings.on_input(Violation::new(message, &gap.place, help));
     }
 }

@@ -130,7 +130,7 @@ fn decisions(plan: &Plan) -> String {
     text
 }
 
-/// What was read, the table of environments, and the verdict.
+/// What was read, the table of environments, the verdict, and the one step that would reveal the most.
 fn ending(view: &View) -> String {
     let (paint, read) = (view.style.paint, view.sources());
     let ink = if read.are_all_read() {
@@ -139,8 +139,10 @@ fn ending(view: &View) -> String {
         Ink::Warning
     };
     let mut text = paint.with(ink, &sources::counts(&read)) + "\n";
-    for line in [sources::ranges(view), sources::remedies(&read)].concat() {
-        put!(text, "  {}", printable(&line));
+    let remedies = sources::remedies(&read);
+    let lesser = remedies.iter().skip(1).filter(|_| view.style.is_verbose);
+    for line in sources::ranges(view).iter().chain(lesser) {
+        put!(text, "  {}", printable(line));
     }
     if let Some(doubts) = sources::doubts(view) {
         put!(text, "{}", printable(&doubts));
@@ -151,7 +153,21 @@ fn ending(view: &View) -> String {
     if view.workload_count() > 0 || view.plans.len() > 1 {
         put!(text, "\n{}\n", overview::of_plans(view).lines().join("\n"));
     }
-    text + &heading(view, &summary(view))
+    text += &heading(view, &summary(view));
+    if let Some(best) = remedies.first() {
+        let lead = format!(
+            "Not visible: {} of {}.",
+            read.not_visible,
+            words::count(read.read + read.not_visible + read.failed, "source")
+        );
+        put!(
+            text,
+            "{} {}",
+            paint.with(Ink::Warning, &lead),
+            printable(best)
+        );
+    }
+    text
 }
 
 /// Counts the notes that were not shown, by rule.

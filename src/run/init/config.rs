@@ -137,7 +137,11 @@ fn tool_in_use(environments: &[Group], graph: &Graph) -> Option<&'static str> {
         .flat_map(|group| deployers_of(group, graph));
     let tools = deployers.filter_map(|root| match root {
         RootName::Deployer(it) if it.kind.starts_with("Application") => Some("argocd"),
-        RootName::Deployer(_) => Some("flux"),
+        RootName::Deployer(it)
+            if ["Kustomization", "HelmRelease", "ResourceSet"].contains(&it.kind.as_str()) =>
+        {
+            Some("flux")
+        }
         _ => None,
     });
     tools.min()

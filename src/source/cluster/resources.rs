@@ -169,7 +169,7 @@ fn for_budgets(kinds: &[KindDefinition]) -> Vec<Wanted> {
         let is_known = all
             .iter()
             .any(|wanted| definition.describes(&wanted.group, &wanted.kind));
-        if !is_known && !definition.group().is_empty() {
+        if !is_known && !definition.group().is_empty() && definition.add_budget_with.is_none() {
             all.push(Wanted::declared(definition));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::model::{Certainty, DeployedRoot, Doubt, Object, Pruned, RootName, Subject};
+use crate::model::{Certainty, DeployedRoot, Doubt, Gap, Object, Pruned, RootName, Subject};
 use crate::source::repo::graph::{Graph, Node, Root, Target, TargetNamespace};
 use crate::source::repo::group::{Group, Reason};
 use crate::source::repo::scan::Input;
@@ -113,6 +113,13 @@ fn take_objects(graph: &mut Graph, group: &Group) -> Vec<Object> {
     // The Jobs and the like of an empty repo need no budget, and those of alternatives would be duplicates.
     if group.reason == Reason::Empty {
         taken.clear();
+    }
+    // What no cluster deploys may well be broken.
+    if group.reason == Reason::Leftover {
+        taken
+            .iter_mut()
+            .filter_map(Object::gap_mut)
+            .for_each(Gap::forgive);
     }
     taken.extend(group.gaps.iter().cloned().map(Object::from));
     taken

@@ -7,6 +7,7 @@
 mod argo;
 mod flux;
 pub mod helmfile;
+mod others;
 
 // What the deployers share.
 mod context;

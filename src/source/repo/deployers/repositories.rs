@@ -12,6 +12,7 @@ use crate::source::repo::fetch::{Failure, GitSource, Revision};
 use crate::source::repo::files::Walker;
 use crate::source::repo::graph::Leniency;
 use crate::source::repo::programs::OrGap;
+use crate::text::paths;
 
 const HELP: &str = "pass `--remote` to fetch it, or list its host under `remote` or its checkout under `repos` in pdbops.yaml";
 
@@ -110,6 +111,17 @@ impl<'a> Repositories<'a> {
     /// Whether the checkout's remotes or the config say which files are at this address.
     pub fn knows(&self, url: &str) -> bool {
         self.listed(url).is_some() || self.is_remote_of_checkout(url)
+    }
+
+    /// A fork or a mirror nearly always keeps the original's name.
+    pub fn may_be_fork_of(&self, url: &str) -> bool {
+        let identity = address::identity(url);
+        let has_its_name =
+            |remote: &String| paths::file_name(remote) == paths::file_name(&identity);
+        url.is_empty()
+            || url.contains(['$', '{'])
+            || self.remotes.is_empty()
+            || self.remotes.iter().any(has_its_name)
     }
 
     fn listed(&self, url: &str) -> Option<&'a RepoEntry> {

@@ -6,8 +6,8 @@ use super::Effort;
 use super::loose::Loose;
 use crate::config::ChartEntry;
 use crate::model::Gap;
-use crate::source::repo::deployers::may_deploy_directories;
-use crate::source::repo::graph::{Leniency, Progress, Start, StartKind};
+use crate::source::repo::deployers::{deploys_directories, may_deploy_directories};
+use crate::source::repo::graph::{Leniency, Node, Progress, Start, StartKind};
 use crate::source::repo::scan::charts::values_for_clusters;
 use crate::text::paths;
 
@@ -114,7 +114,8 @@ fn follow(chart: ChartEntry, variant: Option<String>, loose: &Loose) -> Start {
 }
 
 fn gives_applications(start: &Start) -> bool {
-    start.nodes.iter().any(|node| node.makes_entry)
+    let mut deployers = start.nodes.iter().filter_map(Node::deployer);
+    deployers.any(deploys_directories)
 }
 
 fn deploys(start: &Start, other: &Start) -> bool {

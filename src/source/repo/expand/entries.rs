@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
+use super::left_out::{self, Unlisted};
 use super::loose::{Loose, holds};
 use crate::source::repo::deployers::{deploys_directories, is_deployer, may_deploy_directories};
 use crate::source::repo::graph::{Node, Start, StartKind};
@@ -19,10 +20,41 @@ struct Entry {
 }
 
 /// Finds every entry, and takes what they deploy out of `loose`.
-///
+pub fn take(loose: &mut Loose) -> Vec<Start> {
+    let mut unlisted = left_out::unlisted(loose);
+    let commented_out =
+        Vec::from_iter(unlisted.extract_if(.., |file| file.is_commented_out(loose)));
+    loose.leave_out(commented_out.iter().map(|file| file.path));
+
+    let before = (!unlisted.is_empty()).then(|| loose.clone());
+    let mut entries = find(loose);
+    unlisted.retain(|file| is_left_out(file, &entries));
+    if let Some(before) = before.filter(|_| !unlisted.is_empty()) {
+        *loose = before;
+        loose.leave_out(unlisted.iter().map(|file| file.path));
+        entries = find(loose);
+    }
+    entries
+        .into_iter()
+        .map(|entry| entry.finish(loose))
+        .collect()
+}
+
+/// Whether a cluster is given its kustomization without it, and it is not what deploys that.
+fn is_left_out(file: &Unlisted, entries: &[Entry]) -> bool {
+    let is_its_own = |entry: &&Entry| entry.holders.iter().any(|holder| holder == file.path);
+    let reaches = |entry: &Entry, path| entry.reached.contains(path);
+    entries.iter().any(|entry| reaches(entry, file.above))
+        && !entries.iter().any(|entry| reaches(entry, file.path))
+        && !entries
+            .iter()
+            .filter(is_its_own)
+            .any(|entry| reaches(entry, file.above))
+}
+
 /// Entries are looked for first in plain files, then in the kustomizations that seem to hold some,
 /// and last in all others. Each step spares the next the builds of what has been deployed by then.
-pub fn take(loose: &mut Loose) -> Vec<Start> {
+fn find(loose: &mut Loose) -> Vec<Entry> {
     let (mut entries, mut tried) = (Vec::new(), HashSet::new());
 
     let plain = loose.directories_with(deploys_directories);
@@ -55,9 +87,6 @@ pub fn take(loose: &mut Loose) -> Vec<Start> {
     }
     take_in_unbuilt(&mut entries, loose);
     entries
-        .into_iter()
-        .map(|entry| entry.finish(loose))
-        .collect()
 }
 
 fn search(loose: &mut Loose, tried: &mut HashSet<String>, entries: &mut Vec<Entry>) {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::{Effort, Expander, Extent};
 use crate::config::ChartEntry;
+use crate::model::names::group_of;
 use crate::model::{
     Gap, GapKind, GitOpsObject, Lineage, Object, Pruned, RootName, refuse_partials,
 };
@@ -16,6 +17,7 @@ use crate::source::repo::graph::{
 use crate::source::repo::scan::{Candidates, Input, jsonnet, unnamed_chart};
 use crate::text::paths;
 
+#[derive(Clone)]
 pub struct Loose<'a> {
     pub expander: &'a Expander<'a>,
     pub candidates: &'a Candidates,
@@ -27,6 +29,8 @@ pub struct Loose<'a> {
     /// The charts that nothing has named so far.
     pub charts: Vec<String>,
     pub jsonnet: Vec<String>,
+    /// The files and kustomizations whose deployers are turned off.
+    left_out: HashSet<String>,
 }
 
 impl<'a> Loose<'a> {
@@ -44,6 +48,7 @@ impl<'a> Loose<'a> {
             not_yet_built: Vec::new(),
             charts: Vec::new(),
             jsonnet: candidates.programs.clone(),
+            left_out: HashSet::new(),
         };
         loose
             .jsonnet
@@ -81,6 +86,21 @@ impl<'a> Loose<'a> {
             .map(|path| self.kustomization(path))
             .collect();
         self.starts.extend(built);
+        self.leave_out([].into_iter());
+    }
+
+    /// Drops the deployers of these files and kustomizations, now or once they are built.
+    pub fn leave_out<'p>(&mut self, paths: impl Iterator<Item = &'p str>) {
+        self.left_out.extend(paths.map(str::to_owned));
+        let starts = self
+            .starts
+            .iter_mut()
+            .filter(|start| self.left_out.contains(&start.path));
+        for node in starts.flat_map(|start| &mut start.nodes) {
+            node.reading
+                .objects
+                .retain(|object| !object.gitops().is_some_and(is_deployer));
+        }
     }
 
     /// Drops what has been read again in the way that it is deployed.
@@ -309,7 +329,7 @@ fn discount_unlisted(reading: &mut Reading, is_below_kustomization: bool) {
     }
     reading
         .objects
-        .retain(|object| !matches!(object, Object::GitOps(it) if is_half_a_release(it)));
+        .retain(|object| !matches!(object, Object::GitOps(it) if is_half_a_deployer(it)));
     if !reading.gaps().any(Gap::hides_objects) {
         reading.progress = Progress::Read;
     }
@@ -341,10 +361,14 @@ fn drop_half_resources(reading: &mut Reading) {
     );
 }
 
-fn is_half_a_release(object: &GitOpsObject) -> bool {
+/// Whether it is a Flux object that names no source.
+fn is_half_a_deployer(object: &GitOpsObject) -> bool {
     let sources = [
+        &object.body["sourceRef"],
         &object.body["chartRef"],
         &object.body["chart"]["spec"]["sourceRef"],
     ];
-    object.meta.kind == "HelmRelease" && sources.iter().all(|it| it.is_null())
+    is_deployer(object)
+        && group_of(&object.meta.api_version).ends_with(".toolkit.fluxcd.io")
+        && sources.iter().all(|source| source.is_null())
 }

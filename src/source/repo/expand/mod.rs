@@ -14,6 +14,7 @@ mod entries;
 mod extended;
 mod follow;
 mod helmfiles;
+mod left_out;
 mod loose;
 mod planned_output;
 mod previews;

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use super::REMOTE_HELP;
 use crate::model::{Cause, Gap, Place};
 use crate::source::repo::programs::not_installed;
 
@@ -57,11 +56,16 @@ impl Failure {
         match self {
             Self::NotAllowed => {
                 let message = format!("{title} was not fetched");
-                Gap::not_visible(Cause::NotFetched, message, REMOTE_HELP, place.clone())
+                Gap::not_visible(Cause::NotFetched, message, Gap::REMOTE_HELP, place.clone())
             }
             Self::NotSupported(reason) => {
                 let message = format!("{title} cannot be fetched: {reason}");
-                Gap::not_visible(Cause::NotFetched, message, Gap::RENDER_HELP, place.clone())
+                Gap::not_visible(
+                    Cause::NotSupported,
+                    message,
+                    Gap::RENDER_HELP,
+                    place.clone(),
+                )
             }
             Self::MissingProgram(name) => not_installed(name, place),
             Self::Refused(reason) => failed(

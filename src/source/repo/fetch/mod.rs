@@ -35,9 +35,6 @@ pub use git::{Checkout, GitSource, Revision};
 use hosts::Hosts;
 use store::{Content, Store};
 
-pub const REMOTE_HELP: &str =
-    "pass `--remote` to fetch it, or list its host under `remote` in pdbops.yaml";
-
 type Result<T> = std::result::Result<T, Failure>;
 
 /// One serves a whole run, so nothing is fetched twice, and no failure is tried twice.

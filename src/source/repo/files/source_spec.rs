@@ -73,7 +73,7 @@ impl SourceSpec {
         let include =
             read.find_map(|path| self.includes.iter().find(|include| overlaps(path, include)))?;
         Some(Gap::not_visible(
-            Cause::NotFetched,
+            Cause::NotSupported,
             format!(
                 "the source of {} includes another repository at {include}, which was not read",
                 self.deployer

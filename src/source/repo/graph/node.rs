@@ -272,6 +272,9 @@ impl Reading {
 
     /// Whether it has a workload, a budget, or a gap of any kind.
     pub fn is_worth_reporting(&self) -> bool {
-        self.may_need_budgets() || self.gaps().any(|gap| gap.kind != GapKind::Irrelevant)
+        let has_unknown_pods = |object: &Object| matches!(object, Object::CustomResource(resource) if resource.has_unknown_pods);
+        self.may_need_budgets()
+            || self.objects.iter().any(has_unknown_pods)
+            || self.gaps().any(|gap| gap.kind != GapKind::Irrelevant)
     }
 }

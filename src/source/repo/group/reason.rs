@@ -36,6 +36,8 @@ pub enum Reason {
     Examples,
     Extended,
     Remainder,
+    /// No cluster of the repo deploys it.
+    Leftover,
     Preview,
     /// The repo has no workload and no budget.
     Empty,
@@ -98,6 +100,7 @@ impl fmt::Display for Reason {
             Self::Remainder => f.write_str(
                 "it has only sources that are not visible, which no other environment deploys",
             ),
+            Self::Leftover => f.write_str("it is what none of the repo's clusters deploys"),
             Self::Preview => f.write_str("it is a chart that nothing installs"),
             Self::Empty => f.write_str("nothing in it has a workload or a budget"),
             Self::Configured => f.write_str("`environments` in pdbops.yaml lists its sources"),

@@ -5,12 +5,14 @@ use std::collections::HashSet;
 use super::Group;
 use super::reason::Reason;
 use crate::model::{Role, Subject};
-use crate::source::repo::graph::Graph;
+use crate::source::repo::graph::{Graph, NodeRef};
+use crate::source::repo::scan::names;
 
 pub fn add(graph: &Graph, mut rest: Vec<Group>, installed: &mut Vec<Group>, has_previews: bool) {
     if has_previews || installed.iter().any(is_deployed) {
         set_remainders_apart(graph, &mut rest, installed);
     }
+    set_leftovers_apart(graph, &mut rest, installed);
     join_if_one_cluster(graph, installed, &rest);
     installed.append(&mut rest);
 }
@@ -40,6 +42,48 @@ fn set_remainders_apart(graph: &Graph, rest: &mut Vec<Group>, installed: &mut [G
         match &mut deployed[..] {
             [only] => only.absorb(group),
             _ => rest.push(group),
+        }
+    }
+}
+
+/// Where Flux or Argo CD deploys a repo's own directories, what they do not deploy is left over. But a
+/// directory that is named for a stage which they do not have is a cluster that someone applies by hand.
+fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &[Group]) {
+    let is_own_directory = |&node: &NodeRef| {
+        let node = graph.node(node);
+        node.makes_entry
+            && node
+                .target()
+                .is_some_and(|target| target.source.is_some() || target.release().is_none())
+    };
+    let clusters = Vec::from_iter(installed.iter().filter(|group| is_deployed(group)));
+    if !clusters
+        .iter()
+        .flat_map(|group| &group.nodes)
+        .any(is_own_directory)
+    {
+        return;
+    }
+    let taken: HashSet<&str> = clusters
+        .iter()
+        .flat_map(|group| group.name.split(['/', '@']))
+        .map(names::usual_spelling)
+        .collect();
+
+    for group in rest.iter_mut().filter(|group| is_deployed(group)) {
+        let stage = names::stage(&group.name);
+        let is_named_as_cluster = match group.reason {
+            Reason::NoClash | Reason::NoStage => false,
+            Reason::Stage { .. } => true,
+            _ => names::is_stage(stage) || names::declared_stage(&group.name).is_some(),
+        };
+        if !is_named_as_cluster
+            || names::is_base(stage)
+            || stage
+                .split('/')
+                .any(|part| taken.contains(names::usual_spelling(part)))
+        {
+            (group.role, group.reason) = (Role::Remainder, Reason::Leftover);
         }
     }
 }

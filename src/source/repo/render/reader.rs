@@ -16,7 +16,7 @@ use crate::source::repo::graph::{
 use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{Document, OrGap};
 use crate::source::repo::scan::charts::with_local_dependencies;
-use crate::source::repo::scan::{Directory, Input};
+use crate::source::repo::scan::{Directory, Input, fleet};
 use crate::yaml;
 
 pub struct Reader<'a> {
@@ -104,7 +104,10 @@ impl<'a> Reader<'a> {
     fn read_file(&self, path: &str) -> Reading {
         let mut reading = Reading {
             objects: match read_text(self.tree(), path) {
-                Ok(text) => self.decoder.stream(&text, Origin::File(path.to_owned())),
+                Ok(text) => match fleet::gap_of(path, &text) {
+                    Some(gap) => vec![gap.into()],
+                    None => self.decoder.stream(&text, Origin::File(path.to_owned())),
+                },
                 Err(gap) => vec![Object::Gap(gap)],
             },
             input: Some(Input::File(path.to_owned())),

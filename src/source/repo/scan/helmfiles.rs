@@ -40,7 +40,10 @@ pub fn among<'f>(tree: &Tree, files: impl Iterator<Item = &'f str>) -> Vec<Strin
         let stem = paths::file_name(file).split('.').next().unwrap_or_default();
         if stem == "helmfile" || paths::file_name(paths::parent(file)) == "helmfile.d" {
             named.extend((is_state_file(&text) || file.ends_with(".gotmpl")).then_some(file));
-        } else if has_key("releases:") && text.contains(" chart:") && is_state_file(&text) {
+        } else if has_key("releases:")
+            && (text.contains(" chart:") || has_key("bases:"))
+            && is_state_file(&text)
+        {
             others.push(file);
         }
     }

@@ -60,9 +60,13 @@ impl Includes {
 
     /// Whether the path lies below the directory of a kustomization.
     pub fn is_below_one(&self, path: &str) -> bool {
-        paths::ancestors(path)
-            .skip(1)
-            .any(|it| self.by_directory.contains_key(it))
+        self.nearest_above(path).is_some()
+    }
+
+    /// The directory of that kustomization.
+    pub fn nearest_above<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let mut above = paths::ancestors(path).skip(1);
+        above.find(|directory| self.by_directory.contains_key(*directory))
     }
 
     /// The paths that are read through a kustomization, and so not by themselves.

@@ -1,5 +1,7 @@
 //! A kustomization file, read to learn which paths it names.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::model::header::has_header;
@@ -224,7 +226,11 @@ impl Kustomization {
         let local = self.entries().into_iter().filter(|entry| !is_remote(entry));
         let mut paths: Vec<String> = local.map(|entry| self.path_of(entry)).collect();
         for chart in self.lists(&["helmCharts"]) {
-            paths.push(self.chart_path(chart));
+            // A copy from before it had a version is not deployed, and is no chart of its own either.
+            paths.extend(BTreeSet::from([
+                self.chart_path(chart),
+                self.chart_path(&json!({"name": chart["name"]})),
+            ]));
         }
         paths
     }

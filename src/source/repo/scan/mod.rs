@@ -3,6 +3,7 @@
 
 pub mod charts;
 mod directory;
+pub mod fleet;
 pub mod helmfiles;
 mod includes;
 pub mod jsonnet;

@@ -68,6 +68,17 @@ pub fn is_tests(directory: &str) -> bool {
     )
 }
 
+/// `prod` and `production` are one stage.
+pub fn usual_spelling(name: &str) -> &str {
+    match name {
+        "prd" | "production" => "prod",
+        "stage" | "stg" => "staging",
+        "development" => "dev",
+        "testing" => "test",
+        other => other,
+    }
+}
+
 pub fn is_base(name: &str) -> bool {
     has_word(name, &BASE_WORDS)
 }

@@ -160,6 +160,7 @@ fn chart<'a>(
     }
 
     // In any other kind of source, the chart's name is a path.
+    let name = source::confined(&name);
     let files = source::open(reference, object, &name, context)?;
     match files.resolve(&name) {
         Some(path) if files.tree().is_chart(&path) => Ok(ChartSource {

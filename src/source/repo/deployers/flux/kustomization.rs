@@ -1,5 +1,7 @@
 //! Turns a Flux Kustomization into a root.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use super::{other_cluster, patches, post_build, source};
@@ -7,12 +9,12 @@ use crate::config;
 use crate::model::{GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
-use crate::source::repo::files::Walker;
+use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::{Build, IgnoreRule, Root, Target, TargetNamespace, Variables};
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::{Directory, Input, Kustomization, drop_missing_components};
 use crate::text::paths;
-use crate::yaml::json::text;
+use crate::yaml::json::{items, text};
 
 const KIND: &str = "Kustomization";
 
@@ -74,36 +76,65 @@ fn pruned(spec: &Value) -> Pruned {
 /// Whether it is a Kustomization that can be followed at once, and whose path is `directory` or one
 /// above it. It may then patch the other objects in that directory, or fill in their variables.
 pub fn deploys_own_directory(object: &GitOpsObject, directory: &str, context: Context) -> bool {
-    let path = || context.repositories.here.resolve(path_of(object));
+    let path = || {
+        source::here_for(&object.body["sourceRef"], object, &path_of(object), context)
+            .resolve(&path_of(object))
+    };
     object.meta.kind == KIND
         && turn(object, context.in_environment) <= Turn::LacksSecret
         && path().is_some_and(|path| paths::contains(&path, directory))
 }
 
-fn path_of(object: &GitOpsObject) -> &str {
-    text(&object.body["path"]).unwrap_or(".")
+/// Flux joins it to the top of its source in a way that no `..` can climb above that.
+fn path_of(object: &GitOpsObject) -> String {
+    source::confined(text(&object.body["path"]).unwrap_or("."))
 }
 
 fn path_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
-    let spec = &object.body;
-    let repository = source::open(&spec["sourceRef"], object, path_of(object), context)?;
-    Ok(
-        repository.directory_target(object, path_of(object), |directory| {
-            let mut build = Build {
-                edits: edits(spec),
-                ..Build::unedited(directory)
-            };
-            if spec["ignoreMissingComponents"] == true {
-                drop_missing_components(repository.tree(), directory, &mut build.edits);
+    let (spec, path) = (&object.body, &path_of(object));
+    let repository = source::open(&spec["sourceRef"], object, path, context)?;
+    Ok(repository.directory_target(object, path, |directory| {
+        let mut build = Build {
+            edits: edits(spec),
+            ..Build::unedited(directory)
+        };
+        if let Some(namespace) = text(&spec["targetNamespace"])
+            && generates_into_namespace(repository.tree(), directory)
+        {
+            build.edits.insert("namespace".to_owned(), namespace.into());
+        }
+        if spec["ignoreMissingComponents"] == true {
+            drop_missing_components(repository.tree(), directory, &mut build.edits);
+        }
+        let variables = post_build::variables(object, context.in_environment);
+        Target {
+            has_unread_variables: variables.is_none() && !post_build::references(object).is_empty(),
+            ..build_target(build, variables, repository.walker)
+        }
+    }))
+}
+
+/// A `targetNamespace` is usually applied after the build, so that several Kustomizations can share one. But
+/// kustomize gives a reference a generated object's hashed name only if it sees both in the same namespace.
+fn generates_into_namespace(tree: &Tree, directory: &str) -> bool {
+    let (mut waiting, mut seen) = (vec![directory.to_owned()], HashSet::new());
+    while let Some(path) = waiting.pop() {
+        if let Some(kustomization) =
+            Kustomization::load(tree, &path).filter(|_| seen.insert(tree.identify(&path)))
+        {
+            let generators = ["configMapGenerator", "secretGenerator"]
+                .map(|key| items(&kustomization.body[key]));
+            if generators
+                .concat()
+                .iter()
+                .any(|generator| generator["namespace"].is_string())
+            {
+                return true;
             }
-            let variables = post_build::variables(object, context.in_environment);
-            Target {
-                has_unread_variables: variables.is_none()
-                    && !post_build::references(object).is_empty(),
-                ..build_target(build, variables, repository.walker)
-            }
-        }),
-    )
+            waiting.extend(kustomization.resource_paths());
+        }
+    }
+    false
 }
 
 /// The changes that Flux makes to the directory's kustomization.

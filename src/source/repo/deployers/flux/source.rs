@@ -82,7 +82,9 @@ fn files_of<'a>(
 
     // Another source's paths usually do not exist in this repo, but its top always does.
     let is_top = paths::clean(path.trim_start_matches('/')) == ".";
-    let may_be_here = is_bootstrap || !is_top || (is_git && is_only_git_source(source, context));
+    let may_be_here = is_bootstrap
+        || !is_top
+        || (is_git && is_only_git_source(source, context) && repositories.may_be_fork_of(url));
     let is_another_repository = is_git && source.is_some() && !is_bootstrap;
     if is_another_repository || (source.is_some() && repositories.knows(url)) {
         let wanted = Wanted {
@@ -106,7 +108,7 @@ fn files_of<'a>(
         return Err(cannot_render(object, &problem).into());
     }
 
-    let here = repositories.here.clone();
+    let here = here_for(reference, object, path, context);
     Ok(match url {
         // Terraform and the Flux Operator make this source for the repo, and do not commit it.
         "" if is_bootstrap && is_git => here.at(object, revision),
@@ -116,6 +118,43 @@ fn files_of<'a>(
         // An image or a bucket is often made from this repo by its CI.
         _ => here.assumed(object, url),
     })
+}
+
+/// This repo's files, for a source that is taken to hold them. An image or a bucket is often made from one
+/// folder of it, which then also holds the objects that point into it.
+pub fn here_for<'a>(
+    reference: &Value,
+    object: &GitOpsObject,
+    path: &str,
+    context: Context<'a>,
+) -> PathResolver<'a> {
+    let here = context.repositories.here.clone();
+    let file = object.meta.place.source();
+    if reference["kind"] == "GitRepository"
+        || here.resolve(path).is_some()
+        || here.tree().is_mounted(file)
+    {
+        return here;
+    }
+    let from = |folder: &str| PathResolver {
+        bases: [&[folder.to_owned()], &here.bases[..]].concat(),
+        ..here.clone()
+    };
+    let folders = Vec::from_iter(paths::ancestors(paths::parent(file)));
+    let mut outermost_first = folders.into_iter().rev().map(from);
+    outermost_first
+        .find(|files| files.resolve(path).is_some())
+        .unwrap_or(here.clone())
+}
+
+/// A path in a source, without any `..` that would lead above its top.
+pub fn confined(path: &str) -> String {
+    let clean = paths::clean(path.trim_start_matches('/'));
+    let inside = Vec::from_iter(clean.split('/').skip_while(|part| *part == ".."));
+    if inside.len() == clean.split('/').count() {
+        return path.to_owned();
+    }
+    paths::clean(&inside.join("/"))
 }
 
 /// Flux adds files to a source's own, and leaves some out.

@@ -61,6 +61,7 @@ pub fn environments(reader: &Reader, file: &str) -> BTreeSet<String> {
             &reader.renderer,
             reader.tree(),
             Query::new(file, DEFAULT_ENVIRONMENT),
+            &[],
         );
         names.extend(states.iter().flatten().flat_map(State::environments));
     }
@@ -84,12 +85,14 @@ pub fn install(reader: &Reader, file: &str, environment: &str) -> OrGap<Install>
 
 fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
     let (renderer, tree) = (&reader.renderer, reader.tree());
-    let usual = states(renderer, tree, query)?;
+    let usual = states(renderer, tree, query, &[])?;
+    let mut failed = Vec::from_iter(usual.iter().flat_map(State::releases));
+    failed.retain(|release| !release[FAILURE].is_null());
     let mut installed = doubts::installed(&usual, tree);
     for (position, probe) in renderer.helmfile.probes(query.file).iter().enumerate() {
         let variables = EnvironmentVariables::Probe(probe);
         // A text that one variable is compared with may be nonsense for the others.
-        match states(renderer, tree, Query { variables, ..query }) {
+        match states(renderer, tree, Query { variables, ..query }, &failed) {
             Err(_) if position > 0 => {}
             probed => doubts::compare(
                 &mut installed,
@@ -120,51 +123,83 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
     Ok(install)
 }
 
-/// The helmfile and each that it includes. Values that fail hide only their own release, so if any
-/// do, each release is built by itself.
-fn states(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
-    let with_values_of = |values| build(renderer, tree, Query { values, ..query });
-    let failure = match with_values_of(ValuesOf::All) {
-        Ok(states) => return Ok(states),
-        Err(gap) if gap.cause == Cause::NotSupported => return Err(gap),
-        Err(failure) => failure,
-    };
+/// The helmfile and each that it includes. Values that fail hide only their own release. `failed` are the
+/// releases that are known to fail, and are not tried.
+fn states(renderer: &Renderer, tree: &Tree, query: Query, failed: &[&Value]) -> OrGap<Vec<State>> {
+    let with_values_of = |values: ValuesOf| build(renderer, tree, Query { values, ..query });
+    let mut failure = None;
+    if failed.is_empty() {
+        match with_values_of(ValuesOf::All) {
+            Err(gap) if gap.cause != Cause::NotSupported => failure = Some(gap),
+            result => return result,
+        }
+    }
+    let mut states = with_values_of(ValuesOf::None).map_err(|gap| failure.unwrap_or(gap))?;
 
-    let mut states = with_values_of(ValuesOf::None).map_err(|_| failure)?;
-    let releases = states
-        .iter_mut()
-        .filter_map(|it| it.body.get_mut("releases")?.as_array_mut());
-    releases
-        .flatten()
-        .collect::<Vec<_>>()
-        .into_par_iter()
-        .for_each(|release| {
-            let name = scalar(&release["name"]);
-            let alone = build(
-                renderer,
-                tree,
-                Query {
-                    values: ValuesOf::Release(&name),
-                    ..query
-                },
-            );
-            let is_it = |other: &&Value| {
-                other["name"] == name && other["namespace"] == release["namespace"]
-            };
-            match alone.as_deref().map(|all| {
-                all.iter()
-                    .flat_map(|it| items(&it.body["releases"]))
-                    .find(is_it)
-            }) {
-                Ok(Some(with_values)) => *release = with_values.clone(),
-                Ok(None) => release["installed"] = false.into(),
-                Err(gap) => {
+    let known_failure = |release: &Value| failed.iter().find(|other| are_same(other, release));
+    let untried = states
+        .iter()
+        .flat_map(State::releases)
+        .filter(|release| known_failure(release).is_none());
+    let names = BTreeSet::from_iter(untried.map(|release| scalar(&release["name"])));
+    let results = in_halves(&Vec::from_iter(names), &|names| {
+        with_values_of(ValuesOf::Releases(names))
+    });
+
+    for state in &mut states {
+        let releases = state.body.get_mut("releases").and_then(Value::as_array_mut);
+        for release in releases.into_iter().flatten() {
+            let result = results
+                .iter()
+                .find(|(names, _)| names.contains(&scalar(&release["name"])));
+            match (known_failure(release), result) {
+                (Some(known), _) => {
+                    for key in [FAILURE, HAS_SYNTAX_ERROR] {
+                        release[key] = known[key].clone();
+                    }
+                }
+                (None, Some((_, Ok(built)))) => {
+                    let mut all = built
+                        .iter()
+                        .flat_map(|other| items(&other.body["releases"]));
+                    match all.find(|other| are_same(other, release)) {
+                        Some(with_values) => *release = with_values.clone(),
+                        None => release["installed"] = false.into(),
+                    }
+                }
+                (None, Some((_, Err(gap)))) => {
                     release[FAILURE] = gap.message.clone().into();
                     release[HAS_SYNTAX_ERROR] = (gap.cause == Cause::InvalidManifest).into();
                 }
+                (None, None) => {}
             }
-        });
+        }
+    }
     Ok(states)
+}
+
+fn are_same(a: &Value, b: &Value) -> bool {
+    a["name"] == b["name"] && a["namespace"] == b["namespace"]
+}
+
+/// The names of some releases, and what came of building those together.
+type Batch = (Vec<String>, OrGap<Vec<State>>);
+
+/// Builds releases together, and splits those that fail until each failure is down to one. Every run reads
+/// the whole helmfile, so a run for each release would take time that grows with the square of its size.
+fn in_halves(
+    names: &[String],
+    build: &(dyn Fn(&[String]) -> OrGap<Vec<State>> + Sync),
+) -> Vec<Batch> {
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let result = build(names);
+    if result.is_ok() || names.len() == 1 {
+        return vec![(names.to_vec(), result)];
+    }
+    let halves = names.par_chunks(names.len().div_ceil(2));
+    halves.flat_map(|half| in_halves(half, build)).collect()
 }
 
 fn build(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {

@@ -78,7 +78,7 @@ impl State {
     }
 
     /// Those that are installed, and whose `condition` holds.
-    fn releases(&self) -> impl Iterator<Item = &Value> {
+    pub fn releases(&self) -> impl Iterator<Item = &Value> {
         items(&self.body["releases"]).iter().filter(|release| {
             let value_at = |path: &str| {
                 path.split('.')

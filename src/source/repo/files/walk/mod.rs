@@ -258,7 +258,7 @@ impl<'a> Walker<'a> {
         };
         entries.iter().filter(is_submodule).map(|entry| {
             Gap::not_visible(
-                Cause::NotFetched,
+                Cause::MissingPath,
                 format!("the submodule {} was not fetched", entry.path),
                 "run pdbops in its repository, or add it to `exclude`",
                 Place::in_file(&entry.path),

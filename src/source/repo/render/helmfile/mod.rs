@@ -62,7 +62,8 @@ pub enum EnvironmentVariables<'a> {
 pub enum ValuesOf<'a> {
     All,
     None,
-    Release(&'a str),
+    /// Those with these names.
+    Releases(&'a [String]),
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -226,9 +227,9 @@ impl Call<'_> {
             match self.query.values {
                 ValuesOf::All => command.arg("--embed-values"),
                 ValuesOf::None => &mut command,
-                ValuesOf::Release(name) => command
+                ValuesOf::Releases(names) => command
                     .arg("--embed-values")
-                    .arg(format!("--selector=name={name}")),
+                    .args(names.iter().map(|name| format!("--selector=name={name}"))),
             };
             self.run(command)
         };
