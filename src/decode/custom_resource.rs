@@ -83,8 +83,8 @@ const NO_LASTING_PODS: &str = "x-k8s.io machine.openshift.io autoscaling.openshi
     k8up.io volsync.backube jetstream.nats.io chaos-mesh.org kro.run";
 
 /// So is what a kind with one of these endings describes, unless it is only a pattern for other resources.
-const NO_LASTING_PODS_SUFFIXES: &str = "Backup Class Dashboard Defaults Definition Instrumentation Job Policy Profile \
-    Quota Restore Run Schedule Template Test Topic";
+const NO_LASTING_PODS_SUFFIXES: &str = "Backup Class Config Dashboard Defaults Definition Instrumentation Job Policy Profile \
+    Quota Restore Run Schedule Template Test Topic User";
 
 /// How far below `spec` a sign of pods is looked for.
 const MOST_DEPTH: u32 = 6;

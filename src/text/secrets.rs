@@ -78,7 +78,10 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &str) -> String {
-        replace_all(text, self.iter().map(|secret| (secret.as_str(), HIDDEN)))
+        replace_found(
+            text,
+            find_all(text, self.iter().map(|secret| (secret.as_str(), HIDDEN))),
+        )
     }
 
     /// The value with others of the same types in place of the secrets.
@@ -178,11 +181,25 @@ impl InputValues {
                     .any(|word| word.eq_ignore_ascii_case(value))
         };
         let others = self.stand_ins.iter().filter(|(value, _)| is_hidden(value));
-        let secrets = self.secrets.iter().map(|secret| (secret.as_str(), HIDDEN));
-        replace_all(
+        let mut others = find_all(
             error,
-            secrets.chain(others.map(|(value, stand_in)| (&**value, &**stand_in))),
-        )
+            others.map(|(value, stand_in)| (&**value, &**stand_in)),
+        );
+
+        // A value that is also a part of a file's path must not make that unreadable.
+        let paths = self.names.iter().filter(|name| name.contains('/'));
+        let in_error = Vec::from_iter(paths.flat_map(|path| error.match_indices(path.as_str())));
+        others.retain(|(start, Reverse(end), _)| {
+            !in_error
+                .iter()
+                .any(|(at, path)| at <= start && *end <= at + path.len())
+        });
+
+        let secrets = find_all(
+            error,
+            self.secrets.iter().map(|secret| (secret.as_str(), HIDDEN)),
+        );
+        replace_found(error, [secrets, others].concat())
     }
 }
 
@@ -233,8 +250,11 @@ fn pieces(text: &str) -> impl Iterator<Item = String> {
     text.lines().flat_map(of_line).map(str::to_owned)
 }
 
-/// Replaces each value where it stands by itself, also as Go would quote it, or where it was cut short.
-fn replace_all<'v>(text: &str, values: impl Iterator<Item = (&'v str, &'v str)>) -> String {
+/// Where a value starts and ends in a text, and what takes its place.
+type Found<'v> = (usize, Reverse<usize>, &'v str);
+
+/// Finds each value where it stands by itself, also as Go would quote it, or where it was cut short.
+fn find_all<'v>(text: &str, values: impl Iterator<Item = (&'v str, &'v str)>) -> Vec<Found<'v>> {
     let mut found = Vec::new();
     for (value, stand_in) in values.filter(|(value, _)| !value.is_empty()) {
         let quoted = Value::from(value).to_string();
@@ -256,6 +276,10 @@ fn replace_all<'v>(text: &str, values: impl Iterator<Item = (&'v str, &'v str)>)
         }
     }
 
+    found
+}
+
+fn replace_found(text: &str, mut found: Vec<Found>) -> String {
     // The first stand-in stays where two are for the same text, so that a secret's path is never shown.
     found.sort_by_key(|(start, end, _)| (*start, *end));
     let (mut replaced, mut done) = (String::new(), 0);

@@ -140,7 +140,7 @@ fn nothing_that_the_repo_names_is_run() {
 
         for flags in ["", "--unconfined-helmfile"] {
             if !flags.is_empty() {
-                put_behind_script(&sandbox);
+                put_behind_opaque_script(&sandbox);
             }
             let (seen, hidden) = (
                 sandbox.seen(flags).concat(),
@@ -155,7 +155,14 @@ fn nothing_that_the_repo_names_is_run() {
     }
 }
 
-/// As a version manager installs it. helmfile then cannot be confined.
+/// One that hides where the program is, so that it cannot be confined.
+fn put_behind_opaque_script(sandbox: &Sandbox) {
+    let real = sandbox.run("which -a helmfile").ok().out;
+    let real = real.lines().last().unwrap();
+    sandbox.fake_program("helmfile", &format!("{real} \"$@\" > \"$TMPDIR/out$$\" || exit 1; grep -v ' program: ' \"$TMPDIR/out$$\"; rm \"$TMPDIR/out$$\""));
+}
+
+/// As a version manager installs it.
 fn put_behind_script(sandbox: &Sandbox) {
     let real = sandbox.run("which helmfile").ok().out;
     sandbox.fake_program("helmfile", &format!("exec {} \"$@\"", real.trim()));
@@ -174,6 +181,8 @@ fn a_command_that_a_template_puts_together_is_not_run() {
 
     sandbox.pdbops("check");
     put_behind_script(&sandbox);
+    assert!(!sandbox.not_visible("").concat().contains("confine"));
+    put_behind_opaque_script(&sandbox);
     assert!(sandbox.not_visible("").concat().contains("confine"));
     assert_eq!(sandbox.files("../tmp"), [""; 0]);
 }
@@ -183,6 +192,8 @@ fn only_the_flag_lets_a_helmfile_run_unconfined() {
     let sandbox = with_helmfile("helmfile.yaml", &format!("releases:\n- {{{WEB}}}"));
     sandbox.pdbops("write").ok().says("1 budget created");
     put_behind_script(&sandbox);
+    assert!(sandbox.seen("").concat().contains("shop/web=2"));
+    put_behind_opaque_script(&sandbox);
     sandbox
         .pdbops("plan --exit-code")
         .ok()

@@ -160,7 +160,10 @@ impl<'a> PathResolver<'a> {
     pub fn not_found(&self, object: &GitOpsObject, path: &str) -> Gap {
         let (source, help) = match &self.bases[..] {
             [top] if !self.is_here() => (top.as_str(), "fix the path"),
-            _ => ("this repo", "run pdbops in the repo that holds it"),
+            _ => (
+                "this repo",
+                "fix the path, or run pdbops in the repo that holds it",
+            ),
         };
         not_visible(
             object,

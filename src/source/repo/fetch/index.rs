@@ -13,7 +13,7 @@ use url::Url;
 
 use super::ranges::Spelling;
 use super::store::{Content, MOST_CHART_BYTES, unpack_chart};
-use super::tools::helm_in;
+use super::tools::{helm_in, pull_in};
 use super::{Failure, Fetcher, Result};
 use crate::source::repo::graph::{ChartVersion, RemoteChart};
 use crate::system::{scratch, secrets};
@@ -28,7 +28,7 @@ const CONFIG_FILE: &str = "repositories.yaml";
 const MOST_INDEX_BYTES: u64 = 128 << 20;
 /// Helm takes about 30 times an index's size to read it.
 const MOST_MEMORY_FOR_INDEX: u64 = 4 << 30;
-pub const MOST_MEMORY_FOR_CHART: u64 = 1 << 30;
+const MOST_MEMORY_FOR_CHART: u64 = 1 << 30;
 
 #[derive(Deserialize)]
 pub struct Index {
@@ -69,6 +69,9 @@ impl Fetcher {
     }
 
     pub(super) fn chart_from_index(&self, chart: &RemoteChart) -> Result<Content> {
+        if let ChartVersion::Archive = chart.version {
+            return self.chart_from_address(chart);
+        }
         let index = self
             .indexes
             .insert_cloned(chart.repository.clone(), |url| {
@@ -101,9 +104,8 @@ impl Fetcher {
             .digest
             .as_deref()
             .map(|digest| digest.trim_start_matches("sha256:").to_lowercase());
-        let key = |digest: &str| Digest::of(&("chart", &chart.repository, digest));
         let content = match expected.filter(|digest| digest.len() == 64) {
-            Some(expected) => self.store.get_or_fetch(key(&expected), || {
+            Some(expected) => self.store.get_or_fetch(key_of(chart, &expected), || {
                 let file = download()?;
                 if digest_of(&file)? != expected {
                     return Err(Failure::Rejected(format!(
@@ -113,13 +115,35 @@ impl Fetcher {
                 }
                 unpack_chart(&file)
             })?,
-            None => {
-                let file = download()?;
-                self.store
-                    .get_or_fetch(key(&digest_of(&file)?), || unpack_chart(&file))?
-            }
+            None => self.keep_by_digest(chart, &download()?)?,
         };
         Ok(content.at_version(&listed.version))
+    }
+
+    pub(super) fn chart_from_address(&self, chart: &RemoteChart) -> Result<Content> {
+        let url = format!("{}/{}", chart.repository, chart.name);
+        self.keep_by_digest(
+            chart,
+            &self.hosts.ask(&url, || {
+                self.pull_with(pull_in(&scratch::directory()?), &url)
+            })?,
+        )
+    }
+
+    /// For an archive whose digest is known only once it is here.
+    fn keep_by_digest(&self, chart: &RemoteChart, file: &Path) -> Result<Content> {
+        self.store
+            .get_or_fetch(key_of(chart, &digest_of(file)?), || unpack_chart(file))
+    }
+
+    /// Has a helm that is set up pull this reference, and gives the file.
+    pub(super) fn pull_with(&self, mut helm: Command, reference: &str) -> Result<PathBuf> {
+        let destination = scratch::directory()?;
+        helm.arg("--destination")
+            .arg(&destination)
+            .args(["--", reference]);
+        self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART)?;
+        pulled_into(&destination)
     }
 
     fn choose<'i>(&self, index: &'i Index, chart: &RemoteChart) -> Result<&'i Listed> {
@@ -167,17 +191,12 @@ impl Fetcher {
 
     /// Helm gets an index with only this version, which spares it reading the whole one for each chart.
     fn download(&self, index: &Index, listed: &Listed) -> Result<PathBuf> {
-        let (home, destination) = (scratch::directory()?, scratch::directory()?);
+        let home = scratch::directory()?;
         let entry = json!({"name": "chart", "version": "1.0.0", "urls": listed.urls});
         let alone = json!({"apiVersion": "v1", "entries": {"chart": [entry]}});
         fs::write(home.join(INDEX_FILE), alone.to_string())?;
         fs::copy(index.home.join(CONFIG_FILE), home.join(CONFIG_FILE))?;
-
-        let mut helm = helm_in(&home);
-        helm.args(["pull", &format!("{NAME}/chart"), "--destination"])
-            .arg(&destination);
-        self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART)?;
-        pulled_into(&destination)
+        self.pull_with(pull_in(&home), &format!("{NAME}/chart"))
     }
 
     /// The first entry of the user's `repositories.yaml` that is wanted, or null.
@@ -225,13 +244,17 @@ fn add_login(helm: &mut Command, added: &Value, home: &Path) -> Result<Stdio> {
 }
 
 /// The one file that `helm pull` has written.
-pub fn pulled_into(directory: &Path) -> Result<PathBuf> {
+fn pulled_into(directory: &Path) -> Result<PathBuf> {
     let entry = fs::read_dir(directory)?.next().transpose()?;
     let file = entry.ok_or_else(|| Failure::Refused("helm wrote no file".to_owned()))?;
     if file.metadata()?.len() > MOST_CHART_BYTES {
         return Err(Failure::too_large(MOST_CHART_BYTES));
     }
     Ok(file.path())
+}
+
+fn key_of(chart: &RemoteChart, digest: &str) -> Digest {
+    Digest::of(&("chart", &chart.repository, digest))
 }
 
 fn digest_of(file: &Path) -> Result<String> {

@@ -1,13 +1,11 @@
 //! Charts from an OCI registry. Helm checks each part against the digest that the manifest gives.
 
 use std::path::PathBuf;
-use std::process::Stdio;
 
 use regex::Regex;
 
-use super::index::{MOST_MEMORY_FOR_CHART, pulled_into};
 use super::store::{Content, unpack_chart};
-use super::tools::helm_in;
+use super::tools::pull_in;
 use super::{Failure, Fetcher, Result};
 use crate::source::repo::graph::{ChartVersion, RemoteChart};
 use crate::system::scratch;
@@ -27,6 +25,7 @@ impl Fetcher {
                 self.digest_of_tag(chart, version)?
             }
             ChartVersion::Range(range) => return self.highest_tag(chart, range, None),
+            ChartVersion::Archive => return self.chart_from_address(chart),
             ChartVersion::Filtered { range, filter } => {
                 let filter = Regex::new(filter).map_err(|_| {
                     Failure::Refused(format!("`{filter}` is not a regular expression"))
@@ -103,14 +102,13 @@ impl Fetcher {
 
     /// `suffix` follows the chart's address.
     fn pull(&self, chart: &RemoteChart, suffix: &str, range: &str) -> Result<PathBuf> {
-        let destination = scratch::directory()?;
-        let mut helm = helm_in(&scratch::directory()?);
-        helm.args(["pull", "--destination"]).arg(&destination);
+        let mut helm = pull_in(&scratch::directory()?);
         helm.args(chart.plain_http.then_some("--plain-http"));
         helm.args((!range.is_empty()).then(|| format!("--version={range}")));
-        helm.arg("--")
-            .arg(format!("{}/{}{suffix}", chart.repository, chart.name));
-        match self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART) {
+        match self.pull_with(
+            helm,
+            &format!("{}/{}{suffix}", chart.repository, chart.name),
+        ) {
             Err(Failure::Refused(error))
                 if error.contains("mediatype") || error.contains("number of descriptors") =>
             {
@@ -118,7 +116,7 @@ impl Fetcher {
                     "it is an artifact that helm did not package".to_owned(),
                 ))
             }
-            result => result.and_then(|_| pulled_into(&destination)),
+            result => result,
         }
     }
 }

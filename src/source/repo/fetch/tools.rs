@@ -62,3 +62,10 @@ pub fn helm_in(home: &Path) -> Command {
     }
     helm
 }
+
+/// The same, as the start of a `helm pull`.
+pub fn pull_in(home: &Path) -> Command {
+    let mut helm = helm_in(home);
+    helm.arg("pull");
+    helm
+}

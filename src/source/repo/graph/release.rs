@@ -68,6 +68,8 @@ pub enum ChartVersion {
     /// A tag of a registry, which need not be a version.
     Tag(String),
     Digest(String),
+    /// The chart's name is that of a packaged file on the server.
+    Archive,
 }
 
 impl ChartVersion {
@@ -76,7 +78,7 @@ impl ChartVersion {
         match self {
             Self::Range(text) | Self::Tag(text) => is_exact_version(text),
             Self::Filtered { .. } => false,
-            Self::Digest(_) => true,
+            Self::Digest(_) | Self::Archive => true,
         }
     }
 

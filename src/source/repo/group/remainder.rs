@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Group;
 use super::reason::Reason;
 use crate::model::{Role, Subject};
-use crate::source::repo::graph::{Graph, NodeRef};
+use crate::source::repo::graph::Graph;
 use crate::source::repo::scan::names;
 
 pub fn add(graph: &Graph, mut rest: Vec<Group>, installed: &mut Vec<Group>, has_previews: bool) {
@@ -48,28 +48,54 @@ fn set_remainders_apart(graph: &Graph, rest: &mut Vec<Group>, installed: &mut [G
 
 /// Where Flux or Argo CD deploys a repo's own directories, what they do not deploy is left over. But a
 /// directory that is named for a stage which they do not have is a cluster that someone applies by hand.
-fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &[Group]) {
-    let is_own_directory = |&node: &NodeRef| {
-        let node = graph.node(node);
-        node.makes_entry
-            && node
-                .target()
-                .is_some_and(|target| target.source.is_some() || target.release().is_none())
+fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &mut [Group]) {
+    let deploys_own_directories = |group: &Group| {
+        let mut nodes = group
+            .nodes
+            .iter()
+            .map(|&node| graph.node(node))
+            .filter(|node| node.makes_entry);
+        nodes.any(|node| {
+            node.root().is_some()
+                && node
+                    .target()
+                    .is_some_and(|target| target.source.is_some() || target.release().is_none())
+        })
     };
-    let clusters = Vec::from_iter(installed.iter().filter(|group| is_deployed(group)));
-    if !clusters
+    if !installed
         .iter()
-        .flat_map(|group| &group.nodes)
-        .any(is_own_directory)
+        .filter(|group| is_deployed(group))
+        .any(deploys_own_directories)
     {
+        set_apart_beside_stages(graph, rest);
         return;
     }
-    let taken: HashSet<&str> = clusters
-        .iter()
-        .flat_map(|group| group.name.split(['/', '@']))
-        .map(names::usual_spelling)
-        .collect();
 
+    // Such a helmfile installs what Flux or Argo CD needs to start, which they then take over.
+    for group in installed.iter_mut().filter(|group| is_deployed(group)) {
+        let is_for_bootstrap = |path: &String| path.split('/').any(|name| name == "bootstrap");
+        if matches!(group.reason, Reason::Helmfiles { .. })
+            && group.paths.iter().all(is_for_bootstrap)
+        {
+            group.set_apart();
+        }
+    }
+
+    let mut taken = HashSet::new();
+    let words = |name: &str| {
+        Vec::from_iter(
+            name.split(['/', '@'])
+                .map(|word| names::usual_spelling(word).to_owned()),
+        )
+    };
+    taken.extend(
+        installed
+            .iter()
+            .filter(|group| is_deployed(group))
+            .flat_map(|group| words(&group.name)),
+    );
+    // A stage that several apps have comes before a single directory of the same name.
+    rest.sort_by_key(|group| !matches!(group.reason, Reason::Stage { .. }));
     for group in rest.iter_mut().filter(|group| is_deployed(group)) {
         let stage = names::stage(&group.name);
         let is_named_as_cluster = match group.reason {
@@ -78,13 +104,32 @@ fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &[Group]) {
             _ => names::is_stage(stage) || names::declared_stage(&group.name).is_some(),
         };
         if !is_named_as_cluster
-            || names::is_base(stage)
-            || stage
-                .split('/')
-                .any(|part| taken.contains(names::usual_spelling(part)))
+            || words(stage)
+                .iter()
+                .any(|word| taken.contains(word) || names::is_base(word))
         {
-            (group.role, group.reason) = (Role::Remainder, Reason::Leftover);
+            group.set_apart();
+        } else if matches!(group.reason, Reason::Stage { .. }) {
+            taken.insert(group.name.clone());
         }
+    }
+}
+
+/// What is for no stage may be applied to each by hand. It is no cluster if it has no workload.
+fn set_apart_beside_stages(graph: &Graph, rest: &mut [Group]) {
+    for group in rest
+        .iter_mut()
+        .filter(|group| group.reason == Reason::NoStage)
+    {
+        if !group.may_need_budgets(graph) {
+            (group.role, group.reason) = (Role::Remainder, Reason::Remainder);
+        }
+    }
+}
+
+impl Group {
+    fn set_apart(&mut self) {
+        (self.role, self.reason) = (Role::Remainder, Reason::Leftover);
     }
 }
 

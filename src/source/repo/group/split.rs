@@ -81,7 +81,10 @@ impl From<Pile<'_>> for Group {
         for part in &pile.parts {
             group.nodes.extend(part.nodes());
             let mut objects = part.start.readings().flat_map(|reading| &reading.objects);
-            if !pile.is_whole && objects.any(|object| object.gap().is_none()) {
+            // What a kustomization has failed to build, or to fetch, is a part of it all the same.
+            if !pile.is_whole
+                && (part.is_kustomization() || objects.any(|object| object.gap().is_none()))
+            {
                 group.paths.push(part.start.path.clone());
             }
             // Its defaults give nothing, but its real values may.

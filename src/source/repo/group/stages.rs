@@ -48,6 +48,21 @@ pub fn join<'g>(top: &str, piles: Vec<Pile<'g>>) -> Vec<Pile<'g>> {
     for (stage, members) in by_stage {
         joined.extend(join_stage(&stage, members));
     }
+    // A base that no overlay uses is deployed nowhere.
+    let is_base = |part: &mut Part| {
+        part.is_kustomization()
+            && paths::below(top, &part.start.path)
+                .unwrap_or_default()
+                .split('/')
+                .any(|name| ["base", "bases"].contains(&name))
+    };
+    for part in rest.extract_if(.., is_base) {
+        let alone = Pile::new(&part.start.path, Role::Remainder, Reason::Leftover);
+        joined.push(Pile {
+            parts: vec![part],
+            ..alone
+        });
+    }
     // What is for no stage in particular clashes with nothing, so it is one environment. If the top
     // directory is itself an alternative, that is this one.
     joined.push(Pile {
@@ -113,7 +128,17 @@ fn shared_stages(top: &str, piles: &[Pile], alternatives: &HashSet<String>) -> H
             .or_default()
             .insert(directory);
     }
-    directories.retain(|_, directories| directories.len() > 1);
+    // One overlay is enough for a stage if it lies beside those of others.
+    let shared = directories.values().filter(|all| all.len() > 1).flatten();
+    let homes: HashSet<&str> = shared
+        .filter(|directory| names::declared_stage(directory).is_some())
+        .map(|directory| paths::parent(directory))
+        .collect();
+    let is_beside_others = |directory: &&str| {
+        homes.contains(paths::parent(directory)) && !names::is_base(paths::file_name(directory))
+    };
+    directories
+        .retain(|_, directories| directories.len() > 1 || directories.iter().any(is_beside_others));
     directories.into_keys().map(str::to_owned).collect()
 }
 

@@ -178,15 +178,16 @@ impl<'a> Reader<'a> {
     fn outline_release(&self, release: &Release) -> Reading {
         let local_path = release.chart.local_path().map(str::to_owned);
         let mut files: Vec<Used> = self.files_of(&release.chart).collect();
+        let reached = files.iter().map(|chart| chart.path().to_owned()).collect();
         for values in &release.values {
             if let Values::File(path) = values {
                 files.push(Used::File(path.clone()));
             }
         }
         Reading {
-            input: local_path.clone().map(Input::Chart),
+            input: local_path.map(Input::Chart),
             files,
-            reached: local_path.into_iter().collect(),
+            reached,
             ..Reading::default()
         }
     }

@@ -142,13 +142,25 @@ impl State {
         }))
     }
 
-    /// For `oci://registry/name`, and for `repository/name` with one of its `repositories`.
+    /// For `oci://registry/name`, for the URL of an archive, and for `repository/name` with one of its `repositories`.
     fn remote_chart(&self, written: &str, release: &Value) -> Option<RemoteChart> {
         let version = ChartVersion::Range(scalar(&release["version"]));
         if let Some(chart) = RemoteChart::in_registry(written) {
             return Some(match chart.version {
                 ChartVersion::Range(_) => RemoteChart { version, ..chart },
                 _ => chart,
+            });
+        }
+
+        if let Some((repository, name)) = written
+            .rsplit_once('/')
+            .filter(|_| written.starts_with("http") && written.ends_with(".tgz"))
+        {
+            return Some(RemoteChart {
+                repository: repository.to_owned(),
+                name: name.to_owned(),
+                version: ChartVersion::Archive,
+                plain_http: false,
             });
         }
 

@@ -1,18 +1,17 @@
 //! Has the real helmfile work out a helmfile's releases and their values, and run nothing else.
 
 mod copy;
+mod programs;
 mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::Walker;
 use crate::source::repo::options::RepoOptions;
-use crate::source::repo::programs::{
-    OnFailure, OnceMap, OrGap, Programs, Renders, not_installed, scratch_failed,
-};
+use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
 use crate::source::repo::scan::files_named_in;
 use crate::system::sandbox::{self, Access};
 use crate::system::scratch;
@@ -20,6 +19,7 @@ use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::text::secrets::{InputValues, Secrets};
 use copy::FilteredCopy;
+use programs::Executables;
 
 /// Where a program's loader and libraries are.
 const SYSTEM_LIBRARIES: [&str; 5] = [
@@ -45,7 +45,7 @@ const SYNTAX_ERRORS: [&str; 11] = [
     "cannot unmarshal",
 ];
 
-const UNCONFINED_HELP: &str = "on Linux, put the real `helmfile` and `helm` on PATH, and no wrapper; \
+const UNCONFINED_HELP: &str = "on Linux, put the real `helmfile` and `helm` on PATH; \
     or, if you trust the repo to run commands, pass `--unconfined-helmfile`";
 
 /// What templates get for the environment variables that they read. It is never the run's own.
@@ -92,6 +92,8 @@ pub struct Helmfile<'a> {
     may_run_unconfined: bool,
     /// By the top of the checkout that each mirrors.
     copies: OnceMap<Arc<FilteredCopy>>,
+    /// Set once those on PATH have not started when confined.
+    behind_wrappers: OnceLock<Option<Executables>>,
 }
 
 impl<'a> Helmfile<'a> {
@@ -102,6 +104,7 @@ impl<'a> Helmfile<'a> {
             renders: options.renders,
             may_run_unconfined: options.unconfined_helmfile,
             copies: OnceMap::default(),
+            behind_wrappers: OnceLock::new(),
         }
     }
 
@@ -120,26 +123,46 @@ impl<'a> Helmfile<'a> {
         self.renders
             .helmfiles
             .insert_cloned(Digest::of(&(query, tree.identity())), |_| {
-                let find =
-                    |name| which::which(name).map_err(|_| Box::new(not_installed(name, &place)));
                 let directory = tree
                     .real(paths::parent(file))
                     .map_err(scratch_failed(&place))?;
                 let call = Call {
-                    helmfile: find("helmfile")?,
-                    helm: find("helm")?,
                     home: scratch::directory().map_err(scratch_failed(&place))?,
                     copy: self.copy(file)?,
                     query,
-                    may_run_unconfined: self.may_run_unconfined,
                     programs: &self.programs,
                     place: &place,
                     input: &|| self.input_values(file),
                 };
 
-                let output = call.build(&directory.join(paths::file_name(file)))?;
+                let output = self.run(&call, &directory.join(paths::file_name(file)))?;
                 Ok(call.copy.restore_paths(&output).into())
             })
+    }
+
+    fn run(&self, call: &Call, real: &Path) -> OrGap<String> {
+        let on_path = Executables::on_path(call.place)?;
+        let real_programs = || {
+            let find = || on_path.behind_wrappers(&self.programs, call.place);
+            self.behind_wrappers.get_or_init(find).as_ref()
+        };
+        let has_wrappers = self.behind_wrappers.get().is_some();
+        let confined = (!has_wrappers)
+            .then(|| call.build_confined(&on_path, real))
+            .flatten();
+        match confined.or_else(|| call.build_confined(real_programs()?, real)) {
+            Some(result) => result,
+            None if self.may_run_unconfined => call.build(&on_path, real),
+            None => Err(Box::new(Gap::not_visible(
+                Cause::NotSupported,
+                format!(
+                    "helmfile was not run on {}, because it cannot be confined here",
+                    call.query.file
+                ),
+                UNCONFINED_HELP,
+                call.place.clone(),
+            ))),
+        }
     }
 
     /// What is in the files that a helmfile names, and that git does not have.
@@ -201,63 +224,47 @@ fn cause_of(error: &str) -> String {
 }
 
 struct Call<'a> {
-    helmfile: PathBuf,
-    /// Only an absolute path overrides a helmfile's own `helmBinary`.
-    helm: PathBuf,
     home: PathBuf,
     copy: Arc<FilteredCopy>,
     query: &'a Query<'a>,
-    may_run_unconfined: bool,
     programs: &'a Programs,
     place: &'a Place,
     input: &'a (dyn Fn() -> InputValues + Sync),
 }
 
 impl Call<'_> {
-    fn build(&self, real: &Path) -> OrGap<String> {
-        let build = || {
-            let mut command = self.command(&self.helmfile);
-            command.args(["build", "--quiet", "--allow-no-matching-release"]);
-            command
-                .arg("--file")
-                .arg(self.copy.path_of(real))
-                .arg("--helm-binary")
-                .arg(&self.helm);
-            command.arg(format!("--environment={}", self.query.environment));
-            match self.query.values {
-                ValuesOf::All => command.arg("--embed-values"),
-                ValuesOf::None => &mut command,
-                ValuesOf::Releases(names) => command
-                    .arg("--embed-values")
-                    .args(names.iter().map(|name| format!("--selector=name={name}"))),
-            };
-            self.run(command)
+    fn build(&self, executables: &Executables, real: &Path) -> OrGap<String> {
+        let mut command = self.command(&executables.helmfile);
+        command.args(["build", "--quiet", "--allow-no-matching-release"]);
+        command.arg("--file").arg(self.copy.path_of(real));
+        command.arg("--helm-binary").arg(&executables.helm);
+        command.arg(format!("--environment={}", self.query.environment));
+        match self.query.values {
+            ValuesOf::All => command.arg("--embed-values"),
+            ValuesOf::None => &mut command,
+            ValuesOf::Releases(names) => command
+                .arg("--embed-values")
+                .args(names.iter().map(|name| format!("--selector=name={name}"))),
         };
+        self.run(command)
+    }
+
+    /// `None` if the system cannot confine the programs, or if they then do not start.
+    fn build_confined(&self, executables: &Executables, real: &Path) -> Option<OrGap<String>> {
         let starts = |program: &PathBuf| {
             let mut command = self.command(program);
             command.arg("version");
             self.run(command).is_ok()
         };
-
-        // A version manager puts a script in each program's place, which cannot start when confined.
-        let confined = sandbox::confined(&self.access(), || {
-            let result = build();
-            (result.is_ok() || [&self.helmfile, &self.helm].into_iter().all(starts))
-                .then_some(result)
-        });
-        match confined.flatten() {
-            Some(result) => result,
-            None if self.may_run_unconfined => build(),
-            None => Err(Box::new(Gap::not_visible(
-                Cause::NotSupported,
-                format!(
-                    "helmfile was not run on {}, because it cannot be confined here",
-                    self.query.file
-                ),
-                UNCONFINED_HELP,
-                self.place.clone(),
-            ))),
-        }
+        let build = || {
+            let result = self.build(executables, real);
+            (result.is_ok()
+                || [&executables.helmfile, &executables.helm]
+                    .into_iter()
+                    .all(starts))
+            .then_some(result)
+        };
+        sandbox::confined(&self.access(executables), build).flatten()
     }
 
     fn run(&self, command: Command) -> OrGap<String> {
@@ -320,9 +327,9 @@ impl Call<'_> {
         command
     }
 
-    fn access(&self) -> Access {
+    fn access(&self, executables: &Executables) -> Access {
         let mut run = Vec::from(SYSTEM_LIBRARIES.map(PathBuf::from));
-        run.extend([self.helmfile.clone(), self.helm.clone()]);
+        run.extend([executables.helmfile.clone(), executables.helm.clone()]);
         Access {
             run,
             read: self.copy.readable(),
