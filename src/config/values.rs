@@ -1,7 +1,6 @@
 //! The single values that settings take, each checked as it is parsed.
 
 use std::fmt;
-use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher, GlobSet};
@@ -183,7 +182,8 @@ impl FromStr for Host {
             .strip_prefix('[')
             .and_then(|rest| rest.strip_suffix(']'));
         if !is_name(name.strip_prefix("*.").unwrap_or(name))
-            && address.is_none_or(|address| address.parse::<Ipv6Addr>().is_err())
+            && address
+                .is_none_or(|address| !address.chars().all(|c| c.is_ascii_hexdigit() || c == ':'))
         {
             // The text is left out, since a URL may hold a password.
             return Err(

@@ -33,11 +33,7 @@ pub(super) fn remedy_for(gap: &Gap) -> &str {
 fn weight_of(gap: &Gap) -> usize {
     match gap.cause {
         Cause::NotFetched | Cause::FetchFailed => 100,
-        Cause::UnknownKind
-        | Cause::UnnamedChart
-        | Cause::NotFollowed
-        | Cause::NotSupported
-        | Cause::ProgramFailed => 50,
+        Cause::UnknownKind | Cause::NotFollowed | Cause::NotSupported | Cause::ProgramFailed => 50,
         Cause::Encrypted => 1,
         _ if !gap.hides_objects() => 1,
         _ => 20,

@@ -272,6 +272,7 @@ fn a_destination_keeps_to_its_own_cluster() {
         ("web/vendor.yaml", &unplaced("web")),
     ]);
     sandbox.pdbops("init").ok();
+    sandbox.edit("pdbops.yaml", "remote:\n  - charts.example\n", "");
     assert_eq!(layout(&sandbox), ["prod: shop/web", "test:"]);
     sandbox
         .pdbops("init argocd --env prod --repo https://git.example/a/b")

@@ -35,6 +35,7 @@ mod push;
 mod releases;
 mod reports;
 mod sequences;
+mod sight;
 mod structure;
 mod unknown_sizes;
 mod write;

@@ -58,8 +58,9 @@ fn every_built_in_kind_has_a_case_and_is_in_the_manual_and_the_role() {
                 "{kind}"
             );
             assert!(manual.contains(&kind), "{kind}");
-            assert!(
+            assert_eq!(
                 role.contains(&format!("[{}]", api.split_once('/').unwrap().0)),
+                definition["addBudgetWith"].is_null(),
                 "{kind}"
             );
         }

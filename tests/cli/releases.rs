@@ -282,7 +282,11 @@ fn every_field_of_the_json_report_is_still_there_with_its_value() {
                 .pdbops(&format!("{command} apps --format json"))
                 .exits(exit_code);
             let then = recorded_json(release, &format!("offers/{command}.json"));
-            assert_has_all_of(&now.json(), &then, &PROSE);
+            // The changelog has this one change: a workload whose budget blocks was `protected`.
+            let now = now
+                .out
+                .replace(r#""protection": "blocked""#, r#""protection": "protected""#);
+            assert_has_all_of(&serde_json::from_str(&now).unwrap(), &then, &PROSE);
         }
     }
 }

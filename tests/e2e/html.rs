@@ -144,7 +144,7 @@ fn findings_are_filtered_by_keyboard_and_text_stays_text() {
     );
     assert_eq!(
         browser.texts("tbody td")[..3],
-        ["prod", "3", "3 of 3 (100%)"]
+        ["prod", "3", "1 of 3 (33%)"]
     );
     assert_eq!(browser.texts(FINDINGS).len(), 3);
     let chart = browser.evaluate("document.querySelectorAll('svg')[1].ariaLabel");

@@ -9,12 +9,15 @@
 mod support;
 
 mod agreement;
+mod apis;
 mod argo;
 mod cache;
 mod certainty;
 mod charts;
 mod cluster;
 mod cronjob;
+mod fetch;
+mod fetch_git;
 mod fix;
 mod fix_at_random;
 mod fleet;
@@ -31,5 +34,6 @@ mod proof;
 mod repos;
 mod safety;
 mod secrets;
+mod sight;
 mod unknown_values;
 mod validation;

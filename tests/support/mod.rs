@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod argo_cd;
+pub mod chart_server;
 pub mod control_plane;
 pub mod dump;
 pub mod gitops;

@@ -39,7 +39,7 @@ pub struct SourceArgs {
     /// The directory of generated budgets [default: pdbs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<String>,
-    /// Fetch remote bases and charts
+    /// Fetch remote bases and charts from any host
     #[arg(long)]
     pub remote: bool,
     /// Run helmfile even where it cannot be confined; the repo can then run commands

@@ -16,6 +16,8 @@ use crate::text::digest::Digest;
 use crate::yaml;
 use crate::yaml::json::{items, text};
 
+const MOST_TRIED_ALONE: usize = 6;
+
 /// By the digest of a target.
 pub type ServedApis = HashMap<Digest, Vec<String>>;
 
@@ -74,13 +76,13 @@ impl Expander<'_> {
                 .filter(|text| text.has_any(&["APIVersions"]))?;
             Some(text.apis_asked(&helm.given_values(&release.values)))
         };
-        let releases = target.release().into_iter().chain(&reading.inner_releases);
-        releases
+        releases_of(target, reading)
             .filter_map(of_release)
             .reduce(|all, more| &all | &more)
     }
 
-    /// The fewest of the asked APIs with which the target renders. Its error often names them.
+    /// The fewest of the asked APIs with which the target renders. Its error often names them, or else
+    /// the template that asks. All at once come last, since a chart may also refuse an API.
     fn apis_needed(
         &self,
         target: &Target,
@@ -100,9 +102,23 @@ impl Expander<'_> {
                 .filter(|api| !target.served().contains(api))
                 .cloned(),
         );
-        let mut named = all.clone();
-        named.retain(|api| failed.gaps().any(|gap| gap.message.contains(api)));
-        let mut needed = [named, all].into_iter().find(|apis| renders_with(apis))?;
+        let error = &failed.gaps().last()?.message;
+        let charts = &self.reader.renderer.helm.charts;
+        let texts = Vec::from_iter(
+            releases_of(target, failed).filter_map(|release| charts.text_of(release).ok()),
+        );
+        let literals = Vec::from_iter(texts.iter().flat_map(|text| text.literals_near(error)));
+
+        let named = Vec::from_iter(all.iter().filter(|api| error.contains(*api)).cloned());
+        let near = all
+            .iter()
+            .filter(|api| literals.contains(&api.as_str()))
+            .take(MOST_TRIED_ALONE);
+        let mut guesses = [named]
+            .into_iter()
+            .chain(near.map(|api| vec![api.clone()]))
+            .chain([all.clone()]);
+        let mut needed = guesses.find(|apis| renders_with(apis))?;
 
         // Halves are tried first, since a large chart names dozens.
         let mut step = needed.len().div_ceil(2);
@@ -205,6 +221,10 @@ impl Expander<'_> {
         }
         apis
     }
+}
+
+fn releases_of<'r>(target: &'r Target, reading: &'r Reading) -> impl Iterator<Item = &'r Release> {
+    target.release().into_iter().chain(&reading.inner_releases)
 }
 
 fn group_of(api: &str) -> &str {

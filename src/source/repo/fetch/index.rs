@@ -21,9 +21,9 @@ use crate::text::digest::{Digest, hex};
 use crate::yaml::json::{first_document, items, text, text_or_empty};
 
 /// What our own helm calls the repository.
-const NAME: &str = "source";
+pub const NAME: &str = "source";
 const INDEX_FILE: &str = "source-index.yaml";
-const CONFIG_FILE: &str = "repositories.yaml";
+pub const CONFIG_FILE: &str = "repositories.yaml";
 
 const MOST_INDEX_BYTES: u64 = 128 << 20;
 /// Helm takes about 30 times an index's size to read it.
@@ -78,14 +78,14 @@ impl Fetcher {
                 self.read_index(url).map(Arc::new)
             })?;
         let listed = self.choose(&index, chart)?;
-        let base = Url::parse(&format!("{}/", chart.repository));
-        let url = listed
+        let written = listed
             .urls
             .iter()
             .flatten()
             .next()
-            .zip(base.ok())
-            .and_then(|(url, base)| base.join(url).ok());
+            .map_or("", String::as_str);
+        let url = Url::parse(&format!("{}/", chart.repository)).and_then(|base| base.join(written));
+        let url = url.ok().filter(|_| !written.is_empty());
         let url =
             url.ok_or_else(|| Failure::Refused("the index gives no address for it".to_owned()))?;
 
@@ -98,7 +98,7 @@ impl Fetcher {
         self.hosts.check_referral(url.as_str())?;
         let download = || {
             self.hosts
-                .ask(url.as_str(), || self.download(&index, listed))
+                .ask(url.as_str(), || self.download(&index, written))
         };
         let expected = listed
             .digest
@@ -131,7 +131,7 @@ impl Fetcher {
     }
 
     /// For an archive whose digest is known only once it is here.
-    fn keep_by_digest(&self, chart: &RemoteChart, file: &Path) -> Result<Content> {
+    pub(super) fn keep_by_digest(&self, chart: &RemoteChart, file: &Path) -> Result<Content> {
         self.store
             .get_or_fetch(key_of(chart, &digest_of(file)?), || unpack_chart(file))
     }
@@ -190,13 +190,23 @@ impl Fetcher {
     }
 
     /// Helm gets an index with only this version, which spares it reading the whole one for each chart.
-    fn download(&self, index: &Index, listed: &Listed) -> Result<PathBuf> {
+    fn download(&self, index: &Index, written_url: &str) -> Result<PathBuf> {
         let home = scratch::directory()?;
-        let entry = json!({"name": "chart", "version": "1.0.0", "urls": listed.urls});
+        fs::copy(index.home.join(CONFIG_FILE), home.join(CONFIG_FILE))?;
+        self.pull_through_index(pull_in(&home), &home, written_url)
+    }
+
+    /// `helm` has its repositories in `home`.
+    pub(super) fn pull_through_index(
+        &self,
+        helm: Command,
+        home: &Path,
+        url: &str,
+    ) -> Result<PathBuf> {
+        let entry = json!({"name": "chart", "version": "1.0.0", "urls": [url]});
         let alone = json!({"apiVersion": "v1", "entries": {"chart": [entry]}});
         fs::write(home.join(INDEX_FILE), alone.to_string())?;
-        fs::copy(index.home.join(CONFIG_FILE), home.join(CONFIG_FILE))?;
-        self.pull_with(pull_in(&home), &format!("{NAME}/chart"))
+        self.pull_with(helm, &format!("{NAME}/chart"))
     }
 
     /// The first entry of the user's `repositories.yaml` that is wanted, or null.

@@ -1,9 +1,12 @@
 //! Charts from an OCI registry. Helm checks each part against the digest that the manifest gives.
 
+use std::fs;
 use std::path::PathBuf;
 
 use regex::Regex;
+use serde_json::json;
 
+use super::index::{CONFIG_FILE, NAME};
 use super::store::{Content, unpack_chart};
 use super::tools::pull_in;
 use super::{Failure, Fetcher, Result};
@@ -18,59 +21,57 @@ const MOST_FILTERED: usize = 50;
 
 impl Fetcher {
     pub(super) fn chart_from_registry(&self, chart: &RemoteChart) -> Result<Content> {
-        let digest = match &chart.version {
-            ChartVersion::Digest(digest) => digest.clone(),
-            ChartVersion::Tag(tag) => self.digest_of_tag(chart, tag)?,
-            ChartVersion::Range(version) if chart.version.is_exact() => {
-                self.digest_of_tag(chart, version)?
-            }
-            ChartVersion::Range(range) => return self.highest_tag(chart, range, None),
-            ChartVersion::Archive => return self.chart_from_address(chart),
+        match &chart.version {
+            ChartVersion::Digest(digest) => self.at_digest(chart, digest),
+            ChartVersion::Tag(tag) => self.at_tag(chart, tag),
+            ChartVersion::Range(version) if chart.version.is_exact() => self.at_tag(chart, version),
+            ChartVersion::Range(range) => self.highest_tag(chart, range, None),
+            ChartVersion::Archive => self.chart_from_address(chart),
             ChartVersion::Filtered { range, filter } => {
                 let filter = Regex::new(filter).map_err(|_| {
                     Failure::Refused(format!("`{filter}` is not a regular expression"))
                 })?;
-                return self.highest_tag(chart, range, Some(&filter));
+                self.highest_tag(chart, range, Some(&filter))
             }
-        };
-        let key = Digest::of(&("chart", &chart.repository, &chart.name, &digest));
+        }
+    }
+
+    fn at_digest(&self, chart: &RemoteChart, digest: &str) -> Result<Content> {
+        let key = Digest::of(&("chart", &chart.repository, &chart.name, digest));
         self.store.get_or_fetch(key, || {
             let pull = || self.pull(chart, &format!("@{digest}"), "");
             unpack_chart(&self.hosts.ask(&chart.repository, pull)?)
         })
     }
 
-    /// Helm has no command for this, and pulls no tag that is not a version, such as `latest`. But given a
-    /// tag with the wrong digest, it asks for the right one and names it in its error.
-    fn digest_of_tag(&self, chart: &RemoteChart, tag: &str) -> Result<String> {
+    /// Helm has no command that gives a tag's digest, which spares the download of a chart that is cached. But
+    /// given a tag with the wrong digest, it names the right one in its error, unless the registry wants a login.
+    fn at_tag(&self, chart: &RemoteChart, tag: &str) -> Result<Content> {
         let ask = || self.pull(chart, &format!(":{tag}@{NO_DIGEST}"), "");
-        let error = match self.hosts.ask(&chart.repository, || match ask() {
-            // Helm has then gone on to ask for the wrong digest, which hides a passing fault of its first request.
-            Err(Failure::Refused(error))
-                if error.contains(NO_DIGEST) && !error.contains("mismatch: ") =>
+        match self.hosts.ask(&chart.repository, ask) {
+            Err(Failure::Refused(ref error))
+                if let Some((_, rest)) = error.split_once("digest mismatch: ") =>
             {
-                ask()
+                return self.at_digest(chart, rest.split(' ').next().unwrap_or_default());
             }
-            answer => answer,
-        }) {
-            Err(Failure::Refused(error)) => error,
-            Err(failure) => return Err(failure),
-            Ok(_) => String::new(),
+            Err(failure @ (Failure::Unreachable(_) | Failure::TimedOut(_))) => return Err(failure),
+            _ => {}
+        }
+
+        // `helm pull` takes no tag that is not a version, such as `latest`, unless an index leads to it.
+        let url = format!("{}/{}:{tag}", chart.repository, chart.name);
+        let pull = || {
+            let home = scratch::directory()?;
+            let config = json!({"repositories": [{"name": NAME, "url": "https://unused.invalid"}]});
+            fs::write(home.join(CONFIG_FILE), config.to_string())?;
+            let mut helm = pull_in(&home);
+            helm.args(chart.plain_http.then_some("--plain-http"));
+            not_for_other_artifacts(self.pull_through_index(helm, &home, &url))
         };
-        let named = error
-            .split_once("digest mismatch: ")
-            .and_then(|(_, rest)| rest.split(' ').next());
-        let digest = named.map(str::to_owned);
-        digest.ok_or_else(|| {
-            Failure::Refused(
-                error
-                    .replace(&format!("@{NO_DIGEST}"), &format!(":{tag}"))
-                    .replace(NO_DIGEST, tag),
-            )
-        })
+        self.keep_by_digest(chart, &self.hosts.ask(&chart.repository, pull)?)
     }
 
-    /// Helm cannot list tags either. So each version that the filter refuses is taken out of the range.
+    /// Helm cannot list tags. So each version that the filter refuses is taken out of the range.
     fn highest_tag(
         &self,
         chart: &RemoteChart,
@@ -105,18 +106,23 @@ impl Fetcher {
         let mut helm = pull_in(&scratch::directory()?);
         helm.args(chart.plain_http.then_some("--plain-http"));
         helm.args((!range.is_empty()).then(|| format!("--version={range}")));
-        match self.pull_with(
+        not_for_other_artifacts(self.pull_with(
             helm,
             &format!("{}/{}{suffix}", chart.repository, chart.name),
-        ) {
-            Err(Failure::Refused(error))
-                if error.contains("mediatype") || error.contains("number of descriptors") =>
-            {
-                Err(Failure::NotSupported(
-                    "it is an artifact that helm did not package".to_owned(),
-                ))
-            }
-            result => result,
+        ))
+    }
+}
+
+/// Flux and Argo CD also take artifacts of other kinds, so one is no error.
+fn not_for_other_artifacts(pulled: Result<PathBuf>) -> Result<PathBuf> {
+    match pulled {
+        Err(Failure::Refused(error))
+            if error.contains("mediatype") || error.contains("number of descriptors") =>
+        {
+            Err(Failure::NotSupported(
+                "it is an artifact that helm did not package".to_owned(),
+            ))
         }
+        result => result,
     }
 }

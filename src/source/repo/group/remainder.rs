@@ -7,13 +7,14 @@ use super::reason::Reason;
 use crate::model::{Role, Subject};
 use crate::source::repo::graph::Graph;
 use crate::source::repo::scan::names;
+use crate::text::paths;
 
 pub fn add(graph: &Graph, mut rest: Vec<Group>, installed: &mut Vec<Group>, has_previews: bool) {
     if has_previews || installed.iter().any(is_deployed) {
         set_remainders_apart(graph, &mut rest, installed);
     }
-    set_leftovers_apart(graph, &mut rest, installed);
     join_if_one_cluster(graph, installed, &rest);
+    set_leftovers_apart(graph, &mut rest, installed);
     installed.append(&mut rest);
 }
 
@@ -47,7 +48,7 @@ fn set_remainders_apart(graph: &Graph, rest: &mut Vec<Group>, installed: &mut [G
 }
 
 /// Where Flux or Argo CD deploys a repo's own directories, what they do not deploy is left over. But a
-/// directory that is named for a stage which they do not have is a cluster that someone applies by hand.
+/// directory that is named for a stage which they do not have, or is one of several alike, is a cluster that someone applies by hand.
 fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &mut [Group]) {
     let deploys_own_directories = |group: &Group| {
         let mut nodes = group
@@ -98,9 +99,17 @@ fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &mut [Group
     rest.sort_by_key(|group| !matches!(group.reason, Reason::Stage { .. }));
     for group in rest.iter_mut().filter(|group| is_deployed(group)) {
         let stage = names::stage(&group.name);
-        let is_named_as_cluster = match group.reason {
+        let is_named_as_cluster = match &group.reason {
             Reason::NoClash | Reason::NoStage => false,
             Reason::Stage { .. } => true,
+            Reason::Split(clash)
+                if clash
+                    .directories
+                    .iter()
+                    .all(|other| is_sibling(other, &group.name)) =>
+            {
+                true
+            }
             _ => names::is_stage(stage) || names::declared_stage(&group.name).is_some(),
         };
         if !is_named_as_cluster
@@ -125,6 +134,11 @@ fn set_apart_beside_stages(graph: &Graph, rest: &mut [Group]) {
             (group.role, group.reason) = (Role::Remainder, Reason::Remainder);
         }
     }
+}
+
+/// `sites/east` and `sites/west` are. At the top of a repo, any two directories would be.
+fn is_sibling(a: &str, b: &str) -> bool {
+    paths::parent(a) == paths::parent(b) && paths::parent(a) != "."
 }
 
 impl Group {

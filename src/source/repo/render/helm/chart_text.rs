@@ -99,12 +99,7 @@ impl ChartText {
                         .map(str::to_owned),
                 );
             } else {
-                let lines = file.text.lines().filter(|line| line.contains("{{"));
-                apis.extend(
-                    lines
-                        .flat_map(|line| line.split(['"', '`']))
-                        .map(str::to_owned),
-                );
+                apis.extend(file.literals().map(str::to_owned));
             }
         }
         let has_domain = |api: &str| {
@@ -114,6 +109,20 @@ impl ChartText {
         };
         apis.retain(|api| is_api(api) && has_domain(api) && !apis::is_built_in(api));
         apis
+    }
+
+    /// The texts in quotes in the templates that an error names.
+    pub fn literals_near(&self, error: &str) -> Vec<&str> {
+        let is_named = |file: &&ChartFile| {
+            file.path
+                .rfind("templates/")
+                .is_some_and(|start| error.contains(&file.path[start..]))
+        };
+        self.files
+            .iter()
+            .filter(is_named)
+            .flat_map(ChartFile::literals)
+            .collect()
     }
 
     /// With no cluster to ask, helm says yes to every API that Kubernetes has ever had, and no flag takes
@@ -200,6 +209,12 @@ impl Part {
 }
 
 impl ChartFile {
+    /// The texts in quotes on its lines with an action, among some others.
+    fn literals(&self) -> impl Iterator<Item = &str> {
+        let lines = self.text.lines().filter(|line| line.contains("{{"));
+        lines.flat_map(|line| line.split(['"', '`']))
+    }
+
     /// Any other file is a template only if `tpl` is called on it.
     pub fn is_template(&self) -> bool {
         is_below(&self.path, "templates")
