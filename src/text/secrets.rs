@@ -168,7 +168,8 @@ impl InputValues {
     }
 
     pub fn add_name(&mut self, name: &str) {
-        self.names.insert(name.to_owned());
+        self.names
+            .extend([name, name.rsplit('/').next().unwrap_or(name)].map(str::to_owned));
         self.names.extend(name.split(['/', '.']).map(str::to_owned));
     }
 

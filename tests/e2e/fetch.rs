@@ -1,12 +1,15 @@
 //! Charts from repositories and registries, with Helm 3 and 4.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier};
+
 use serde_json::json;
 
 use crate::support::chart_server::{ChartServer, digest, packaged};
 use crate::support::gitops::*;
 use crate::support::manifests::*;
 use crate::support::programs::tools;
-use crate::support::servers::Listener;
+use crate::support::servers::{Listener, Reply, Server};
 use crate::support::{Sandbox, list};
 
 fn with_each_helm(test: impl Fn(&Sandbox, &ChartServer)) {
@@ -117,6 +120,12 @@ fn an_index_is_read_once_and_a_range_is_reported() {
         assert!(
             resolved.contains(&&json!({"source": source, "range": "^1.0", "version": "1.4.0"}))
         );
+
+        sandbox.write("apps.yaml", from_index(&server.url, "web", "${VERSION}"));
+        sandbox
+            .pdbops("check --remote")
+            .ok()
+            .says("holds a value that is not in the repo");
 
         sandbox.write("apps.yaml", from_index(&server.url, "web", "3.x"));
         sandbox
@@ -243,10 +252,10 @@ fn a_passing_fault_is_tried_again_and_a_silent_host_is_given_up_once() {
         }
     });
 
-    let connections = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let connections = Arc::new(AtomicUsize::new(0));
     let counted = connections.clone();
     let silent = Listener::start(move |mut stream| {
-        counted.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+        counted.fetch_add(1, Ordering::SeqCst);
         let _ = std::io::copy(&mut stream, &mut std::io::sink());
     });
     let apps = ["a", "b", "c", "d"].map(|name| {
@@ -261,7 +270,39 @@ fn a_passing_fault_is_tried_again_and_a_silent_host_is_given_up_once() {
         .pdbops("check --remote --timeout 2")
         .exits(2)
         .says("4 failed");
-    assert_eq!(connections.load(std::sync::atomic::Ordering::SeqCst), 1);
+    assert_eq!(connections.load(Ordering::SeqCst), 1);
+}
+
+#[test]
+fn charts_are_fetched_side_by_side_even_with_one_job() {
+    let (sandbox, charts) = (Sandbox::new(), ChartServer::start());
+    let names = ["a", "b", "c", "d"];
+    names
+        .iter()
+        .for_each(|name| charts.publish(name, "1.0.0", 2, &[]));
+
+    // It gives no archive until all have been asked for.
+    let (files, all_waiting) = (charts.state().files.clone(), Barrier::new(names.len()));
+    let server = Server::start(move |request| {
+        if request.path.ends_with(".tgz") {
+            all_waiting.wait();
+        }
+        Reply {
+            status: 200,
+            headers: Vec::new(),
+            body: files[&request.path].clone(),
+        }
+    });
+    sandbox.write(
+        "apps.yaml",
+        names
+            .map(|name| from_index(&server.url, name, "1.0.0"))
+            .concat(),
+    );
+    assert_eq!(
+        sandbox.seen("--remote --jobs 1 --timeout 30"),
+        [".: shop/a=2 shop/b=2 shop/c=2 shop/d=2"]
+    );
 }
 
 #[test]

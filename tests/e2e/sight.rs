@@ -224,6 +224,39 @@ fn init_names_the_clusters_and_not_what_is_left_beside_them() {
 }
 
 #[test]
+fn beside_overlays_an_unused_base_and_a_pattern_are_no_clusters() {
+    let sandbox = Sandbox::with(&[
+        ("old/base/kustomization.yaml", "resources: [gone.yaml]"),
+        (
+            "web/example-demo/kustomization.yaml",
+            "resources: [../base]\nnameSuffix: -PLACEHOLDER",
+        ),
+    ]);
+    for app in ["web", "api"] {
+        sandbox.write(
+            &format!("{app}/base/kustomization.yaml"),
+            "resources: [app.yaml]",
+        );
+        sandbox.write(&format!("{app}/base/app.yaml"), deployment(app, 3));
+        for stage in ["dev", "prod"] {
+            sandbox.write(
+                &format!("{app}/{stage}/kustomization.yaml"),
+                "resources: [../base]",
+            );
+        }
+    }
+    assert_eq!(
+        roles(&sandbox),
+        [
+            "remainder .",
+            "deployed dev",
+            "deployed prod",
+            "example web/example-demo"
+        ]
+    );
+}
+
+#[test]
 fn failing_values_cost_a_few_runs_of_helmfile_and_hide_only_their_release() {
     let release = |name: String, more: &str| {
         format!("- {{name: {name}, namespace: shop, chart: app, {more}}}\n")

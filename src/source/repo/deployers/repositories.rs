@@ -103,7 +103,10 @@ impl<'a> Repositories<'a> {
         };
         let help = "check the address, the revision and git's login, or list its checkout under `repos` in pdbops.yaml";
         Box::new(Gap {
-            cause: Cause::FetchFailed,
+            cause: match failure {
+                Failure::NotSupported(_) => Cause::NotFollowed,
+                _ => Cause::FetchFailed,
+            },
             ..*not_read(wanted, &format!("cannot be fetched: {reason}"), help)
         })
     }

@@ -57,7 +57,7 @@ impl Fetcher {
     }
 
     fn file(&self, url: &str) -> Result<PathBuf> {
-        self.hosts.check(url)?;
+        self.check(url, &[])?;
         self.files.insert_cloned(url.to_owned(), |_| {
             let _step = progress::step(format!("fetching {}", redact(url)));
             let bytes = self.hosts.ask(url, || self.get(url))?;

@@ -73,7 +73,7 @@ impl Revision {
 
 impl Fetcher {
     pub fn repository(&self, source: &GitSource) -> Result<Checkout> {
-        self.hosts.check(&source.url)?;
+        self.check(&source.url, &[source.revision.text()])?;
         self.checkouts.insert_cloned(Digest::of(source), |_| {
             let Content {
                 directory, version, ..

@@ -24,7 +24,7 @@ use serde_json::Value;
 
 use crate::config::Host;
 use crate::model::Resolved;
-use crate::source::repo::graph::{ChartVersion, RemoteChart};
+use crate::source::repo::graph::{ChartVersion, RemoteChart, has_unknown_part};
 use crate::system::progress;
 use crate::system::secrets::redact;
 use crate::text::digest::Digest;
@@ -95,12 +95,21 @@ impl Fetcher {
         self.hosts.refused()
     }
 
+    /// `more` is the rest of what is asked for.
+    fn check(&self, url: &str, more: &[&str]) -> Result<()> {
+        if more.iter().chain([&url]).any(|text| has_unknown_part(text)) {
+            let reason = "its address or its version holds a value that is not in the repo";
+            return Err(Failure::NotSupported(reason.to_owned()));
+        }
+        self.hosts.check(url)
+    }
+
     fn chart(&self, chart: &RemoteChart) -> Result<FetchedChart> {
         let chart = RemoteChart {
             repository: self.address_of(&chart.repository)?,
             ..chart.clone()
         };
-        self.hosts.check(&chart.repository)?;
+        self.check(&chart.repository, &[&chart.name, chart.version.text()])?;
         self.charts.insert_cloned(Digest::of(&chart), |_| {
             let _step = progress::step(format!("fetching {}", title_of(&chart)));
             let fetched = if chart.repository.starts_with("oci://") {

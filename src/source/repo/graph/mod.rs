@@ -33,7 +33,9 @@ pub use release::{Chart, ChartVersion, Release, RemoteChart, Values};
 pub use root::{Build, Root};
 pub use target::{Applier, Leniency, Target, TargetNamespace};
 pub use users::Users;
-pub use variables::{SECRET_TEXT, SECRET_VALUE, Variables, has_unknown_size, is_placeholder};
+pub use variables::{
+    SECRET_TEXT, SECRET_VALUE, Variables, has_unknown_part, has_unknown_size, is_placeholder,
+};
 
 index_vec::define_index_type! {
     pub struct StartId = u32;

@@ -73,6 +73,16 @@ pub enum ChartVersion {
 }
 
 impl ChartVersion {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Range(text)
+            | Self::Filtered { range: text, .. }
+            | Self::Tag(text)
+            | Self::Digest(text) => text,
+            Self::Archive => "",
+        }
+    }
+
     /// Whether it is not meant to move.
     pub fn is_exact(&self) -> bool {
         match self {

@@ -169,6 +169,11 @@ pub fn is_placeholder(text: &str) -> bool {
         .any(|mark| text.contains(mark))
 }
 
+/// Whether a text holds any variable that is not known, or the value that a trial gives one.
+pub fn has_unknown_part(text: &str) -> bool {
+    text.contains("${") || text.contains(OTHER_VALUE) || is_placeholder(text)
+}
+
 /// Flux looks only at the object's own metadata, and not at that of a pod template or a patch in it.
 fn opts_out(document: &str) -> bool {
     if !document.contains(SUBSTITUTE) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Group;
 use super::reason::Reason;
 use crate::model::{Role, Subject};
-use crate::source::repo::graph::Graph;
+use crate::source::repo::graph::{Graph, NodeRef};
 use crate::source::repo::scan::names;
 use crate::text::paths;
 
@@ -101,7 +101,7 @@ fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &mut [Group
         let stage = names::stage(&group.name);
         let is_named_as_cluster = match &group.reason {
             Reason::NoClash | Reason::NoStage => false,
-            Reason::Stage { .. } => true,
+            Reason::Stage { directories } => is_one_stage(stage, directories),
             Reason::Split(clash)
                 if clash
                     .directories
@@ -124,16 +124,32 @@ fn set_leftovers_apart(graph: &Graph, rest: &mut [Group], installed: &mut [Group
     }
 }
 
-/// What is for no stage may be applied to each by hand. It is no cluster if it has no workload.
+/// What is for no stage may be applied to each by hand, unless it is only bases that no overlay uses.
 fn set_apart_beside_stages(graph: &Graph, rest: &mut [Group]) {
+    let is_unused_base = |&(start, _): &NodeRef| {
+        let start = &graph.starts[start];
+        let mut names = paths::below(&graph.top, &start.path)
+            .unwrap_or_default()
+            .split('/');
+        !start.may_need_budgets() || names.any(|name| ["base", "bases"].contains(&name))
+    };
     for group in rest
         .iter_mut()
         .filter(|group| group.reason == Reason::NoStage)
     {
-        if !group.may_need_budgets(graph) {
-            (group.role, group.reason) = (Role::Remainder, Reason::Remainder);
+        if group.nodes.iter().all(is_unused_base) {
+            group.set_apart();
         }
     }
+}
+
+/// Two directories may share a name by chance, unless that is a stage's, or both lie among overlays.
+fn is_one_stage(name: &str, directories: &[String]) -> bool {
+    names::is_stage(name)
+        || directories.len() > 2
+        || directories
+            .iter()
+            .all(|directory| names::declared_stage(directory).is_some())
 }
 
 /// `sites/east` and `sites/west` are. At the top of a repo, any two directories would be.

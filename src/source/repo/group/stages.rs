@@ -48,21 +48,6 @@ pub fn join<'g>(top: &str, piles: Vec<Pile<'g>>) -> Vec<Pile<'g>> {
     for (stage, members) in by_stage {
         joined.extend(join_stage(&stage, members));
     }
-    // A base that no overlay uses is deployed nowhere.
-    let is_base = |part: &mut Part| {
-        part.is_kustomization()
-            && paths::below(top, &part.start.path)
-                .unwrap_or_default()
-                .split('/')
-                .any(|name| ["base", "bases"].contains(&name))
-    };
-    for part in rest.extract_if(.., is_base) {
-        let alone = Pile::new(&part.start.path, Role::Remainder, Reason::Leftover);
-        joined.push(Pile {
-            parts: vec![part],
-            ..alone
-        });
-    }
     // What is for no stage in particular clashes with nothing, so it is one environment. If the top
     // directory is itself an alternative, that is this one.
     joined.push(Pile {

@@ -122,9 +122,13 @@ pub fn examples_around<'d>(
                 && tree.is_dir(&paths::join(parent, sibling))
         };
         let may_be_stage = ["test", "e2e"].contains(&name);
-        is_listed
-            && !STAGE_PARENTS.contains(&paths::file_name(parent))
-            && !(may_be_stage && tree.names_in(parent).iter().any(is_other_stage))
+        // `example-demo` beside `prod` is a pattern for more overlays.
+        let is_pattern =
+            name.starts_with("example-") && tree.names_in(parent).iter().any(is_other_stage);
+        is_pattern
+            || is_listed
+                && !STAGE_PARENTS.contains(&paths::file_name(parent))
+                && !(may_be_stage && tree.names_in(parent).iter().any(is_other_stage))
     };
     paths::ancestors(directory)
         .take_while(|it| it != top)

@@ -1,6 +1,7 @@
 //! Gets a release's chart ready for helm: with its dependencies, and as its cluster would have it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -127,14 +128,13 @@ fn with_texts(chart: &Path, texts: &Texts) -> io::Result<PathBuf> {
             replacements.insert(chart.join(path), Replacement::Text((*text).to_owned()));
             continue;
         };
-        let archive = chart.join(&path[..end]);
-        if !replacements.contains_key(&archive) {
+        if let Entry::Vacant(slot) = replacements.entry(chart.join(&path[..end])) {
             let copy = scratch::directory()?.join("chart.tgz");
             fs::write(
                 &copy,
-                repack(&fs::read(&archive)?, &texts_in(&path[..end], texts))?,
+                repack(&fs::read(slot.key())?, &texts_in(&path[..end], texts))?,
             )?;
-            replacements.insert(archive, Replacement::Link(copy));
+            slot.insert(Replacement::Link(copy));
         }
     }
     Ok(Mirror::new(chart, &replacements)?.path_of(chart))
