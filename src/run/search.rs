@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::environments::Chosen;
 use super::project::Project;
 use super::{Source, strays};
-use crate::engine::environment::{Search, SearchedArea, StoredFile};
+use crate::engine::environment::{Search, SearchedArea, StoredFile, Stray};
 use crate::engine::inventory::Inventory;
 use crate::model::{Area, Record, RecordedPath, RootName};
 use crate::source::repo::Deployed;
@@ -69,6 +69,10 @@ pub fn of(
                 .strays
                 .get_or_init(|| strays::read(project).unwrap_or_default().into());
             search.strays = strays.clone();
+        } else if let Some(group) = chosen.found.group() {
+            let as_stray = |(path, objects)| Stray { path, objects };
+            let leftovers = group.elsewhere.leftovers.iter().cloned();
+            search.strays = leftovers.map(as_stray).collect();
         }
     }
     search

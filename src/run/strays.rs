@@ -42,15 +42,20 @@ pub fn warn(project: &Project, loaded: &[Loaded]) -> Result<()> {
         );
     }
     if !others.is_empty() {
-        let more = others.split_off(others.len().min(MOST_NAMED)).len();
-        others.extend((more > 0).then(|| format!("{more} more")));
         tracing::warn!(
             help = "in pdbops.yaml, add each to an environment's `paths`, or to `exclude`",
             "no environment has the workloads in these paths, so they are not checked: {}",
-            words::list(others)
+            some_of(others)
         );
     }
     Ok(())
+}
+
+/// A list of the first few paths, and how many more there are.
+pub fn some_of(mut paths: Vec<String>) -> String {
+    let more = paths.split_off(paths.len().min(MOST_NAMED)).len();
+    paths.extend((more > 0).then(|| format!("{more} more")));
+    words::list(paths)
 }
 
 /// For when a deletion hangs on it. It takes reading every environment, and rendering what is left.

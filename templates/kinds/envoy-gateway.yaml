@@ -4,12 +4,12 @@ apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyProxy
 addBudgetWith: spec.provider.kubernetes.envoyPDB
 pods:
-  - let: {own: "{{ spec.provider.kubernetes }}"}
+  - let: {own: "{{ spec.provider.kubernetes }}", patched: "{{ spec.provider.kubernetes.envoyDeployment.patch.value.spec.replicas }}"}
     when: &has-deployment '{{ spec.provider.type != "Host" and spec.provider.kubernetes.envoyDaemonSet is undefined }}'
     workload: "EnvoyProxy/{{ name }}"
-    replicas: "{{ own.envoyHpa.minReplicas if own.envoyHpa else own.envoyDeployment.replicas }}"
+    replicas: "{{ own.envoyHpa.minReplicas if own.envoyHpa else patched if patched is number else own.envoyDeployment.replicas }}"
     maxReplicas: "{{ own.envoyHpa.maxReplicas }}"
-    sizeAt: 'spec.provider.kubernetes.{{ "envoyHpa.minReplicas" if own.envoyHpa else "envoyDeployment.replicas" }}'
+    sizeAt: 'spec.provider.kubernetes.{{ "envoyHpa.minReplicas" if own.envoyHpa else "envoyDeployment.patch.value.spec.replicas" if patched is number else "envoyDeployment.replicas" }}'
     scale: true
     labels: &selector
       app.kubernetes.io/name: envoy

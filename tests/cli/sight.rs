@@ -78,6 +78,49 @@ fn each_deployer_that_is_not_followed_leaves_a_note() {
 }
 
 #[test]
+fn what_a_fleet_bundle_may_change_for_a_cluster_is_only_likely() {
+    let sandbox = Sandbox::with(&[
+        (
+            "web/fleet.yaml",
+            "targetCustomizations: [{name: prod, yaml: {overlays: [prod]}}]",
+        ),
+        ("web/web.yaml", &deployment("web", 8)),
+        ("api/api.yaml", &deployment("api", 8)),
+    ]);
+    assert!(
+        sandbox
+            .certainty_of("web", "")
+            .starts_with("likely: the Rancher Fleet bundle")
+    );
+    assert_eq!(sandbox.certainty_of("api", ""), "certain");
+}
+
+#[test]
+fn a_leftover_keeps_its_budget_unless_its_deployer_was_removed() {
+    let sandbox = checkout(&[
+        ("api/api.yaml", &deployment("api", 3)),
+        ("web/web.yaml", &deployment("web", 3)),
+    ]);
+    sandbox.pdbops("write").ok();
+    sandbox.write("argo/api.yaml", application("api", ORIGIN, "path: api"));
+    sandbox
+        .pdbops("write")
+        .ok()
+        .says("no cluster was seen to deploy these paths, so they get no budgets: web")
+        .says("its workload is in web/web.yaml, which no environment has");
+    assert!(
+        sandbox
+            .read("pdbs/kustomization.yaml")
+            .contains("web-pdbops")
+    );
+
+    sandbox.write("argo/web.yaml", application("web", ORIGIN, "path: web"));
+    sandbox.pdbops("write").ok();
+    sandbox.remove("argo/web.yaml");
+    sandbox.pdbops("write").ok().says("1 budget deleted");
+}
+
+#[test]
 fn an_unknown_kind_that_makes_pods_gets_one_note_and_casts_no_doubt() {
     let resources = [
         ("stores.example/v1", "Store", "a", "spec: {replicas: 3}"),
@@ -133,6 +176,13 @@ fn an_envoy_proxy_without_a_budget_is_told_of_its_own_field() {
         .pdbops("check")
         .ok()
         .says("set `spec.provider.kubernetes.envoyPDB`");
+
+    let patched = spec.replace("replicas: 3", "patch: {value: {spec: {replicas: 5}}}");
+    let with_patch = Sandbox::with(&[(
+        "edge.yaml",
+        &object(ENVOY, "EnvoyProxy", "shop/edge", &patched),
+    )]);
+    assert_eq!(with_patch.seen(""), [".: shop/edge=5"]);
 
     let by_gateway = budget("edge", "minAvailable: 1", "x").replace(
         "app: x",

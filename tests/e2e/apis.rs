@@ -155,6 +155,62 @@ fn only_the_cluster_that_installs_a_definition_gets_what_depends_on_it() {
 }
 
 #[test]
+fn a_release_that_two_clusters_share_is_told_of_each_one_s_definitions() {
+    let sandbox = checkout(&[
+        ("apps/web.yaml", &helm_release("web", "", "")),
+        (
+            "clusters/prod/apps.yaml",
+            &flux_kustomization("apps", "path: apps"),
+        ),
+        ("clusters/prod/definition.yaml", &definition()),
+        (
+            "clusters/dev/apps.yaml",
+            &flux_kustomization("apps", "path: apps"),
+        ),
+    ]);
+    sandbox.chart("charts/app", 3);
+    let question = r#"{{ if .Capabilities.APIVersions.Has "monitoring.example/v1" }}"#;
+    let exporter = deployment("exporter", 2);
+    sandbox.write(
+        "charts/app/templates/more.yaml",
+        format!("{question}\n{exporter}{{{{ end }}}}"),
+    );
+    assert_eq!(
+        sandbox.seen(""),
+        [
+            "clusters/dev: shop/web=3",
+            "clusters/prod: shop/exporter=2 shop/web=3"
+        ]
+    );
+}
+
+#[test]
+fn each_way_to_ask_gets_the_same_answer() {
+    for question in [
+        r#""policy/v1beta1" | .Capabilities.APIVersions.Has"#,
+        r#"has "policy/v1beta1" .Capabilities.APIVersions"#,
+        r#"$apis.Has "policy/v1beta1""#,
+    ] {
+        let old = deployment("old", 2);
+        let sandbox = with_release(&format!(
+            "{{{{ $apis := .Capabilities.APIVersions }}}}{{{{ if {question} }}}}\n{old}{{{{ end }}}}"
+        ));
+        assert_eq!(sandbox.seen("--kube-version 1.25"), ["argo: shop/web=3"]);
+        assert_eq!(
+            sandbox.seen("--kube-version 1.24"),
+            ["argo: shop/old=2 shop/web=3"]
+        );
+    }
+
+    let sandbox = with_release(
+        r#"{{ if not (.Capabilities.APIVersions.Has (printf "%s/v1" "monitoring.example")) }}{{ fail "no CRDs" }}{{ end }}"#,
+    );
+    assert!(sandbox.certainty_of("web", "").starts_with("likely"));
+    sandbox.write("pdbops.yaml", "apiVersions: [monitoring.example/v1]");
+    assert_eq!(sandbox.certainty_of("web", ""), "certain");
+}
+
+#[test]
 fn a_fix_and_a_kustomization_s_chart_get_the_same_apis() {
     let sandbox = with_release(INSISTS);
     sandbox.chart_with_budget(

@@ -141,12 +141,17 @@ fn an_oci_repository_s_ref_is_taken_as_flux_takes_it() {
         server.publish("web", "1.0.0", 2, &["latest"]);
         server.publish("web", "1.1.0-rc.1", 3, &["stable"]);
         server.publish("web", "1.2.0", 4, &[]);
+        server.publish("web", "v2.0.0", 5, &[]);
+        server.publish("web", "v2.1.0", 6, &[]);
         let first = digest(&server.state().files["/v2/charts/web/manifests/1.0.0"]);
         for (reference, replicas) in [
             (String::new(), 2),
             ("tag: stable".to_owned(), 3),
             ("tag: stable, semver: '1.x'".to_owned(), 4),
             ("semver: '>=1.0.0-0', semverFilter: '.*-rc.*'".to_owned(), 3),
+            ("semver: '1.2'".to_owned(), 4),
+            ("semver: '2.0.0'".to_owned(), 5),
+            ("semver: '>=1.0.0'".to_owned(), 6),
             (format!("semver: '1.x', digest: '{first}'"), 2),
             (format!("tag: '1.2.0@{first}'"), 2),
         ] {
@@ -162,6 +167,29 @@ fn an_oci_repository_s_ref_is_taken_as_flux_takes_it() {
             .pdbops("check --remote")
             .exits(2)
             .says("web:gone: not found");
+    });
+}
+
+#[test]
+fn tags_are_listed_page_by_page_with_a_token_for_the_user_s_login() {
+    with_each_helm(|sandbox, server| {
+        for (version, replicas) in [("v1.0.0", 2), ("v1.1.0", 3), ("v1.2.0", 4), ("v2.0.0", 5)] {
+            server.publish("web", version, replicas, &[]);
+        }
+        server.state().login = Some("ci:open-sesame".to_owned());
+        sandbox.write(
+            "web.yaml",
+            from_registry(&server.host, "web", "semver: 1.x"),
+        );
+        let login = "--plain-http --username ci --password open-sesame";
+        sandbox
+            .run(&format!("helm registry login {} {login}", server.host))
+            .ok();
+        assert_eq!(sandbox.seen("--remote"), [".: shop/web=4"]);
+
+        server.state().token_url = Some(format!("{}/token", server.url));
+        assert_eq!(sandbox.seen("--remote --no-cache"), [".: shop/web=4"]);
+        assert!(server.take_count("/token") > 0);
     });
 }
 
@@ -365,6 +393,25 @@ fn each_alias_of_a_dependency_gets_its_own_locked_version() {
 }
 
 #[test]
+fn a_copy_of_another_version_counts_only_if_git_has_it() {
+    with_each_helm(|sandbox, server| {
+        server.publish("web", "2.0.0", 5, &[]);
+        let need = json!({"name": "web", "version": "2.0.0", "repository": server.url});
+        let chart =
+            json!({"apiVersion": "v2", "name": "shop", "version": "1.0.0", "dependencies": [need]});
+        sandbox.write("chart/Chart.yaml", chart.to_string());
+        sandbox.write(
+            "chart/charts/web-1.0.0.tgz",
+            packaged("web", "1.0.0", 2, &[]),
+        );
+        sandbox.git("init -q");
+        assert_eq!(sandbox.seen("chart --remote"), ["chart: web=2"]);
+        sandbox.write(".gitignore", "*.tgz");
+        assert_eq!(sandbox.seen("chart --remote"), ["chart: web=5"]);
+    });
+}
+
+#[test]
 fn no_schema_leads_to_the_network() {
     with_each_helm(|sandbox, server| {
         let schema = json!({"$id": format!("{}/values.schema.json", server.url), "properties": {"pod": {"$ref": "pod.json"}}}).to_string();
@@ -387,6 +434,13 @@ fn no_schema_leads_to_the_network() {
             assert_eq!(sandbox.seen(flags), ["app: inner=4 outer=2 web=3"]);
         }
         assert_eq!(sandbox.seen("built"), ["built: inner=4 outer=2 web=3"]);
+        for unusual in [
+            format!("\u{feff}{schema}"),
+            json!({"$schema": format!("{}/?://json-schema.org/", server.url)}).to_string(),
+        ] {
+            sandbox.write("app/values.schema.json", unusual);
+            sandbox.pdbops("check app").ok();
+        }
         assert_eq!(server.take_count(""), 0);
     });
 }

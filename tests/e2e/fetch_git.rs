@@ -261,3 +261,57 @@ fn argo_cd_gets_submodules_and_flux_only_if_it_asks() {
         assert_eq!(sandbox.seen("--remote"), [expected]);
     }
 }
+
+#[test]
+fn a_fetched_repository_s_sourceignore_counts() {
+    let upstream = Upstream::with(&[
+        (".sourceignore", "apps/old.yaml"),
+        ("apps/old.yaml", &unplaced("old", 2)),
+        ("apps/web.yaml", &unplaced("web", 3)),
+    ]);
+    let spec = format!("spec: {{url: '{}', ref: {{branch: main}}}}", upstream.url);
+    let source = object(
+        "source.toolkit.fluxcd.io/v1",
+        "GitRepository",
+        "flux-system/web",
+        &spec,
+    );
+    let pointer = flux_kustomization(
+        "web",
+        "path: apps, sourceRef: {kind: GitRepository, name: web}",
+    );
+    let sandbox = upstream.user(&[("apps.yaml", &(source + &pointer))]);
+    assert_eq!(sandbox.seen("--remote"), [".: web=3"]);
+}
+
+#[test]
+fn kustomize_itself_fetches_nothing_that_is_not_allowed() {
+    let server = ChartServer::start();
+    let url = format!("{}/file.yaml", server.url);
+    let plugin = format!(
+        "{{apiVersion: builtin, kind: PatchTransformer, metadata: {{name: a}}, path: '{url}'}}"
+    );
+    let older = format!(
+        "helmChartInflationGenerator: [{{chartName: web, chartRepoUrl: '{}'}}]",
+        server.url
+    );
+    for kustomization in [
+        &format!("Resources: ['{url}']"),
+        &format!("patches: [{{Path: '{url}'}}]"),
+        "transformers: [../plugins]",
+        "transformers: [../plugins/list.yaml]",
+        &older,
+    ] {
+        let sandbox = Sandbox::with(&[
+            ("web/kustomization.yaml", kustomization),
+            ("plugins/kustomization.yaml", "resources: [patch.yaml]"),
+            ("plugins/patch.yaml", &plugin),
+            (
+                "plugins/list.yaml",
+                &format!("{{apiVersion: v1, kind: List, items: [{plugin}]}}"),
+            ),
+        ]);
+        assert_eq!(sandbox.not_visible("web").len(), 1, "{kustomization}");
+        assert_eq!(server.take_count(""), 0, "{kustomization}");
+    }
+}

@@ -81,6 +81,16 @@ fn a_broken_values_file_is_named_the_same_way_each_time() {
             .out
     };
     assert_eq!(check(), check());
+
+    let chart = "helmCharts: [{name: app, valuesFile: ../values/prod.yaml}]";
+    sandbox.write(
+        "built/kustomization.yaml",
+        format!("helmGlobals: {{chartHome: ..}}\n{chart}"),
+    );
+    sandbox
+        .pdbops("check built")
+        .exits(2)
+        .says("values/prod.yaml:");
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct State {
     pub failures: usize,
     /// `user:password`, if it wants one.
     pub login: Option<String>,
+    /// Where the login is exchanged for a token, if it wants that.
+    pub token_url: Option<String>,
     index: BTreeMap<String, BTreeMap<String, Value>>,
     tags: BTreeMap<String, Vec<String>>,
 }
@@ -121,13 +123,28 @@ impl ChartServer {
         }
         let tags = state.tags.entry(name.to_owned()).or_default();
         tags.extend(own_tags.into_iter().map(str::to_owned));
-        let list = json!({"tags": tags}).to_string();
-        state.files.insert(format!("{top}/tags/list"), list.into());
         state.files.insert("/v2/".to_owned(), "{}".into());
     }
 }
 
 impl State {
+    /// A page has two.
+    fn page_of_tags(&self, request: &Request) -> Option<Reply> {
+        let name = request.path.strip_prefix("/v2/charts/")?;
+        let tags = self.tags.get(name.strip_suffix("/tags/list")?)?;
+        let start = request
+            .parameter("from")
+            .map_or(0, |at| at.parse().unwrap());
+        let end = tags.len().min(start + 2);
+        let page = Reply::json(200, &json!({"tags": tags[start..end]}));
+        let link = format!("<{}?from={end}>; rel=\"next\"", request.path);
+        Some(if end < tags.len() {
+            page.header("Link", &link)
+        } else {
+            page
+        })
+    }
+
     fn answer(&mut self, request: &Request) -> Reply {
         self.requests.push(request.path.clone());
         let is_known = |login: &String| {
@@ -137,9 +154,20 @@ impl State {
             self.failures = left;
             return Reply::json(503, &Value::Null);
         }
-        if !self.login.as_ref().is_none_or(is_known) {
-            return Reply::json(401, &Value::Null)
-                .header("WWW-Authenticate", "Basic realm=\"charts\"");
+        if !self.login.as_ref().is_none_or(is_known)
+            && request.header("Authorization") != "Bearer pass"
+        {
+            let challenge = match &self.token_url {
+                Some(url) => format!("Bearer realm=\"{url}\",service=\"charts\""),
+                None => "Basic realm=\"charts\"".to_owned(),
+            };
+            return Reply::json(401, &Value::Null).header("WWW-Authenticate", &challenge);
+        }
+        if request.path == "/token" {
+            return Reply::json(200, &json!({"token": "pass"}));
+        }
+        if let Some(page) = self.page_of_tags(request) {
+            return page;
         }
         let Some(body) = self.files.get(&request.path).cloned() else {
             return Reply::json(404, &Value::Null);

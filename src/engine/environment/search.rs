@@ -25,7 +25,8 @@ pub struct Search {
     pub skipped_roots: HashSet<RootName>,
     /// The workloads that exist where the run was told not to look, or among tests and examples.
     pub excluded_workloads: HashSet<Subject>,
-    /// What the repo has outside every named environment. It is looked for only if a deletion hangs on it.
+    /// What the repo has outside every named environment, or else its leftovers. It is looked for only if a
+    /// deletion hangs on it.
     pub strays: Arc<[Stray]>,
     /// The kinds of workload that may come from resources which the run was not allowed to list.
     pub unlisted_kinds: HashSet<Str>,

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::{Accept, Chosen, REPO_WRITER, nested_in};
 use crate::model::Role;
-use crate::run::charts;
 use crate::run::project::Project;
+use crate::run::{charts, strays};
 use crate::source::Found;
-use crate::source::repo::group::{Group, role_that_gets_files};
+use crate::source::repo::graph::Graph;
+use crate::source::repo::group::{Group, Reason, role_that_gets_files};
 use crate::source::repo::scan::Selection;
 use crate::source::repo::{Grouped, Purpose, Repo};
 use crate::system::failure::failure;
@@ -22,6 +23,10 @@ pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen
         group.role != Role::Preview
             && (group.role == first_role || Some(&group.name) == wanted.as_ref())
     };
+    let without_files = groups.iter().filter(|group| !gets_files(group));
+    if project.changes_files && wanted.is_none() {
+        warn_of_leftovers(without_files, &grouped.graph);
+    }
     let is_single =
         wanted.is_none() && groups.iter().filter(|group| gets_files(group)).count() == 1;
     let out_of = |group: &Group| {
@@ -67,6 +72,20 @@ pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen
         chosen.nested_outs = nested_in(&chosen.out, &outs);
     }
     Ok(chosen)
+}
+
+/// They may be deployed by hand, or from another repo.
+fn warn_of_leftovers<'g>(groups: impl Iterator<Item = &'g Group>, graph: &Graph) {
+    let leftovers = groups.filter(|group| group.reason == Reason::Leftover);
+    let paths = leftovers.filter(|group| group.may_need_budgets(graph));
+    let paths = Vec::from_iter(paths.flat_map(|group| group.paths.iter().cloned()));
+    if !paths.is_empty() {
+        tracing::warn!(
+            help = "if they are deployed in another way, run `pdbops init` and add each to an environment's `paths`",
+            "no cluster was seen to deploy these paths, so they get no budgets: {}",
+            strays::some_of(paths)
+        );
+    }
 }
 
 /// Whether `out` is one environment's alone, and an earlier run has written it.

@@ -1,5 +1,7 @@
 //! Turns the discovered names of environments, which are paths, into names that a person would give.
 
+use crate::source::repo::scan::names::is_stage;
+
 /// A name may have 63 characters, and may need a number at its end.
 const LONGEST_NAME: usize = 56;
 
@@ -74,7 +76,9 @@ fn distinctive<'w>(own: &[&'w str], mut rivals: Vec<&[&'w str]>) -> Vec<&'w str>
     for word in before.iter().rev() {
         let count = rivals.len();
         rivals.retain(|it| it.contains(word));
-        if rivals.len() < count {
+        // `prod/us-east-1` beside `staging/eu-west-1` is known by its stage too.
+        let tells_stage = is_stage(word) && !words.iter().any(|word| is_stage(word));
+        if rivals.len() < count || tells_stage {
             words.insert(0, word);
         }
     }
@@ -100,6 +104,10 @@ mod tests {
         assert_eq!(
             shorten(&["clusters/prod", "clusters/staging", "."]),
             ["prod", "staging", "main"]
+        );
+        assert_eq!(
+            shorten(&["prod/eu", "prod/us", "staging/eu"]),
+            ["prod-eu", "prod-us", "staging-eu"]
         );
         assert_eq!(shorten(&["east/flux", "west/flux"]), ["east", "west"]);
         assert_eq!(

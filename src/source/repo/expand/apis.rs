@@ -12,13 +12,14 @@ use serde_json::Value;
 use super::Expander;
 use crate::model::{Cause, Doubt, DoubtCause};
 use crate::source::repo::graph::{Node, OpenApis, Progress, Reading, Release, Root, Target};
+use crate::source::repo::render::ANY_COMPUTED_API;
 use crate::text::digest::Digest;
 use crate::yaml;
 use crate::yaml::json::{items, text};
 
 const MOST_TRIED_ALONE: usize = 6;
 
-/// By the digest of a target.
+/// By [`key_of`] a target.
 pub type ServedApis = HashMap<Digest, Vec<String>>;
 
 impl Expander<'_> {
@@ -31,7 +32,7 @@ impl Expander<'_> {
         read: impl Fn(&Target) -> Reading,
     ) -> (Reading, Option<Target>) {
         let known = (!self.served.is_empty())
-            .then(|| self.served.get(&Digest::of(target)))
+            .then(|| self.served.get(&key_of(target)))
             .flatten();
         let mut told = known.map(|apis| target.clone().serving(apis));
         let mut reading = read(told.as_ref().unwrap_or(target));
@@ -51,16 +52,22 @@ impl Expander<'_> {
             let with_needed = base.clone().serving(&[base.served(), &needed].concat());
             let failure = reading.gaps().last().map(|gap| gap.place.clone());
             reading = read(&with_needed);
+            let wanted = match needed.iter().any(|api| api == ANY_COMPUTED_API) {
+                true => "an API whose name it computes".to_owned(),
+                false => format!(
+                    "the API {}, which nothing in sight installs",
+                    needed.join(" and ")
+                ),
+            };
             let reason = format!(
-                "a chart needs the API {}, which nothing in sight installs; if the cluster has it, list it under `apiVersions`",
-                needed.join(" and ")
+                "a chart needs {wanted}; if the cluster has it, list it under `apiVersions`"
             );
             failure.into_iter().for_each(|place| {
                 reading.doubt(Doubt::new(DoubtCause::AsksCluster, &reason, &place))
             });
             told = Some(with_needed);
         }
-        let target = Digest::of(target);
+        let target = key_of(target);
         reading.open_apis = Some(OpenApis { target, asked }.into());
         (reading, told)
     }
@@ -114,10 +121,17 @@ impl Expander<'_> {
             .iter()
             .filter(|api| literals.contains(&api.as_str()))
             .take(MOST_TRIED_ALONE);
+        let computed = vec![ANY_COMPUTED_API.to_owned()];
         let mut guesses = [named]
             .into_iter()
             .chain(near.map(|api| vec![api.clone()]))
-            .chain([all.clone()]);
+            .chain([all.clone()])
+            .chain(
+                texts
+                    .iter()
+                    .any(|text| text.computes_api())
+                    .then_some(computed),
+            );
         let mut needed = guesses.find(|apis| renders_with(apis))?;
 
         // Halves are tried first, since a large chart names dozens.
@@ -139,7 +153,7 @@ impl Expander<'_> {
     }
 
     /// What to tell the marked targets of these environments, each of which has a name and nodes. A target
-    /// that is in several is told of what they all serve.
+    /// that nothing installs may be in several, and is told of what they all serve.
     pub fn served_apis(&self, environments: &[(&str, Vec<&Node>)]) -> ServedApis {
         let mut served = ServedApis::new();
         for (name, nodes) in environments {
@@ -221,6 +235,10 @@ impl Expander<'_> {
         }
         apis
     }
+}
+
+fn key_of(target: &Target) -> Digest {
+    Digest::of(&(target, target.destination))
 }
 
 fn releases_of<'r>(target: &'r Target, reading: &'r Reading) -> impl Iterator<Item = &'r Release> {

@@ -180,6 +180,10 @@ impl Walk<'_> {
             leniency: target.leniency,
             effort: queued.inherited.effort,
         };
+        let target = Target {
+            destination: Some(self.start.destination(passed_on.cluster.as_deref())),
+            ..target
+        };
         let (mut node, mut parts) = self.expander.read_with_parts(target, passed_on.effort);
 
         // What `--remote` fetches does not count, so that the flag does not change the environments.

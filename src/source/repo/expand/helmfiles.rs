@@ -10,7 +10,9 @@ use super::loose::Loose;
 use crate::model::{Cause, Gap, Lineage, Object, Place, Pruned, RecordedPath, RootName};
 use crate::source::repo::deployers::helmfile::{self, Install};
 use crate::source::repo::files::Used;
-use crate::source::repo::graph::{Leniency, Node, Progress, Reading, Start, StartKind, Step};
+use crate::source::repo::graph::{
+    Leniency, Node, Progress, Reading, Start, StartKind, Step, Target,
+};
 use crate::source::repo::scan::helmfiles::DEFAULT_ENVIRONMENT;
 use crate::source::repo::scan::{self, Input, files_named_in};
 use crate::text::paths;
@@ -101,6 +103,10 @@ fn follow(loose: &Loose, file: &str, environment: &str, has_others: bool) -> Sta
     let effort = loose.extent.effort_for(file);
     let installed: Vec<_> = targets
         .into_par_iter()
+        .map(|target| Target {
+            destination: Some(start.destination(None)),
+            ..target
+        })
         .map(|target| expander.read_with_parts(target, effort))
         .collect();
     for (node, parts) in installed {

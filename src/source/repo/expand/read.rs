@@ -151,6 +151,7 @@ fn part_of(whole: &Target, listed: &Reading, root: Root) -> Target {
         asked_at: whole.asked_at.clone(),
         unknown_values: whole.unknown_values.clone(),
         leniency: whole.leniency,
+        destination: whole.destination,
         part_of: Some(if is_for_flux {
             Applier::Flux
         } else {

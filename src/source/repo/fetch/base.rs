@@ -3,17 +3,13 @@
 use std::fs;
 use std::path::PathBuf;
 
-use url::Url;
-
 use super::git::{Checkout, GitSource, Revision};
+use super::web::body_of;
 use super::{Failure, Fetcher, Result};
 use crate::system::secrets::redact;
-use crate::system::{http, progress, scratch};
+use crate::system::{progress, scratch};
 use crate::text::paths;
 use crate::yaml;
-
-const MOST_FILE_BYTES: u64 = 64 << 20;
-const MOST_REDIRECTS: usize = 10;
 
 pub enum Entry {
     File(PathBuf),
@@ -60,49 +56,11 @@ impl Fetcher {
         self.check(url, &[])?;
         self.files.insert_cloned(url.to_owned(), |_| {
             let _step = progress::step(format!("fetching {}", redact(url)));
-            let bytes = self.hosts.ask(url, || self.get(url))?;
+            let bytes = self.hosts.ask(url, || body_of(self.get(url, None)?))?;
             let file = scratch::directory()?.join("file");
             fs::write(&file, bytes)?;
             Ok(file)
         })
-    }
-
-    fn get(&self, url: &str) -> Result<Vec<u8>> {
-        let refused = |error: &dyn ToString| Failure::Refused(redact(&error.to_string()));
-        let mut url = Url::parse(url).map_err(|error| refused(&error))?;
-        let settings = http::Settings {
-            ca_file: None,
-            timeout: self.timeout,
-        };
-        for _ in 0..MOST_REDIRECTS {
-            let agent = http::agent(url.as_str(), settings).map_err(|error| refused(&error))?;
-            let mut response = agent.get(url.as_str()).call().map_err(failure_of)?;
-            let (status, location) = (response.status(), response.headers().get("location"));
-            match location.and_then(|value| url.join(value.to_str().ok()?).ok()) {
-                Some(next) if status.is_redirection() => {
-                    self.hosts.check_referral(next.as_str())?;
-                    url = next;
-                }
-                _ if status.is_success() => {
-                    let body = response.body_mut().with_config().limit(MOST_FILE_BYTES);
-                    return body.read_to_vec().map_err(failure_of);
-                }
-                _ => return Err(Failure::of_error(format!("the server answered {status}"))),
-            }
-        }
-        Err(refused(&"it redirects too often"))
-    }
-}
-
-fn failure_of(error: ureq::Error) -> Failure {
-    let text = redact(&error.to_string());
-    match error {
-        ureq::Error::BodyExceedsLimit(_) => Failure::too_large(MOST_FILE_BYTES),
-        ureq::Error::Timeout(_) => Failure::TimedOut(text),
-        ureq::Error::Io(_) | ureq::Error::HostNotFound | ureq::Error::ConnectionFailed => {
-            Failure::Unreachable(text)
-        }
-        _ => Failure::Refused(text),
     }
 }
 

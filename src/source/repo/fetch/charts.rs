@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Fetcher, stub, title_of};
 use crate::model::names::{is_exact_version, is_label_value};
 use crate::model::{Cause, Gap, Place, Resolved};
-use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Walker};
 use crate::source::repo::graph::{Chart, ChartVersion, RemoteChart};
 use crate::source::repo::programs::{OrGap, scratch_failed};
 use crate::text::paths;
@@ -22,7 +22,7 @@ const MAX_DEPTH: u32 = 8;
 const LOGIN: &str = "log in with `helm repo add` or `helm registry login`";
 
 pub struct ChartLoader<'a> {
-    pub tree: &'a Tree,
+    pub walker: &'a Walker<'a>,
     pub fetcher: &'a Fetcher,
     /// What asks for the chart. A failure is reported there.
     pub place: &'a Place,
@@ -44,6 +44,8 @@ struct Dependency {
     version: String,
     /// Whether the chart imports values from it.
     gives_values: bool,
+    /// Archives of other versions that `helm dependency update` has left in `charts`, and that git ignores.
+    stale_copies: Vec<String>,
 }
 
 impl ChartLoader<'_> {
@@ -69,7 +71,7 @@ impl ChartLoader<'_> {
     /// Helm insists that a chart's dependencies are in its `charts` directory. If some are missing,
     /// they are added to a mirror of the chart.
     fn with_dependencies(&self, path: &str, depth: u32) -> OrGap<LoadedChart> {
-        if !self.tree.is_file(&paths::join(path, "Chart.yaml")) || depth > MAX_DEPTH {
+        if !self.walker.tree.is_file(&paths::join(path, "Chart.yaml")) || depth > MAX_DEPTH {
             let message = format!("{path} is not a chart, or depends on itself");
             return Err(Gap::unreadable(
                 Cause::MissingPath,
@@ -79,13 +81,18 @@ impl ChartLoader<'_> {
             )
             .into());
         }
-        let real = self.tree.real(path).map_err(scratch_failed(self.place))?;
+        let real = self
+            .walker
+            .tree
+            .real(path)
+            .map_err(scratch_failed(self.place))?;
         let (mut loaded, mut added) = (LoadedChart::default(), Replacements::new());
 
         // Helm tells the copies of one chart apart by their versions, and not by their directories.
         let mut copies = HashSet::new();
         for (position, dependency) in self.missing_dependencies(path).iter().enumerate() {
-            let chart = &dependency.chart;
+            let (chart, stale) = (&dependency.chart, dependency.stale_copies.iter());
+            added.extend(stale.map(|file| (real.join("charts").join(file), Replacement::Absent)));
             let inner = match chart.repository.strip_prefix("file://") {
                 Some(local) => self.with_dependencies(&paths::join(path, local), depth + 1)?,
                 None => self.fetched_or_stub(dependency, &real)?,
@@ -103,7 +110,7 @@ impl ChartLoader<'_> {
             }
         }
 
-        for (file, text) in self.tree.edited_below(path) {
+        for (file, text) in self.walker.tree.edited_below(path) {
             added.insert(file.to_owned(), Replacement::Text(text.to_owned()));
         }
         loaded.directory = if added.is_empty() {
@@ -132,7 +139,7 @@ impl ChartLoader<'_> {
 
     /// The dependencies that are not vendored, each at its locked version if it has one.
     fn missing_dependencies(&self, chart: &str) -> Vec<Dependency> {
-        let vendored = self.tree.names_in(&paths::join(chart, "charts"));
+        let vendored = self.walker.tree.names_in(&paths::join(chart, "charts"));
         let in_both =
             |files: [&str; 2]| files.map(|file| self.dependencies_in(chart, file)).concat();
         let mut locked = in_both(["Chart.lock", "requirements.lock"]);
@@ -141,7 +148,7 @@ impl ChartLoader<'_> {
         for dependency in in_both(["Chart.yaml", "requirements.yaml"]) {
             // The name becomes part of a path in the mirror, so it must be a plain one.
             let name = text_or_empty(&dependency["name"]);
-            if !is_label_value(name) || vendored.iter().any(|file| is_copy_of(name, file)) {
+            if !is_label_value(name) {
                 continue;
             }
 
@@ -153,7 +160,15 @@ impl ChartLoader<'_> {
                 Some(lock) if !is_exact_version(&declared) => scalar(&lock["version"]),
                 _ => declared,
             };
+            let copies = vendored.iter().filter(|file| is_copy_of(name, file));
+            if !copies
+                .clone()
+                .all(|file| self.is_stale(chart, file, &version))
+            {
+                continue;
+            }
             missing.push(Dependency {
+                stale_copies: copies.cloned().collect(),
                 chart: RemoteChart {
                     repository: text_or_empty(&dependency["repository"]).to_owned(),
                     name: name.to_owned(),
@@ -167,8 +182,19 @@ impl ChartLoader<'_> {
         missing
     }
 
+    /// A deployer never sees a file that git ignores, and fetches the version that the chart asks for.
+    fn is_stale(&self, chart: &str, file: &str, version: &str) -> bool {
+        file.ends_with(".tgz")
+            && is_exact_version(version)
+            && !file.ends_with(&format!("{}.tgz", version.trim_start_matches('v')))
+            && self
+                .walker
+                .is_ignored_by_git(&paths::join(chart, &format!("charts/{file}")))
+    }
+
     fn dependencies_in(&self, chart: &str, file: &str) -> Vec<Value> {
         let text = self
+            .walker
             .tree
             .read(&paths::join(chart, file))
             .unwrap_or_default();

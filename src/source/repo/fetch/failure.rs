@@ -82,12 +82,15 @@ impl Failure {
 
     /// The words of git, helm or an HTTP client, sorted by whether another try could go better.
     pub(super) fn of_error(error: String) -> Self {
-        const BUSY: [&str; 11] = [
+        const BUSY: [&str; 13] = [
             "500 internal",
             "502 bad",
             "503 service",
             "504 gateway",
             "429 too many",
+            // Helm says `failed to fetch URL : 503 Service Unavailable`.
+            " : 5",
+            " : 429",
             "status code 5",
             "status code 429",
             "returned error: 5",

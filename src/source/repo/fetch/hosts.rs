@@ -189,7 +189,7 @@ mod tests {
             (result.is_ok(), count.get())
         };
         assert_eq!(
-            tries("https://a.example/x", "503 Service Unavailable", 1),
+            tries("https://a.example/x", "failed to fetch x : 522", 1),
             (true, 2)
         );
         assert_eq!(tries("https://a.example/y", "404 Not Found", 1), (false, 1));

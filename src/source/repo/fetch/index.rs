@@ -209,15 +209,19 @@ impl Fetcher {
         self.pull_with(helm, &format!("{NAME}/chart"))
     }
 
+    /// What `helm env` gives for this name.
+    pub(super) fn helm_setting(&self, name: &str) -> Option<String> {
+        let mut helm = Command::new("helm");
+        helm.args(["env", name]);
+        let output = self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART);
+        Some(output.ok()?.trim().to_owned())
+    }
+
     /// The first entry of the user's `repositories.yaml` that is wanted, or null.
     fn added(&self, is_wanted: impl Fn(&Value) -> bool) -> &Value {
         let read = || {
-            let mut helm = Command::new("helm");
-            helm.args(["env", "HELM_REPOSITORY_CONFIG"]);
-            let path = self
-                .run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART)
-                .ok()?;
-            let config = first_document(&fs::read_to_string(path.trim()).ok()?);
+            let path = self.helm_setting("HELM_REPOSITORY_CONFIG")?;
+            let config = first_document(&fs::read_to_string(path).ok()?);
             Some(items(&config["repositories"]).to_vec())
         };
         let mut entries = self

@@ -13,7 +13,9 @@ mod ranges;
 mod registry;
 mod store;
 pub mod stub;
+mod tags;
 mod tools;
+mod web;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

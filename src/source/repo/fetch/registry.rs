@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::json;
 
 use super::index::{CONFIG_FILE, NAME};
+use super::ranges::Spelling;
 use super::store::{Content, unpack_chart};
 use super::tools::pull_in;
 use super::{Failure, Fetcher, Result};
@@ -16,23 +17,15 @@ use crate::text::digest::Digest;
 
 const NO_DIGEST: &str = "sha256:0000000000000000000000000000000000000000000000000000000000000000";
 
-/// How many of the highest versions in a range are tried against a filter.
-const MOST_FILTERED: usize = 50;
-
 impl Fetcher {
     pub(super) fn chart_from_registry(&self, chart: &RemoteChart) -> Result<Content> {
         match &chart.version {
             ChartVersion::Digest(digest) => self.at_digest(chart, digest),
             ChartVersion::Tag(tag) => self.at_tag(chart, tag),
             ChartVersion::Range(version) if chart.version.is_exact() => self.at_tag(chart, version),
-            ChartVersion::Range(range) => self.highest_tag(chart, range, None),
+            ChartVersion::Range(range) => self.highest_tag(chart, range, ""),
             ChartVersion::Archive => self.chart_from_address(chart),
-            ChartVersion::Filtered { range, filter } => {
-                let filter = Regex::new(filter).map_err(|_| {
-                    Failure::Refused(format!("`{filter}` is not a regular expression"))
-                })?;
-                self.highest_tag(chart, range, Some(&filter))
-            }
+            ChartVersion::Filtered { range, filter } => self.highest_tag(chart, range, filter),
         }
     }
 
@@ -71,34 +64,38 @@ impl Fetcher {
         self.keep_by_digest(chart, &self.hosts.ask(&chart.repository, pull)?)
     }
 
-    /// Helm cannot list tags. So each version that the filter refuses is taken out of the range.
-    fn highest_tag(
-        &self,
-        chart: &RemoteChart,
-        range: &str,
-        filter: Option<&Regex>,
-    ) -> Result<Content> {
-        let mut alternatives: Vec<String> = range.split("||").map(str::to_owned).collect();
-        for _ in 0..MOST_FILTERED {
-            let pull = || self.pull(chart, "", &alternatives.join("||"));
-            let file = self.hosts.ask(&chart.repository, pull)?;
-            let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-            let name = chart.name.rsplit('/').next().unwrap_or_default();
-            let tag = stem.strip_prefix(&format!("{name}-")).unwrap_or(&stem);
-            if filter.is_none_or(|filter| filter.is_match(&tag.replace('+', "_"))) {
-                return Ok(Content {
-                    directory: unpack_chart(&file)?,
-                    key: None,
-                    version: Some(tag.to_owned()),
-                });
+    /// `filter` is a regular expression for the tags that count.
+    fn highest_tag(&self, chart: &RemoteChart, range: &str, filter: &str) -> Result<Content> {
+        let pattern = Regex::new(filter)
+            .map_err(|_| Failure::Refused(format!("`{filter}` is not a regular expression")))?;
+        let tags = match self.hosts.ask(&chart.repository, || self.tags(chart)) {
+            Err(Failure::Refused(_)) if filter.is_empty() => {
+                return self.left_to_helm(chart, range);
             }
-            for alternative in &mut alternatives {
-                *alternative += &format!(", !={tag}");
-            }
-        }
-        Err(Failure::NotSupported(format!(
-            "its filter refuses the {MOST_FILTERED} highest versions in `{range}`"
-        )))
+            tags => tags?,
+        };
+        // A tag cannot hold `+`, so helm writes `_`.
+        let versions: Vec<String> = tags
+            .iter()
+            .filter(|tag| pattern.is_match(tag))
+            .map(|tag| tag.replace('_', "+"))
+            .collect();
+        let version = match &chart.version {
+            ChartVersion::Range(version) if versions.contains(version) => version.clone(),
+            _ => self.highest(range, versions.iter().map(String::as_str), Spelling::Full)?,
+        };
+        Ok(self.at_tag(chart, &version)?.at_version(&version))
+    }
+
+    /// Helm gets into more registries than [`Self::tags`] does, such as those with an identity token for a login
+    /// or a certificate that signs itself. But it passes over every tag that starts with `v`.
+    fn left_to_helm(&self, chart: &RemoteChart, range: &str) -> Result<Content> {
+        let pull = || self.pull(chart, "", range);
+        let file = self.hosts.ask(&chart.repository, pull)?;
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let name = chart.name.rsplit('/').next().unwrap_or_default();
+        let version = stem.strip_prefix(&format!("{name}-")).unwrap_or(&stem);
+        Ok(self.keep_by_digest(chart, &file)?.at_version(version))
     }
 
     /// `suffix` follows the chart's address.

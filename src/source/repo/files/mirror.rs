@@ -13,6 +13,7 @@ use crate::system::scratch;
 pub enum Replacement {
     Text(String),
     Link(PathBuf),
+    Absent,
 }
 
 /// The files that a mirror replaces or adds, by their real paths.
@@ -56,6 +57,7 @@ impl Mirror {
                     fs::File::create_new(path)?.write_all(text.as_bytes())?
                 }
                 Replacement::Link(target) => symlink(target, path)?,
+                Replacement::Absent => {}
             }
         }
         Ok(mirror)

@@ -26,6 +26,7 @@ use index_vec::IndexVec;
 
 use crate::config::ChartEntry;
 use crate::model::{GitOpsObject, Subject};
+use crate::text::digest::Digest;
 use crate::text::paths;
 pub use ignored::IgnoreRule;
 pub use node::{DeployerStep, Node, NodeId, OpenApis, Progress, Reading, Step};
@@ -116,6 +117,16 @@ impl Graph {
 }
 
 impl Start {
+    /// Identifies one of the clusters that it deploys to.
+    pub fn destination(&self, cluster: Option<&str>) -> Digest {
+        let variant = match &self.kind {
+            StartKind::ChartOfApplications { variant, .. } => variant.as_ref(),
+            StartKind::Helmfile { environment, .. } => Some(environment),
+            _ => None,
+        };
+        Digest::of(&(&self.path, variant, cluster))
+    }
+
     pub fn new(kind: StartKind, path: &str) -> Self {
         Self {
             kind,

@@ -97,7 +97,7 @@ pub struct Reading {
 
 #[derive(Clone)]
 pub struct OpenApis {
-    /// The digest of the target, as its deployer gave it.
+    /// The digest of the target as its deployer gave it, and of where it goes.
     pub target: Digest,
     /// The APIs that the charts may ask about.
     pub asked: BTreeSet<String>,

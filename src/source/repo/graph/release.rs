@@ -60,7 +60,7 @@ pub struct RemoteChart {
 pub enum ChartVersion {
     /// One version, a range, or empty for the newest.
     Range(String),
-    /// The same among those tags of a registry that match a regular expression.
+    /// The highest of a registry's tags that match a regular expression, which may be empty. `2.0.0` finds `v2.0.0`.
     Filtered {
         range: String,
         filter: String,
@@ -86,8 +86,7 @@ impl ChartVersion {
     /// Whether it is not meant to move.
     pub fn is_exact(&self) -> bool {
         match self {
-            Self::Range(text) | Self::Tag(text) => is_exact_version(text),
-            Self::Filtered { .. } => false,
+            Self::Range(_) | Self::Filtered { .. } | Self::Tag(_) => is_exact_version(self.text()),
             Self::Digest(_) | Self::Archive => true,
         }
     }

@@ -52,6 +52,8 @@ pub struct Target {
     /// Paths that are deployed in a way that cannot be followed, such as through a plugin.
     pub unbuilt: Vec<String>,
     pub leniency: Leniency,
+    /// Tells apart the clusters that get the same target, since they may serve different APIs.
+    pub destination: Option<Digest>,
     /// Set if the root is one file or kustomization of a directory that is deployed whole.
     pub part_of: Option<Applier>,
 }
@@ -178,6 +180,7 @@ impl Hash for Target {
             reached: _,
             unbuilt: _,
             leniency: _,
+            destination: _,
         } = self;
         (
             root,

@@ -18,6 +18,7 @@ mod stages;
 mod tests;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use crate::config::ChartEntry;
 use crate::model::{Gap, Role, Subject};
@@ -65,6 +66,8 @@ pub struct Elsewhere {
     pub gaps: Vec<Gap>,
     /// Workloads that have been sorted into tests and examples.
     pub workloads: HashSet<Subject>,
+    /// The path and the workloads of each part of the repo that no cluster was seen to deploy.
+    pub leftovers: Arc<[(String, Vec<Subject>)]>,
     /// Nodes for other clusters. One whose directory is excluded might as well be for this one.
     pub nodes: Vec<NodeRef>,
 }
@@ -145,8 +148,20 @@ fn by_directory(top: &str, parts: Vec<Part>, is_all: bool) -> Vec<Group> {
 fn relate(graph: &Graph, groups: &mut [Group], previews: &[Group]) {
     let examples = groups.iter().filter(|group| group.role == Role::Example);
     let in_examples: Vec<Subject> = examples.flat_map(|group| group.workloads(graph)).collect();
+    let left_over = groups
+        .iter()
+        .filter(|group| group.reason == Reason::Leftover);
+    let with_workloads = |&(start, node): &NodeRef| {
+        let workloads = graph.node((start, node)).reading.workloads();
+        (graph.starts[start].path.clone(), workloads.collect())
+    };
+    let leftovers: Arc<[_]> = left_over
+        .flat_map(|group| &group.nodes)
+        .map(with_workloads)
+        .collect();
     for group in groups {
         if group.role == Role::Deployed {
+            group.elsewhere.leftovers = leftovers.clone();
             group
                 .elsewhere
                 .workloads
@@ -224,6 +239,9 @@ impl Group {
         self.gaps.extend(gaps);
         self.elsewhere.gaps.extend(elsewhere.gaps);
         self.elsewhere.workloads.extend(elsewhere.workloads);
+        self.elsewhere.leftovers = [&self.elsewhere.leftovers[..], &elsewhere.leftovers]
+            .concat()
+            .into();
         self.elsewhere.nodes.extend(elsewhere.nodes);
     }
 

@@ -18,7 +18,7 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::Programs;
 pub use go_template::Dialect;
 use go_template::GoTemplates;
-pub use helm::Questions;
+pub use helm::{ANY_COMPUTED_API, Questions};
 use helm::{Charts, Helm};
 use helmfile::Helmfile;
 pub use helmfile::{EnvironmentVariables, Query, ValuesOf};
@@ -36,7 +36,7 @@ pub struct Renderer<'a> {
 impl<'a> Renderer<'a> {
     pub fn new(walker: &Walker<'a>, options: &RepoOptions<'a>) -> Self {
         let programs = Arc::new(Programs::new(walker.tree, options.timeout));
-        let charts = Arc::new(Charts::new(walker.tree, options));
+        let charts = Arc::new(Charts::new(walker.clone(), options));
         Self {
             kustomize: Kustomize::new(walker.clone(), programs.clone(), charts.clone(), options),
             helm: Helm::new(walker.clone(), programs.clone(), charts.clone(), options),

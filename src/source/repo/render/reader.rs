@@ -17,6 +17,7 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{Document, OrGap};
 use crate::source::repo::scan::charts::with_local_dependencies;
 use crate::source::repo::scan::{Directory, Input, fleet};
+use crate::text::paths;
 use crate::yaml;
 
 pub struct Reader<'a> {
@@ -102,14 +103,20 @@ impl<'a> Reader<'a> {
     }
 
     fn read_file(&self, path: &str) -> Reading {
-        let mut reading = Reading {
-            objects: match read_text(self.tree(), path) {
-                Ok(text) => match fleet::gap_of(path, &text) {
-                    Some(gap) => vec![gap.into()],
-                    None => self.decoder.stream(&text, Origin::File(path.to_owned())),
-                },
-                Err(gap) => vec![Object::Gap(gap)],
+        let mut unbuilt = Vec::new();
+        let objects = match read_text(self.tree(), path) {
+            Ok(text) => match fleet::gap_of(path, &text) {
+                Some(gap) => {
+                    unbuilt.push(paths::parent(path).to_owned());
+                    vec![gap.into()]
+                }
+                None => self.decoder.stream(&text, Origin::File(path.to_owned())),
             },
+            Err(gap) => vec![Object::Gap(gap)],
+        };
+        let mut reading = Reading {
+            objects,
+            unbuilt,
             input: Some(Input::File(path.to_owned())),
             files: vec![Used::File(path.to_owned())],
             ..Reading::default()

@@ -15,12 +15,15 @@ const BASES: [&str; 2] = ["resources", "bases"];
 /// The lists whose entries configure plugins, built-in or not.
 const PLUGINS: [&str; 3] = ["generators", "transformers", "validators"];
 
-/// The fields whose directories pdbops follows, or that name none. Kustomize also takes other
-/// spellings of them, and a later version may have more.
+/// The fields whose directories pdbops follows, or that name none. A later kustomize may have more.
 const KNOWN_FIELDS: &str = "apiVersion kind metadata resources bases components namespace namePrefix \
     nameSuffix labels commonLabels commonAnnotations images imageTags replicas replacements vars patches \
     patchesJson6902 patchesStrategicMerge configMapGenerator secretGenerator generatorOptions generators \
     transformers validators configurations crds openapi helmCharts helmGlobals sortOptions buildMetadata";
+
+/// The fields that pdbops reads one level below those.
+const INNER_FIELDS: &str = "path patch files envs env name repo version releaseName valuesFile \
+    additionalValuesFiles apiVersions chartHome";
 
 #[derive(Clone)]
 pub struct Kustomization {
@@ -61,7 +64,10 @@ impl Kustomization {
             directory: directory.to_owned(),
             real_directory: tree.without_links(directory),
             file,
-            body: first.filter(Value::is_object).unwrap_or_default(),
+            body: first
+                .filter(Value::is_object)
+                .map(with_usual_case)
+                .unwrap_or_default(),
         })
     }
 
@@ -233,6 +239,35 @@ impl Kustomization {
             ]));
         }
         paths
+    }
+}
+
+/// Kustomize takes a field in any case, so `Resources` is `resources`.
+fn with_usual_case(mut body: Value) -> Value {
+    respell(&mut body, KNOWN_FIELDS);
+    for (name, field) in body.as_object_mut().into_iter().flatten() {
+        match field {
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| respell(item, INNER_FIELDS)),
+            _ if name == "openapi" || name == "helmGlobals" => respell(field, INNER_FIELDS),
+            _ => {}
+        }
+    }
+    body
+}
+
+/// Gives the fields of an object the case that they have among `names`.
+fn respell(object: &mut Value, names: &str) {
+    let Some(object) = object.as_object_mut() else {
+        return;
+    };
+    for (key, value) in std::mem::take(object) {
+        let folded = key.to_lowercase().to_uppercase();
+        let usual = names
+            .split_whitespace()
+            .find(|name| name.eq_ignore_ascii_case(&folded));
+        object.insert(usual.map_or(key, str::to_owned), value);
     }
 }
 

@@ -195,8 +195,10 @@ fn oci_chart(spec: &Value) -> Option<RemoteChart> {
     let given = |key: &str| Some(scalar(&spec["ref"][key])).filter(|text| !text.is_empty());
     let version = match (given("digest"), given("semver"), given("semverFilter")) {
         (Some(digest), ..) => ChartVersion::Digest(digest),
-        (None, Some(range), Some(filter)) => ChartVersion::Filtered { range, filter },
-        (None, Some(range), None) => ChartVersion::Range(range),
+        (None, Some(range), filter) => ChartVersion::Filtered {
+            range,
+            filter: filter.unwrap_or_default(),
+        },
         (None, None, _) => ChartVersion::of_tag(given("tag").as_deref().unwrap_or("latest")),
     };
     Some(RemoteChart {

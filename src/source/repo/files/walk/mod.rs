@@ -322,7 +322,8 @@ impl<'a> Walker<'a> {
 
     fn start_walk(&self, directory: &str, mode: Mode, pick: Pick) -> ignore::Walk {
         let top = self.tree.absolute(directory);
-        let has_parents = !self.tree.is_commit() && !self.tree.is_mounted(directory);
+        // A commit, or what was fetched, holds only files that git tracks.
+        let is_checkout = !self.tree.is_commit() && !self.tree.is_mounted(directory);
         let filter = self.filter.clone();
         let directory = directory.to_owned();
 
@@ -330,8 +331,8 @@ impl<'a> Walker<'a> {
         let mut builder = WalkBuilder::new(&top);
         builder
             .standard_filters(false)
-            .git_ignore(matches!(pick, Pick::NotIgnored))
-            .parents(has_parents)
+            .git_ignore(is_checkout && matches!(pick, Pick::NotIgnored))
+            .parents(true)
             .max_depth(mode.max_depth());
         if self.filter.obeys_sourceignore && !matches!(mode, Mode::Whole { .. }) {
             builder.add_custom_ignore_filename(".sourceignore");

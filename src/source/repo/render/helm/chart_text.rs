@@ -21,6 +21,9 @@ const MAX_DEPTH: u32 = 8;
 /// Helm refuses an archive that unpacks to half as much.
 pub(super) const MOST_BYTES: u64 = 200 << 20;
 
+/// Among a release's APIs, this stands for each whose name a template computes.
+pub const ANY_COMPUTED_API: &str = "any";
+
 const SCHEMA: &str = "/values.schema.json";
 
 /// Which of a chart's files are read.
@@ -125,24 +128,38 @@ impl ChartText {
             .collect()
     }
 
+    pub fn computes_api(&self) -> bool {
+        let mut templates = self
+            .files
+            .iter()
+            .filter(|file| file.text.contains(".APIVersions.Has"));
+        templates.any(|file| rewritten(&file.text, &yes_if_computed) != file.text)
+    }
+
     /// With no cluster to ask, helm says yes to every API that Kubernetes has ever had, and no flag takes
     /// one away. So this gives each template that asks for such a one, with a no in place of the question.
     /// `replaced` are the files that have another text already.
-    pub(super) fn without_removed_apis(
+    pub(super) fn with_true_answers(
         &self,
         replaced: &[(String, String)],
         is_served: &dyn Fn(&str) -> bool,
     ) -> Vec<(String, String)> {
-        let answer = |words: &[&str]| {
-            let api = literal(words.get(1)?).filter(|_| words[0].ends_with(".APIVersions.Has"))?;
-            let is_listed_by_helm = api.matches('/').count() == 1 && apis::is_built_in(api);
-            (is_listed_by_helm && !is_served(api)).then_some("eq \"\"")
+        let is_removed = |word: &str| {
+            let api = literal(word).filter(|api| api.matches('/').count() == 1);
+            api.is_some_and(|api| apis::is_built_in(api) && !is_served(api))
+        };
+        let serves_computed = is_served(ANY_COMPUTED_API);
+        let answer = |words: &[&str]| match *words {
+            [has, api, ..] if has.ends_with(".Has") && is_removed(api) => Some("eq \"\""),
+            [api, "|", has, ..] if has.ends_with(".Has") && is_removed(api) => Some("\"\""),
+            [api, list, ..] if list.ends_with(".APIVersions") && is_removed(api) => Some("\"\""),
+            _ => yes_if_computed(words).filter(|_| serves_computed),
         };
         let mut texts = Vec::new();
         for file in self
             .files
             .iter()
-            .filter(|file| file.is_template() && file.text.contains(".APIVersions.Has"))
+            .filter(|file| file.is_template() && file.text.contains(".APIVersions"))
         {
             let other = replaced.iter().find(|(path, _)| *path == file.path);
             let text = other.map_or(&file.text, |(_, text)| text);
@@ -157,7 +174,10 @@ impl ChartText {
     /// no object.
     pub(super) fn schemas_to_skip(&self, skips_all: bool) -> impl Iterator<Item = &str> {
         let is_remote = |file: &ChartFile| {
-            serde_json::from_str(&file.text).is_ok_and(|schema| refers_elsewhere(&schema))
+            // Helm's parser takes more than ours does, such as a byte order mark.
+            serde_json::from_str(&file.text).map_or(file.text.contains("://"), |schema| {
+                refers_elsewhere(&schema)
+            })
         };
         let skipped = self
             .schemas
@@ -231,6 +251,11 @@ impl ChartFile {
     }
 }
 
+pub(super) fn yes_if_computed(words: &[&str]) -> Option<&'static str> {
+    let is_computed = words.get(1).is_none_or(|api| literal(api).is_none());
+    (words[0].ends_with(".APIVersions.Has") && is_computed).then_some("ne \"\"")
+}
+
 fn is_schema(path: &str) -> bool {
     path == &SCHEMA[1..] || path.ends_with(SCHEMA)
 }
@@ -239,7 +264,9 @@ fn is_schema(path: &str) -> bool {
 fn refers_elsewhere(schema: &Value) -> bool {
     let is_elsewhere = |(key, value): (&String, &Value)| match (key.as_str(), value.as_str()) {
         ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) => !target.starts_with('#'),
-        ("$schema", Some(draft)) => !draft.contains("://json-schema.org/"),
+        ("$schema", Some(draft)) => !draft
+            .split_once("://")
+            .is_some_and(|(_, rest)| rest.starts_with("json-schema.org/")),
         _ => refers_elsewhere(value),
     };
     fields(schema).any(is_elsewhere) || items(schema).iter().any(refers_elsewhere)

@@ -14,7 +14,7 @@ use flate2::write::GzEncoder;
 use super::chart_text::{ChartText, Part};
 use crate::model::{KubeVersion, apis};
 use crate::source::repo::fetch::{ChartLoader, Fetcher, LoadedChart};
-use crate::source::repo::files::{Mirror, Replacement, Replacements, Tree};
+use crate::source::repo::files::{Mirror, Replacement, Replacements, Walker};
 use crate::source::repo::graph::Release;
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{OnceMap, OrGap, scratch_failed};
@@ -25,7 +25,7 @@ use crate::text::digest::Digest;
 type Texts<'t> = BTreeMap<&'t str, &'t str>;
 
 pub struct Charts<'a> {
-    tree: &'a Tree,
+    walker: Walker<'a>,
     fetcher: &'a Fetcher,
     may_stub: bool,
     pub(super) version: KubeVersion,
@@ -36,9 +36,9 @@ pub struct Charts<'a> {
 }
 
 impl<'a> Charts<'a> {
-    pub fn new(tree: &'a Tree, options: &RepoOptions<'a>) -> Self {
+    pub fn new(walker: Walker<'a>, options: &RepoOptions<'a>) -> Self {
         Self {
-            tree,
+            walker,
             fetcher: options.fetcher,
             may_stub: options.purpose != Purpose::Inject,
             version: options.version,
@@ -54,7 +54,7 @@ impl<'a> Charts<'a> {
 
     pub fn load(&self, release: &Release) -> OrGap<LoadedChart> {
         let loader = ChartLoader {
-            tree: self.tree,
+            walker: &self.walker,
             fetcher: self.fetcher,
             place: &release.place,
             may_stub: self.may_stub,
@@ -104,7 +104,7 @@ impl<'a> Charts<'a> {
         // If it cannot be read, helm will say why.
         let text = self.text_of(release).unwrap_or_default();
         let is_served = |api: &str| self.apis_for(release).any(|served| served == api);
-        let with_true_answers = text.without_removed_apis(&release.replaced, &is_served);
+        let with_true_answers = text.with_true_answers(&release.replaced, &is_served);
 
         let replaced = release.replaced.iter().chain(&with_true_answers);
         let mut texts =

@@ -7,6 +7,7 @@ mod questions;
 mod template_units;
 mod values;
 
+pub use chart_text::ANY_COMPUTED_API;
 pub use charts::Charts;
 pub use questions::Questions;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::chart_text::{ChartFile, ChartText};
+use super::chart_text::{ChartFile, ChartText, yes_if_computed};
 use super::template_units::{Unit, Units, literal, rewritten};
 use crate::model::names::is_api;
 use crate::yaml::json::{first_document, strings};
@@ -91,7 +91,7 @@ impl Questions {
     fn asked_in(units: &[&Unit]) -> Self {
         let mut questions = Self {
             without_lookups: Some(rewritten_files(units, failing_lookup)),
-            with_every_api: rewritten_files(units, served_api),
+            with_every_api: rewritten_files(units, yes_if_computed),
             at_later_revision: rewritten_files(units, later_revision),
             ..Self::default()
         };
@@ -158,11 +158,6 @@ fn kind_looked_up_at<'w>(action: &[&'w str], at: usize) -> Option<&'w str> {
 /// If the chart still renders with this, it makes no such lookup under its values.
 fn failing_lookup(words: &[&str]) -> Option<&'static str> {
     kind_looked_up_at(words, 0).map(|_| "list (fail \"lookup\")")
-}
-
-fn served_api(words: &[&str]) -> Option<&'static str> {
-    let is_computed = words.get(1).is_none_or(|api| literal(api).is_none());
-    (words[0].ends_with(".APIVersions.Has") && is_computed).then_some("ne \"\"")
 }
 
 fn later_revision(words: &[&str]) -> Option<&'static str> {

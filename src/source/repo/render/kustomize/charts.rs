@@ -19,6 +19,7 @@ impl Preparer<'_> {
     /// Kustomize would download the charts of `helmCharts` into the user's tree, so each one is
     /// linked into the mirror, ready to render.
     pub(super) fn supply_charts(&mut self, kustomization: &mut Kustomization, real: &Path) {
+        self.leave_out_older_field(kustomization);
         let entries = items(&kustomization.body["helmCharts"]).to_vec();
         if entries.is_empty() {
             return;
@@ -54,6 +55,22 @@ impl Preparer<'_> {
         self.prepared.needs_helm |= !supplied.is_empty();
         kustomization.body["helmCharts"] = supplied.into();
         kustomization.body["helmGlobals"] = json!({"chartHome": CHART_HOME});
+    }
+
+    fn leave_out_older_field(&mut self, kustomization: &mut Kustomization) {
+        const FIELD: &str = "helmChartInflationGenerator";
+        let body = kustomization.body.as_object_mut();
+        if body.and_then(|body| body.remove(FIELD)).is_some() {
+            let gap = Gap::not_visible(
+                Cause::NotSupported,
+                format!("the charts under `{FIELD}` were not rendered"),
+                "list them under `helmCharts`, which has replaced that field",
+                place_of(self.walker.tree, kustomization, FIELD),
+            );
+            self.prepared
+                .gaps
+                .push(gap.within(self.namespace.as_deref()));
+        }
     }
 
     /// Links the chart in under `name`, and gives the entry that renders it from there.

@@ -5,7 +5,7 @@ use crate::decode::{self, DeployerKind, syntax};
 use crate::model::names::is_namespace;
 use crate::model::{Cause, Gap, LOCAL_CONFIG, Reach};
 use crate::source::repo::files::{Tree, Walker};
-use crate::source::repo::graph::Build;
+use crate::source::repo::graph::{Build, Values};
 use crate::text::paths;
 use crate::text::secrets::{InputValues, Secrets};
 use crate::yaml;
@@ -36,8 +36,14 @@ pub fn explain(
     }
 
     let tree = walker.tree;
-    let broken_file =
-        yaml_files(tree, prepared).find_map(|(path, text)| syntax::first_error(&text, path));
+    let values = prepared.charts.iter().flat_map(|release| &release.values);
+    let values_files = values.filter_map(|values| match values {
+        Values::File(path) => Some((path.as_str(), tree.read_if_file(path)?)),
+        _ => None,
+    });
+    let broken_file = yaml_files(tree, prepared)
+        .chain(values_files)
+        .find_map(|(path, text)| syntax::first_error(&text, path));
 
     let gap = match (
         broken_file.or_else(|| missing_resource(walker, prepared)),

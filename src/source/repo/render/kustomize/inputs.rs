@@ -55,6 +55,7 @@ fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
     for (path, replacement) in &prepared.replacements {
         key.add(&path.strip_prefix(&prepared.top).ok());
         match replacement {
+            Replacement::Absent => {}
             Replacement::Text(text) => key.add(text),
             Replacement::Link(target) => key.add_contents(target),
         }

@@ -3,6 +3,7 @@
 //! A remote base is linked in as a directory, and not as its output. Kustomize then keeps each object's
 //! earlier names, which patches find it by, and merges generators and components as it would have.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -11,12 +12,13 @@ use super::edit;
 use super::prepare::{Preparer, RemoteBase, place_of, prepare};
 use crate::model::{Cause, Gap, Place};
 use crate::source::repo::fetch::{Checkout, Entry, Failure};
-use crate::source::repo::files::Replacement;
+use crate::source::repo::files::{Replacement, Tree};
 use crate::source::repo::graph::Build;
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::{Kustomization, is_remote};
 use crate::system::secrets::redact;
 use crate::text::paths;
+use crate::yaml;
 use crate::yaml::json::{fields, items, strings};
 
 const LOGIN: &str = "give git a login for it";
@@ -40,7 +42,11 @@ impl Preparer<'_> {
 
         // Kustomize would fetch these by itself.
         for entry in kustomization.plugin_entries() {
-            let configs = kustomization.configs_in(self.walker.tree, &entry);
+            let mut configs = kustomization.configs_in(self.walker.tree, &entry);
+            configs.extend(resources_of(
+                self.walker.tree,
+                kustomization.path_of(&entry),
+            ));
             let mut urls = configs.iter().flat_map(urls_in);
             if let Some(url) = urls.find(|url| !self.kustomize.fetcher.allows(url)) {
                 let place = place_of(self.walker.tree, kustomization, &entry);
@@ -148,17 +154,34 @@ impl Preparer<'_> {
     }
 }
 
+/// The objects that a kustomization lists, at any depth. A plugin's entry may be such a directory.
+fn resources_of(tree: &Tree, directory: String) -> Vec<Value> {
+    let (mut objects, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![directory]);
+    while let Some(directory) = waiting.pop() {
+        let kustomization = Kustomization::load(tree, &directory)
+            .filter(|_| seen.insert(tree.without_links(&directory)));
+        for path in kustomization.iter().flat_map(Kustomization::resource_paths) {
+            match tree.read_if_file(&path) {
+                Some(text) => objects.extend(yaml::to_json(&text).unwrap_or_default()),
+                None => waiting.push(path),
+            }
+        }
+    }
+    objects
+}
+
 fn urls_in(config: &Value) -> Vec<&str> {
     let mut urls = Vec::new();
     for (key, value) in fields(config) {
-        if PATH_FIELDS.contains(&key.as_str()) {
+        let is_among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(key));
+        if is_among(&PATH_FIELDS) {
             urls.extend(strings(value).into_iter().filter_map(|text| {
                 let starts = ["http://", "https://"]
                     .into_iter()
                     .filter_map(|scheme| text.find(scheme));
                 Some(&text[starts.min().filter(|_| !text.contains('\n'))?..])
             }));
-        } else if key == "replacements" {
+        } else if is_among(&["replacements", "items"]) {
             urls.extend(items(value).iter().flat_map(urls_in));
         }
     }
