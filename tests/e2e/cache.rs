@@ -225,13 +225,33 @@ fn so_do_new_files_links_flags_variables_and_versions() {
 
 #[test]
 fn a_build_whose_inputs_are_not_all_known_is_never_stored() {
+    let prefix = "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: a}, prefix: a-, fieldSpecs: [{path: metadata/name}]}";
     let sandbox = watched(&[
-        ("app/kustomization.yaml", "Resources: [../base]"),
-        ("base/kustomization.yaml", "resources: [web.yaml]"),
-        ("base/web.yaml", &deployment("web", 3)),
+        (
+            "app/kustomization.yaml",
+            "resources: [web.yaml]\ntransformers: [../plugins]",
+        ),
+        ("app/web.yaml", &deployment("web", 3)),
+        ("plugins/kustomization.yaml", "resources: [prefix.yaml]"),
+        ("plugins/prefix.yaml", prefix),
     ]);
-    sandbox.pdbops("plan app").says("for 3 replicas");
+    sandbox
+        .pdbops("plan app")
+        .says("a-web")
+        .says("for 3 replicas");
     assert_eq!(stored(&sandbox).len(), 0);
+}
+
+#[test]
+fn a_field_in_another_case_still_names_its_inputs() {
+    assert_invalidates(
+        &[
+            ("app/kustomization.yaml", "Resources: [../base]"),
+            ("base/kustomization.yaml", "resources: [web.yaml]"),
+            ("base/web.yaml", &deployment("web", 3)),
+        ],
+        "base/web.yaml",
+    );
 }
 
 fn is_in_cache(sandbox: &Sandbox, text: &str) -> bool {
