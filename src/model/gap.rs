@@ -85,6 +85,13 @@ pub struct Gap {
     pub object: Option<Box<Subject>>,
 }
 
+impl Reach {
+    /// For a source that is given this namespace, if any, and whose objects may still name another.
+    pub fn mostly_in(namespace: Option<&str>) -> Self {
+        namespace.map_or(Self::Unknown, |name| Self::MostlyIn(name.into()))
+    }
+}
+
 impl Gap {
     /// The help for what pdbops cannot render from a repo.
     pub const RENDER_HELP: &str =

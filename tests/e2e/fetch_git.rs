@@ -27,6 +27,18 @@ impl Upstream {
         self.files.git(&format!("push -q -f origin {name}"));
     }
 
+    /// A GitRepository for it with these fields, and a Kustomization of one of its paths.
+    fn through_flux(&self, fields: &str, path: &str) -> String {
+        let spec = format!("spec: {{url: '{}', {fields}}}", self.url);
+        let pointer = format!("path: {path}, sourceRef: {{kind: GitRepository, name: web}}");
+        object(
+            "source.toolkit.fluxcd.io/v1",
+            "GitRepository",
+            "flux-system/web",
+            &spec,
+        ) + &flux_kustomization("web", &pointer)
+    }
+
     /// A repo whose user has given git the login.
     fn user(&self, files: &[(&str, &str)]) -> Sandbox {
         let sandbox = checkout(files);
@@ -191,21 +203,8 @@ fn each_kind_of_revision_is_resolved_as_its_deployer_does() {
         ("branch: main", "6"),
         ("branch: main, tag: v1.10.0", "4"),
     ] {
-        let source = format!("spec: {{url: '{}', ref: {{{reference}}}}}", upstream.url);
-        let source = object(
-            "source.toolkit.fluxcd.io/v1",
-            "GitRepository",
-            "flux-system/web",
-            &source,
-        );
-        sandbox.write(
-            "apps.yaml",
-            source
-                + &flux_kustomization(
-                    "web",
-                    "path: web, sourceRef: {kind: GitRepository, name: web}",
-                ),
-        );
+        let fields = format!("ref: {{{reference}}}");
+        sandbox.write("apps.yaml", upstream.through_flux(&fields, "web"));
         assert_eq!(size(), expected, "{reference}");
     }
     upstream.tag("v1.10.0");
@@ -240,24 +239,8 @@ fn argo_cd_gets_submodules_and_flux_only_if_it_asks() {
     )]);
     assert_eq!(sandbox.seen("--remote"), [".: shop/api=2 shop/web=3"]);
     for (field, expected) in [("true", ".: api=2 web=3"), ("false", ".: api=2")] {
-        let source = format!(
-            "spec: {{url: '{}', ref: {{branch: main}}, recurseSubmodules: {field}}}",
-            upstream.url
-        );
-        let source = object(
-            "source.toolkit.fluxcd.io/v1",
-            "GitRepository",
-            "flux-system/web",
-            &source,
-        );
-        sandbox.write(
-            "apps.yaml",
-            source
-                + &flux_kustomization(
-                    "web",
-                    "path: apps, sourceRef: {kind: GitRepository, name: web}",
-                ),
-        );
+        let fields = format!("ref: {{branch: main}}, recurseSubmodules: {field}");
+        sandbox.write("apps.yaml", upstream.through_flux(&fields, "apps"));
         assert_eq!(sandbox.seen("--remote"), [expected]);
     }
 }
@@ -269,18 +252,8 @@ fn a_fetched_repository_s_sourceignore_counts() {
         ("apps/old.yaml", &unplaced("old", 2)),
         ("apps/web.yaml", &unplaced("web", 3)),
     ]);
-    let spec = format!("spec: {{url: '{}', ref: {{branch: main}}}}", upstream.url);
-    let source = object(
-        "source.toolkit.fluxcd.io/v1",
-        "GitRepository",
-        "flux-system/web",
-        &spec,
-    );
-    let pointer = flux_kustomization(
-        "web",
-        "path: apps, sourceRef: {kind: GitRepository, name: web}",
-    );
-    let sandbox = upstream.user(&[("apps.yaml", &(source + &pointer))]);
+    let apps = upstream.through_flux("ref: {branch: main}", "apps");
+    let sandbox = upstream.user(&[("apps.yaml", &apps)]);
     assert_eq!(sandbox.seen("--remote"), [".: web=3"]);
 }
 

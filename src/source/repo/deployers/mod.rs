@@ -26,6 +26,7 @@ use crate::source::repo::graph::Target;
 pub use context::Context;
 use fields::KnownFields;
 pub use flux::kustomization::deploys_own_directory;
+pub use flux::source_references;
 pub use gaps::cannot_render;
 pub use repositories::Repositories;
 pub use written::{Written, WrittenCache};

@@ -50,7 +50,7 @@ fn targets(object: &GitOpsObject, _: Context) -> Vec<Target> {
     );
     vec![Target::of_gap(Gap {
         cause: Cause::NotSupported,
-        reach: namespace(object).map_or(Reach::Unknown, |name| Reach::MostlyIn(name.into())),
+        reach: Reach::mostly_in(namespace(object)),
         ..not_visible(object, &problem, Gap::RENDER_HELP)
     })]
 }

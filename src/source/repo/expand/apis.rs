@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::Expander;
+use crate::model::names::group_of;
 use crate::model::{Cause, Doubt, DoubtCause};
 use crate::source::repo::graph::{Node, OpenApis, Progress, Reading, Release, Root, Target};
 use crate::source::repo::render::ANY_COMPUTED_API;
@@ -243,10 +244,6 @@ fn key_of(target: &Target) -> Digest {
 
 fn releases_of<'r>(target: &'r Target, reading: &'r Reading) -> impl Iterator<Item = &'r Release> {
     target.release().into_iter().chain(&reading.inner_releases)
-}
-
-fn group_of(api: &str) -> &str {
-    api.split('/').next().unwrap_or(api)
 }
 
 /// The APIs that a CRD or an APIService makes a cluster serve.

@@ -10,7 +10,7 @@ use crate::model::names::group_of;
 use crate::model::{
     Gap, GapKind, GitOpsObject, Lineage, Object, Pruned, RootName, refuse_partials,
 };
-use crate::source::repo::deployers::is_deployer;
+use crate::source::repo::deployers::{is_deployer, source_references};
 use crate::source::repo::graph::{
     Leniency, Progress, Reading, Release, Root, Start, StartKind, Target,
 };
@@ -363,12 +363,9 @@ fn drop_half_resources(reading: &mut Reading) {
 
 /// Whether it is a Flux object that names no source.
 fn is_half_a_deployer(object: &GitOpsObject) -> bool {
-    let sources = [
-        &object.body["sourceRef"],
-        &object.body["chartRef"],
-        &object.body["chart"]["spec"]["sourceRef"],
-    ];
     is_deployer(object)
         && group_of(&object.meta.api_version).ends_with(".toolkit.fluxcd.io")
-        && sources.iter().all(|source| source.is_null())
+        && source_references(object)
+            .iter()
+            .all(|source| source.is_null())
 }

@@ -60,7 +60,7 @@ fn depends_on_unknown_value(release: &Release) -> Gap {
         release.place.clone(),
     );
     let namespace = release.namespace.as_deref();
-    gap.reaching(namespace.map_or(Reach::Unknown, |name| Reach::MostlyIn(name.into())))
+    gap.reaching(Reach::mostly_in(namespace))
 }
 
 /// The release with each probe in place of its unknown values. There are none if all are known.

@@ -41,7 +41,6 @@ pub struct LoadedChart {
 
 struct Dependency {
     chart: RemoteChart,
-    version: String,
     /// Whether the chart imports values from it.
     gives_values: bool,
     /// Archives of other versions that `helm dependency update` has left in `charts`, and that git ignores.
@@ -126,7 +125,8 @@ impl ChartLoader<'_> {
         match self.fetch(&dependency.chart) {
             // A stub has no values to give, so a chart that imports some would come out wrong.
             Err(gap) if !gap.is_unreadable() && self.may_stub && !dependency.gives_values => {
-                let stub = stub::write(&dependency.chart.name, &dependency.version, parent, &gap);
+                let RemoteChart { name, version, .. } = &dependency.chart;
+                let stub = stub::write(name, version.text(), parent, &gap);
                 Ok(LoadedChart {
                     directory: stub.map_err(scratch_failed(self.place))?,
                     stubbed: vec![*gap],
@@ -172,10 +172,9 @@ impl ChartLoader<'_> {
                 chart: RemoteChart {
                     repository: text_or_empty(&dependency["repository"]).to_owned(),
                     name: name.to_owned(),
-                    version: ChartVersion::Range(version.clone()),
+                    version: ChartVersion::Range(version),
                     plain_http: false,
                 },
-                version,
                 gives_values: !items(&dependency["import-values"]).is_empty(),
             });
         }

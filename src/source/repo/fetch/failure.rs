@@ -80,7 +80,7 @@ impl Failure {
         }
     }
 
-    /// The words of git, helm or an HTTP client, sorted by whether another try could go better.
+    /// The words of git or helm, sorted by whether another try could go better.
     pub(super) fn of_error(error: String) -> Self {
         const BUSY: [&str; 13] = [
             "500 internal",

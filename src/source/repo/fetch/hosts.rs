@@ -188,10 +188,9 @@ mod tests {
             });
             (result.is_ok(), count.get())
         };
-        assert_eq!(
-            tries("https://a.example/x", "failed to fetch x : 522", 1),
-            (true, 2)
-        );
+        for error in ["503 Service Unavailable", "failed to fetch x : 522"] {
+            assert_eq!(tries("https://a.example/x", error, 1), (true, 2));
+        }
         assert_eq!(tries("https://a.example/y", "404 Not Found", 1), (false, 1));
         assert_eq!(
             tries("https://b.example/x", "connection refused", 9),

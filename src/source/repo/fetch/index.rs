@@ -210,11 +210,13 @@ impl Fetcher {
     }
 
     /// What `helm env` gives for this name.
-    pub(super) fn helm_setting(&self, name: &str) -> Option<String> {
-        let mut helm = Command::new("helm");
-        helm.args(["env", name]);
-        let output = self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART);
-        Some(output.ok()?.trim().to_owned())
+    pub(super) fn helm_setting(&self, name: &'static str) -> Option<String> {
+        self.helm_settings.insert_cloned(name, |_| {
+            let mut helm = Command::new("helm");
+            helm.args(["env", name]);
+            let output = self.run("helm", &mut helm, Stdio::null(), MOST_MEMORY_FOR_CHART);
+            Some(output.ok()?.trim().to_owned())
+        })
     }
 
     /// The first entry of the user's `repositories.yaml` that is wanted, or null.

@@ -49,6 +49,7 @@ pub struct Fetcher {
     indexes: OnceMap<String, Result<Arc<index::Index>>>,
     /// What `helm repo add` has recorded.
     added_repositories: OnceLock<Vec<Value>>,
+    helm_settings: OnceMap<&'static str, Option<String>>,
     refs: OnceMap<String, Result<Arc<git::Refs>>>,
     checkouts: OnceMap<Digest, Result<Checkout>>,
     files: OnceMap<String, Result<PathBuf>>,
@@ -77,6 +78,7 @@ impl Fetcher {
             charts: OnceMap::new(),
             indexes: OnceMap::new(),
             added_repositories: OnceLock::new(),
+            helm_settings: OnceMap::new(),
             refs: OnceMap::new(),
             checkouts: OnceMap::new(),
             files: OnceMap::new(),

@@ -1,13 +1,12 @@
 //! Picks the highest version in a range. Helm does it, since Flux and Argo CD use the same library, whose
 //! rules for pre-releases no other has.
 
-use std::fs;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use super::{Failure, Fetcher, Result};
-use crate::system::scratch;
+use crate::source::repo::programs::write_chart;
 use crate::yaml::json::{first_document, text};
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -53,14 +52,11 @@ impl Fetcher {
                 Spelling::Any => "0,2",
             },
         });
-        let chart = scratch::directory()?;
-        fs::create_dir(chart.join("templates"))?;
-        fs::write(
-            chart.join("Chart.yaml"),
-            "{apiVersion: v2, name: range, version: 0.0.0}",
-        )?;
-        fs::write(chart.join("values.yaml"), values.to_string())?;
-        fs::write(chart.join("templates/highest.yaml"), TEMPLATE)?;
+        let files = [
+            ("values.yaml", &*values.to_string()),
+            ("templates/highest.yaml", TEMPLATE),
+        ];
+        let chart = write_chart("range", "0.0.0", &files)?;
 
         let mut helm = Command::new("helm");
         helm.args(["template", "range"]).arg(chart);

@@ -25,8 +25,8 @@ pub struct Store {
 /// A directory that was fetched.
 pub struct Content {
     pub directory: PathBuf,
-    /// What it is kept under, if the server names it by a digest.
-    pub key: Option<Digest>,
+    /// What it is kept under.
+    pub key: Digest,
     /// The version or tag that was chosen.
     pub version: Option<String>,
 }
@@ -59,7 +59,7 @@ impl Store {
         }
     }
 
-    pub fn put(&self, key: Digest, directory: PathBuf) -> Content {
+    fn put(&self, key: Digest, directory: PathBuf) -> Content {
         if let Some(disk) = &self.disk
             && size_of(&directory) <= disk.largest_entry()
             && let Ok(archive) = pack(&directory)
@@ -68,7 +68,7 @@ impl Store {
         }
         Content {
             directory,
-            key: Some(key),
+            key,
             version: None,
         }
     }
@@ -79,7 +79,7 @@ impl Store {
         tar::Archive::new(&archive[..]).unpack(&directory).ok()?;
         Some(Content {
             directory,
-            key: Some(key),
+            key,
             version: None,
         })
     }
@@ -99,7 +99,7 @@ impl Store {
             .read(pin, "")
             .and_then(|bytes| Digest::from_bytes(&bytes));
         match &fetched {
-            Ok(Content { key: Some(key), .. }) if last != Some(*key) => {
+            Ok(Content { key, .. }) if last != Some(*key) => {
                 disk.write(pin, "", key.to_bytes().into())
             }
             Err(

@@ -11,19 +11,13 @@ use serde_json::json;
 
 use crate::model::names::is_label_value;
 use crate::model::{Cause, Gap, Place};
-use crate::system::scratch;
+use crate::source::repo::programs::write_chart;
 use crate::yaml::json::{first_document, scalar};
 
 const MARKER_KIND: &str = "PdbopsMissingDependency";
 
 /// Makes the stub, whose marker carries the gap that the dependency leaves.
 pub fn write(name: &str, range: &str, parent: &Path, gap: &Gap) -> io::Result<PathBuf> {
-    let directory = scratch::directory()?;
-    let chart = json!({
-        "apiVersion": "v2",
-        "name": name,
-        "version": version_in(range),
-    });
     let marker = format!(
         "apiVersion: pdbops.dev/v1\nkind: {MARKER_KIND}\n\
          metadata: {{name: {{{{ cat .Release.Name .Template.Name | sha1sum | quote }}}} }}\n\
@@ -31,15 +25,12 @@ pub fn write(name: &str, range: &str, parent: &Path, gap: &Gap) -> io::Result<Pa
     );
     let gap = json!({"message": gap.message, "help": gap.help});
 
-    fs::create_dir(directory.join("templates"))?;
-    fs::write(directory.join("Chart.yaml"), chart.to_string())?;
-    fs::write(directory.join("gap.json"), gap.to_string())?;
-    fs::write(directory.join("templates/marker.yaml"), marker)?;
-    fs::write(
-        directory.join("templates/_names.tpl"),
-        named_templates(name, parent),
-    )?;
-    Ok(directory)
+    let files = [
+        ("gap.json", &*gap.to_string()),
+        ("templates/marker.yaml", &marker),
+        ("templates/_names.tpl", &named_templates(name, parent)),
+    ];
+    write_chart(name, &version_in(range), &files)
 }
 
 /// A chart often asks a dependency for its name, to put in a URL. Each such template of the stub

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::index::CONFIG_FILE;
 use super::{Failure, Fetcher, Result};
 use crate::source::repo::programs::error_text;
 use crate::system::process::{self, Fault, Limits};
@@ -52,7 +53,7 @@ impl Fetcher {
 /// for registries.
 pub fn helm_in(home: &Path) -> Command {
     let mut helm = Command::new("helm");
-    helm.env("HELM_REPOSITORY_CONFIG", home.join("repositories.yaml"));
+    helm.env("HELM_REPOSITORY_CONFIG", home.join(CONFIG_FILE));
     for name in [
         "HELM_CACHE_HOME",
         "HELM_REPOSITORY_CACHE",

@@ -136,6 +136,14 @@ pub enum Values {
 }
 
 impl Release {
+    /// The files of the repo that it takes values from.
+    pub fn values_files(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().filter_map(|values| match values {
+            Values::File(path) => Some(path.as_str()),
+            _ => None,
+        })
+    }
+
     /// The chart with its defaults.
     pub fn of(chart: Chart, place: &Place) -> Self {
         Self {

@@ -15,7 +15,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::Tree;
@@ -205,6 +205,18 @@ pub fn check_installed<'g>(gaps: impl Iterator<Item = &'g Gap>) -> anyhow::Resul
 
 pub fn write_kustomization(directory: &Path, body: &Value) -> io::Result<()> {
     fs::write(directory.join(paths::KUSTOMIZATIONS[0]), body.to_string())
+}
+
+/// Writes a chart of our own in scratch space. `files` are paths in it, with their texts.
+pub fn write_chart(name: &str, version: &str, files: &[(&str, &str)]) -> io::Result<PathBuf> {
+    let chart = scratch::directory()?;
+    let about = json!({"apiVersion": "v2", "name": name, "version": version});
+    fs::create_dir(chart.join("templates"))?;
+    fs::write(chart.join("Chart.yaml"), about.to_string())?;
+    for (path, text) in files {
+        fs::write(chart.join(path), text)?;
+    }
+    Ok(chart)
 }
 
 /// Turns a failure to write in scratch space into a gap at `place`.

@@ -186,11 +186,11 @@ impl<'a> Reader<'a> {
         let local_path = release.chart.local_path().map(str::to_owned);
         let mut files: Vec<Used> = self.files_of(&release.chart).collect();
         let reached = files.iter().map(|chart| chart.path().to_owned()).collect();
-        for values in &release.values {
-            if let Values::File(path) = values {
-                files.push(Used::File(path.clone()));
-            }
-        }
+        files.extend(
+            release
+                .values_files()
+                .map(|path| Used::File(path.to_owned())),
+        );
         Reading {
             input: local_path.map(Input::Chart),
             files,

@@ -29,5 +29,5 @@ pub fn gap_of(path: &str, content: &str) -> Option<Gap> {
         Place::in_file(path),
     );
     let namespace = text(&body["namespace"]).or(text(&body["defaultNamespace"]));
-    Some(gap.reaching(namespace.map_or(Reach::Unknown, |name| Reach::MostlyIn(name.into()))))
+    Some(gap.reaching(Reach::mostly_in(namespace)))
 }

@@ -1,6 +1,6 @@
 //! A kustomization file, read to learn which paths it names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -69,6 +69,21 @@ impl Kustomization {
                 .map(with_usual_case)
                 .unwrap_or_default(),
         })
+    }
+
+    /// That of a directory, and those of its local resources and components at any depth.
+    pub fn with_all_bases(tree: &Tree, directory: &str) -> Vec<Self> {
+        let (mut all, mut seen) = (Vec::new(), HashSet::new());
+        let mut waiting = vec![directory.to_owned()];
+        while let Some(path) = waiting.pop() {
+            if let Some(kustomization) = Self::load(tree, &path)
+                && seen.insert(tree.identify(&path))
+            {
+                waiting.extend(kustomization.resource_paths());
+                all.push(kustomization);
+            }
+        }
+        all
     }
 
     /// An empty one, for a directory that has none.

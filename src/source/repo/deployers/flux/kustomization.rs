@@ -1,7 +1,5 @@
 //! Turns a Flux Kustomization into a root.
 
-use std::collections::HashSet;
-
 use serde_json::{Map, Value, json};
 
 use super::{other_cluster, patches, post_build, source};
@@ -117,24 +115,14 @@ fn path_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
 /// A `targetNamespace` is usually applied after the build, so that several Kustomizations can share one. But
 /// kustomize gives a reference a generated object's hashed name only if it sees both in the same namespace.
 fn generates_into_namespace(tree: &Tree, directory: &str) -> bool {
-    let (mut waiting, mut seen) = (vec![directory.to_owned()], HashSet::new());
-    while let Some(path) = waiting.pop() {
-        if let Some(kustomization) =
-            Kustomization::load(tree, &path).filter(|_| seen.insert(tree.identify(&path)))
-        {
-            let generators = ["configMapGenerator", "secretGenerator"]
-                .map(|key| items(&kustomization.body[key]));
-            if generators
-                .concat()
-                .iter()
-                .any(|generator| generator["namespace"].is_string())
-            {
-                return true;
-            }
-            waiting.extend(kustomization.resource_paths());
-        }
-    }
-    false
+    let all = Kustomization::with_all_bases(tree, directory);
+    let mut generators = all
+        .iter()
+        .flat_map(|kustomization| {
+            ["configMapGenerator", "secretGenerator"].map(|key| items(&kustomization.body[key]))
+        })
+        .flatten();
+    generators.any(|generator| generator["namespace"].is_string())
 }
 
 /// The changes that Flux makes to the directory's kustomization.

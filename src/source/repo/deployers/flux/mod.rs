@@ -15,18 +15,27 @@ use crate::yaml::json::{items, scalar, text};
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
 
-/// Its source, and the ConfigMaps and Secrets that a Kustomization takes variables from, or a HelmRelease values.
-fn inputs_of<'a>(deployer: &GitOpsObject, objects: &'a [GitOpsObject]) -> Vec<&'a GitOpsObject> {
+/// The fields in which a Kustomization or a HelmRelease may name its source.
+pub fn source_references(deployer: &GitOpsObject) -> [&Value; 3] {
     let spec = &deployer.body;
-    let sources = [
+    [
         &spec["sourceRef"],
         &spec["chartRef"],
         &spec["chart"]["spec"]["sourceRef"],
-    ];
+    ]
+}
+
+/// Its source, and the ConfigMaps and Secrets that a Kustomization takes variables from, or a HelmRelease values.
+fn inputs_of<'a>(deployer: &GitOpsObject, objects: &'a [GitOpsObject]) -> Vec<&'a GitOpsObject> {
+    let spec = &deployer.body;
     let references = post_build::references(deployer)
         .iter()
         .chain(items(&spec["valuesFrom"]))
-        .chain(sources.into_iter().filter(|source| source.is_object()));
+        .chain(
+            source_references(deployer)
+                .into_iter()
+                .filter(|source| source.is_object()),
+        );
     references
         .filter_map(|it| look_up(objects, it, deployer))
         .collect()

@@ -16,8 +16,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::model::{Cause, Gap, Place};
-use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
-use crate::system::scratch;
+use crate::source::repo::programs::{
+    OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed, write_chart,
+};
 use crate::text::digest::Digest;
 use crate::text::secrets::InputValues;
 use crate::yaml::json::{first_document, items};
@@ -148,13 +149,7 @@ impl<'a> GoTemplates<'a> {
 
 impl Batch<'_> {
     fn write_chart(&self) -> io::Result<PathBuf> {
-        let chart = scratch::directory()?;
-        fs::create_dir(chart.join("templates"))?;
-        fs::write(
-            chart.join("Chart.yaml"),
-            "{apiVersion: v2, name: t, version: 0.0.0}",
-        )?;
-        fs::write(chart.join("templates/out.yaml"), DRIVER)?;
+        let chart = write_chart("t", "0.0.0", &[("templates/out.yaml", DRIVER)])?;
         for (index, template) in self.templates.iter().enumerate() {
             fs::write(chart.join(format!("templates/_{index}")), template)?;
         }

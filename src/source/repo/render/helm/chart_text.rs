@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::template_units::{literal, rewritten};
 use crate::model::apis;
-use crate::model::names::is_api;
+use crate::model::names::{group_of, is_api};
 use crate::yaml;
 use crate::yaml::json::{fields, first_document, items, strings};
 
@@ -105,12 +105,7 @@ impl ChartText {
                 apis.extend(file.literals().map(str::to_owned));
             }
         }
-        let has_domain = |api: &str| {
-            api.split('/')
-                .next()
-                .is_some_and(|group| group.contains('.'))
-        };
-        apis.retain(|api| is_api(api) && has_domain(api) && !apis::is_built_in(api));
+        apis.retain(|api| is_api(api) && group_of(api).contains('.') && !apis::is_built_in(api));
         apis
     }
 

@@ -25,7 +25,7 @@ use crate::source::repo::graph::{Chart, Release};
 use crate::source::repo::options::{Purpose, RepoOptions};
 use crate::source::repo::programs::{
     Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, printed_nothing,
-    scratch_failed,
+    scratch_failed, write_chart,
 };
 use crate::system::{progress, scratch};
 use crate::text::paths;
@@ -184,16 +184,7 @@ impl<'a> Helm<'a> {
 
     /// A chart may well print nothing, when all of it is turned off. This tells that from a broken helm.
     fn prints_anything(&self, place: &Place) -> bool {
-        let write_chart = || {
-            let chart = scratch::directory()?;
-            fs::create_dir(chart.join("templates"))?;
-            fs::write(
-                chart.join("Chart.yaml"),
-                "{apiVersion: v2, name: any, version: 0.0.0}",
-            )?;
-            fs::write(chart.join("templates/any.yaml"), "kind: Any").map(|()| chart)
-        };
-        write_chart().is_ok_and(|chart| {
+        write_chart("any", "0.0.0", &[("templates/any.yaml", "kind: Any")]).is_ok_and(|chart| {
             let mut helm = Command::new("helm");
             helm.args(["template", "any"]).arg(chart);
             let output = self

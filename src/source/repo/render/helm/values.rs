@@ -22,11 +22,7 @@ impl Helm<'_> {
 
     /// Those of its values that are secret, as far as they came from its deployer or from its files.
     pub fn secrets_of(&self, release: &Release) -> Secrets {
-        let files = release.values.iter().filter_map(|values| match values {
-            Values::File(path) => Some(path.as_str()),
-            _ => None,
-        });
-        let mut secrets = self.walker.secrets_in(files);
+        let mut secrets = self.walker.secrets_in(release.values_files());
         secrets.add(&release.secrets);
         secrets
     }

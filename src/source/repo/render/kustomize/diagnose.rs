@@ -5,7 +5,7 @@ use crate::decode::{self, DeployerKind, syntax};
 use crate::model::names::is_namespace;
 use crate::model::{Cause, Gap, LOCAL_CONFIG, Reach};
 use crate::source::repo::files::{Tree, Walker};
-use crate::source::repo::graph::{Build, Values};
+use crate::source::repo::graph::{Build, Release};
 use crate::text::paths;
 use crate::text::secrets::{InputValues, Secrets};
 use crate::yaml;
@@ -36,11 +36,8 @@ pub fn explain(
     }
 
     let tree = walker.tree;
-    let values = prepared.charts.iter().flat_map(|release| &release.values);
-    let values_files = values.filter_map(|values| match values {
-        Values::File(path) => Some((path.as_str(), tree.read_if_file(path)?)),
-        _ => None,
-    });
+    let values = prepared.charts.iter().flat_map(Release::values_files);
+    let values_files = values.filter_map(|path| Some((path, tree.read_if_file(path)?)));
     let broken_file = yaml_files(tree, prepared)
         .chain(values_files)
         .find_map(|(path, text)| syntax::first_error(&text, path));

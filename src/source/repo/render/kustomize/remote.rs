@@ -3,7 +3,6 @@
 //! A remote base is linked in as a directory, and not as its output. Kustomize then keeps each object's
 //! earlier names, which patches find it by, and merges generators and components as it would have.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -45,7 +44,7 @@ impl Preparer<'_> {
             let mut configs = kustomization.configs_in(self.walker.tree, &entry);
             configs.extend(resources_of(
                 self.walker.tree,
-                kustomization.path_of(&entry),
+                &kustomization.path_of(&entry),
             ));
             let mut urls = configs.iter().flat_map(urls_in);
             if let Some(url) = urls.find(|url| !self.kustomize.fetcher.allows(url)) {
@@ -155,19 +154,13 @@ impl Preparer<'_> {
 }
 
 /// The objects that a kustomization lists, at any depth. A plugin's entry may be such a directory.
-fn resources_of(tree: &Tree, directory: String) -> Vec<Value> {
-    let (mut objects, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![directory]);
-    while let Some(directory) = waiting.pop() {
-        let kustomization = Kustomization::load(tree, &directory)
-            .filter(|_| seen.insert(tree.without_links(&directory)));
-        for path in kustomization.iter().flat_map(Kustomization::resource_paths) {
-            match tree.read_if_file(&path) {
-                Some(text) => objects.extend(yaml::to_json(&text).unwrap_or_default()),
-                None => waiting.push(path),
-            }
-        }
-    }
-    objects
+fn resources_of(tree: &Tree, directory: &str) -> Vec<Value> {
+    let all = Kustomization::with_all_bases(tree, directory);
+    let paths = all.iter().flat_map(Kustomization::resource_paths);
+    let texts = paths.filter_map(|path| tree.read_if_file(&path));
+    texts
+        .flat_map(|text| yaml::to_json(&text).unwrap_or_default())
+        .collect()
 }
 
 fn urls_in(config: &Value) -> Vec<&str> {
