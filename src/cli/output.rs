@@ -73,7 +73,7 @@ pub fn log_findings(view: &View, is_wanted: fn(&Finding) -> bool) {
             finding.rule
         );
         match finding.severity {
-            Severity::Error => tracing::error!(help = finding.help, "{message}"),
+            Severity::Error => tracing::error!(help = finding.remedy.help, "{message}"),
             _ => tracing::warn!("{message}"),
         }
     }

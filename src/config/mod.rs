@@ -20,6 +20,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
+use crate::decode::holds::HoldDefinition;
 use crate::decode::kinds::KindDefinition;
 use crate::model::{KubeVersion, RuleId};
 pub use annotations::SETTINGS;
@@ -85,6 +86,10 @@ pub struct Config {
     /// Custom resources that make pods.
     #[serde(default)]
     pub kinds: Vec<KindDefinition>,
+
+    /// Controllers whose budgets block on purpose.
+    #[serde(default)]
+    pub holds: Vec<HoldDefinition>,
 }
 
 /// One cluster's worth of manifests.

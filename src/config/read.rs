@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::Config;
 use super::error::{ConfigError, Mistake};
+use crate::decode::holds::{self, HoldDefinition};
 use crate::decode::kinds::{self, KindDefinition};
 use crate::text::position::position_of;
 use crate::text::words;
@@ -33,6 +34,17 @@ impl Config {
                     is_from_catalogue: true,
                     ..definition
                 });
+            }
+        }
+        for file in holds::CATALOGUE {
+            let built_in: HoldDefinition = serde_yaml::from_str(file)
+                .map_err(|error| ConfigError::BuiltInKind(error.to_string()))?;
+            if config
+                .holds
+                .iter()
+                .all(|own| own.controller != built_in.controller)
+            {
+                config.holds.push(built_in);
             }
         }
         Ok(config)

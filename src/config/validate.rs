@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use super::{Config, EnvironmentEntry, Layer, annotations};
+use crate::decode::holds::{BUDGET_VARIABLES, HoldDefinition};
 use crate::decode::kinds::{KindDefinition, Repetition};
 use crate::model::names::{LABEL_RULE, is_label_key, is_label_value};
 use crate::text::template::{self, Template};
@@ -39,6 +40,10 @@ impl Config {
         }
 
         check_environment_names(&self.environments)?;
+        for hold in &self.holds {
+            check_hold(hold)
+                .map_err(|problem| format!("holds: `{}`: {problem}", hold.controller))?;
+        }
         check_kinds(&self.kinds).map_err(|problem| format!("kinds: {problem}"))
     }
 }
@@ -154,6 +159,44 @@ fn check_kinds(definitions: &[KindDefinition]) -> Result<(), String> {
     Ok(())
 }
 
+/// An entry that asked for nothing would fit every budget or workload, and so hide all that blocks.
+fn check_hold(hold: &HoldDefinition) -> Result<(), String> {
+    let mut known = BUDGET_VARIABLES.to_vec();
+    for (variable, resource) in &hold.resources {
+        if !resource.group().contains('.') {
+            return Err(format!("`{}` is not a custom resource", resource.kind));
+        }
+        if known.contains(&variable.as_str()) {
+            return Err(format!(
+                "`{variable}` is a variable already; give the resource another name"
+            ));
+        }
+        known.push(variable);
+    }
+    if hold
+        .pods
+        .iter()
+        .any(|it| it.labels.is_empty() && it.workload_labels.is_empty())
+    {
+        return Err("an entry of `pods` needs `labels` or `workloadLabels`".to_owned());
+    }
+    for entry in &hold.budgets {
+        if entry.name.is_none()
+            && entry.labels.is_empty()
+            && entry.owner.is_none()
+            && !entry.pods_run_once
+        {
+            return Err(
+                "an entry of `budgets` needs `name`, `labels`, `owner` or `podsRunOnce`".to_owned(),
+            );
+        }
+        entry
+            .templates()
+            .try_for_each(|it| check_variables(it, &known))?;
+    }
+    Ok(())
+}
+
 /// Whether it is like `{{ spec.budget }}`.
 fn is_field_in_braces(template: &Template) -> bool {
     let inside = template
@@ -222,6 +265,6 @@ mod tests {
     #[test]
     fn the_catalogue_passes_the_checks_on_a_user_s_own_kinds() {
         let config = Config::parse("", "pdbops.yaml").map_err(|error| error.to_string());
-        assert_eq!(config.and_then(|it| check_kinds(&it.kinds)), Ok(()));
+        assert_eq!(config.and_then(|it| it.validate()), Ok(()));
     }
 }

@@ -96,7 +96,8 @@ pub fn decode(root: &Field, type_meta: Type) -> Option<Object> {
     }
     let meta = meta::identity(root, type_meta).ok()?;
     // A cluster shows the pods themselves.
-    let has_unknown_pods = !meta.place.is_live() && evidently_makes_pods(root, type_meta);
+    let has_unknown_pods =
+        !meta::is_from_cluster(root, &meta) && evidently_makes_pods(root, type_meta);
     Some(Object::CustomResource(Box::new(CustomResource {
         meta,
         has_unknown_pods,

@@ -4,7 +4,7 @@ use super::field::Field;
 use super::gitops::{self, DeployerKind};
 use super::problem::Result;
 use super::{
-    Decoder, Type, autoscaler, budget, custom_resource, declared, facts, gaps, meta, typos,
+    Decoder, Type, autoscaler, budget, custom_resource, declared, facts, gaps, holds, meta, typos,
     workload,
 };
 use crate::model::{Budget, Object};
@@ -56,6 +56,9 @@ pub fn decode(
                 found.push(gaps::for_variable_size(root, type_meta).into());
             }
         }
+    }
+    if type_meta.has_custom_group() {
+        holds::add_resources(root, type_meta, decoder.holds, found);
     }
     Ok(())
 }

@@ -96,6 +96,11 @@ impl<'d> Field<'d> {
             })
     }
 
+    /// The field at a path such as `spec.nodeSets.0.count`, which may be absent.
+    pub fn at_path(&self, path: &str) -> Self {
+        path.split('.').fold(*self, |field, step| field.step(step))
+    }
+
     /// The fields of a mapping. An absent mapping has none.
     pub fn entries(&self) -> Result<Vec<Self>> {
         let entries = match (self.node, self.value()) {

@@ -58,6 +58,12 @@ pub fn namespace_if_valid<'d>(root: &Field<'d>) -> Option<&'d str> {
     namespace(&root.get("metadata")).ok().flatten()
 }
 
+/// Whether an object is in a cluster, or in what kubectl printed of one. A file with a `uid` is only a copy from
+/// some earlier day.
+pub fn is_from_cluster(root: &Field, meta: &Meta) -> bool {
+    meta.place.is_live() || (meta.place.file().is_none() && root.at(&["metadata", "uid"]).is_set())
+}
+
 /// Another tool's annotation, as text even where its quotes were forgotten.
 pub fn annotation(root: &Field, key: &'static str) -> Option<String> {
     let field = root.at(&["metadata", "annotations", key]);
@@ -128,15 +134,27 @@ pub fn kept_annotations(metadata: &Field) -> Result<Vec<Annotation>> {
 }
 
 fn controller(metadata: &Field) -> Result<Option<Owner>> {
-    for owner in metadata.get("ownerReferences").items()? {
-        if owner.get("controller").is_true() {
-            return Ok(Some(Owner {
-                api_version: owner.get("apiVersion").text_or_empty()?.into(),
-                kind: owner.get("kind").text_or_empty()?.into(),
-                name: owner.get("name").text_or_empty()?.into(),
-                uid: owner.get("uid").text_or_empty()?.into(),
-            }));
-        }
-    }
-    Ok(None)
+    let owners = metadata.get("ownerReferences").items()?;
+    let controller = owners.iter().find(|it| it.get("controller").is_true());
+    controller.map(owner_reference).transpose()
+}
+
+/// The controller, or else the first of the object's owners.
+pub fn any_owner(root: &Field) -> Result<Option<Owner>> {
+    let metadata = root.get("metadata");
+    let first = metadata
+        .get("ownerReferences")
+        .items()?
+        .first()
+        .map(owner_reference);
+    Ok(controller(&metadata)?.or(first.transpose()?))
+}
+
+fn owner_reference(owner: &Field) -> Result<Owner> {
+    Ok(Owner {
+        api_version: owner.get("apiVersion").text_or_empty()?.into(),
+        kind: owner.get("kind").text_or_empty()?.into(),
+        name: owner.get("name").text_or_empty()?.into(),
+        uid: owner.get("uid").text_or_empty()?.into(),
+    })
 }

@@ -13,6 +13,7 @@ mod facts;
 mod field;
 mod gaps;
 mod gitops;
+pub mod holds;
 pub mod kinds;
 pub mod live;
 mod meta;
@@ -21,6 +22,7 @@ mod openshift_template;
 mod problem;
 mod proportional;
 mod selector;
+pub mod stand_ins;
 pub mod syntax;
 mod templated;
 mod temporary;
@@ -35,6 +37,7 @@ use crate::model::{Doubt, DoubtCause, Gap, Object, Origin, Reach, RepeatedKey};
 use crate::yaml::{self, Document, Node, Tree};
 use field::{Field, Source};
 pub use gitops::{DeployerKind, may_hold_deployer};
+use holds::HoldDefinition;
 use kinds::KindDefinition;
 use openshift_template::{Processed, is_openshift_template};
 
@@ -68,6 +71,8 @@ impl<'a> Type<'a> {
 pub struct Decoder<'a> {
     /// The custom resources that are declared to make pods.
     pub kinds: &'a [KindDefinition],
+    /// The controllers whose budgets block on purpose.
+    pub holds: &'a [HoldDefinition],
     /// The kinds that deploy other objects, whose specs are kept for a source to follow.
     pub deployers: &'a [DeployerKind],
     /// Whether to keep nodes, volumes and each single pod too.
@@ -80,6 +85,7 @@ impl<'a> Decoder<'a> {
     pub fn new(kinds: &'a [KindDefinition]) -> Self {
         Self {
             kinds,
+            holds: &[],
             deployers: &[],
             is_for_forecast: false,
             owner_keys: &[],
@@ -252,7 +258,10 @@ fn repeated_key(
     type_meta: Type,
     source: &Source,
 ) -> Option<Object> {
-    if matches!(object, Object::CustomResource(_) | Object::GitOps(_)) {
+    if matches!(
+        object,
+        Object::CustomResource(_) | Object::HoldResource(_) | Object::GitOps(_)
+    ) {
         return None;
     }
     let mut meta = object.meta()?.clone();

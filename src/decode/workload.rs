@@ -16,6 +16,19 @@ const MAX_NODES: u32 = 5000;
 /// The labels that differ between the pods of one controller.
 const PER_POD_LABELS: [&str; 3] = [POD_NAME, POD_INDEX, JOB_INDEX];
 
+/// The types of volume that hold nothing which a pod on another node would lack.
+const PASSING_VOLUMES: [&str; 9] = [
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "gitRepo",
+    "image",
+    "projected",
+    "secret",
+];
+
 /// A kind that has `replicas`. A ReplicaSet that is a revision of another workload is left out.
 pub fn replicated(root: &Field, type_meta: Type) -> Result<Option<Object>> {
     let meta = meta::decode(root, type_meta)?;
@@ -45,7 +58,8 @@ pub fn replicated(root: &Field, type_meta: Type) -> Result<Option<Object>> {
     workload.replicas_at = replicas.place_or(&workload.meta.place);
     workload.first_ordinal = spec.at(&["ordinals", "start"]).count()?.unwrap_or(0);
     workload.can_surge = class == Class::Deployment && can_surge(&spec.get("strategy"));
-    if workload.meta.place.is_live() {
+    workload.has_lasting_volume = has_lasting_volume(&spec);
+    if meta::is_from_cluster(root, &workload.meta) {
         workload.available = Some(available_replicas(&root.get("status"))?);
     }
 
@@ -158,17 +172,28 @@ pub fn pod(root: &Field, type_meta: Type) -> Result<Option<Object>> {
         return Ok(None);
     }
 
+    let policy = root.at(&["spec", "restartPolicy"]);
+    let runs_once = matches!(policy.as_str(), Some("Never" | "OnFailure"));
     if meta.controller.is_some() {
         // Without these labels, the pods of a controller can be counted in a few groups.
         for key in PER_POD_LABELS {
             meta.labels.remove(key);
         }
-        let pods = OwnedPods { meta, count: 1 };
+        let phase = root.at(&["status", "phase"]);
+        let pods = OwnedPods {
+            meta,
+            count: 1,
+            not_running: matches!(phase.as_str(), Some("Pending" | "Succeeded" | "Failed")).into(),
+            runs_once,
+        };
         return Ok(Some(Object::OwnedPods(Box::new(pods))));
     }
 
     let labels = root.at(&["metadata", "labels"]).labels()?;
-    let workload = Workload::new(meta, Class::BarePod, labels, Sizes::fixed(1));
+    let workload = Workload {
+        runs_once,
+        ..Workload::new(meta, Class::BarePod, labels, Sizes::fixed(1))
+    };
     Ok(Some(Object::Workload(Box::new(workload))))
 }
 
@@ -191,6 +216,19 @@ fn template_labels(parent: &Field) -> Result<Labels> {
 fn can_surge(strategy: &Field) -> bool {
     let max_surge = strategy.at(&["rollingUpdate", "maxSurge"]).to_json();
     strategy.get("type").as_str() != Some("Recreate") && max_surge != 0 && max_surge != "0%"
+}
+
+/// A volume with nothing but a name is an `emptyDir`.
+fn has_lasting_volume(spec: &Field) -> bool {
+    let volumes = spec.at(&["template", "spec", "volumes"]).items();
+    let is_lasting_type = |entry: &Field| {
+        entry.key != "name" && entry.is_set() && !PASSING_VOLUMES.contains(&entry.key)
+    };
+    volumes.iter().flatten().any(|volume| {
+        volume
+            .entries()
+            .is_ok_and(|entries| entries.iter().any(is_lasting_type))
+    })
 }
 
 fn available_replicas(status: &Field) -> Result<u32> {

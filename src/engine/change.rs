@@ -1,5 +1,10 @@
 //! A change to one file. The diff, the work tree and the commit are all made from one list of them.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::text::splice::Splice;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
     Create(String),
@@ -16,6 +21,19 @@ pub struct Change {
     pub reasons: Vec<String>,
     /// Whether it edits a file that a person wrote.
     pub is_edit: bool,
+    /// If so, its parts by their owners. Those merge in any order.
+    pub shares: BTreeMap<Option<Arc<str>>, Share>,
+}
+
+/// The part of an edited file that is one owner's to review, or nobody's in particular.
+#[derive(Clone, Debug, Default)]
+pub struct Share {
+    pub splices: Vec<Splice>,
+    pub reasons: Vec<String>,
+    /// Those of the reasons that end in a cost.
+    pub costly: Vec<String>,
+    /// The budgets that then allow a drain.
+    pub unblocked: Vec<String>,
 }
 
 impl Change {
@@ -37,6 +55,7 @@ impl Change {
             content,
             reasons: Vec::new(),
             is_edit: false,
+            shares: BTreeMap::new(),
         })
     }
 
@@ -46,11 +65,43 @@ impl Change {
             content: Content::Delete(before.to_owned()),
             reasons: Vec::new(),
             is_edit: false,
+            shares: BTreeMap::new(),
         }
     }
 
     pub fn because(self, reasons: Vec<String>) -> Self {
         Self { reasons, ..self }
+    }
+
+    /// The reasons that say what is given up.
+    pub fn costs(&self) -> impl Iterator<Item = &String> {
+        self.shares.values().flat_map(|share| &share.costly)
+    }
+
+    /// The part of it that is for the owners who are wanted. A generated file has no owner.
+    pub fn part_for(&self, is_wanted: impl Fn(Option<&str>) -> bool) -> Option<Self> {
+        let (Some(before), true) = (self.before(), self.is_edit) else {
+            return is_wanted(None).then(|| self.clone());
+        };
+        let wanted = self
+            .shares
+            .iter()
+            .filter(|(owner, _)| is_wanted(owner.as_deref()));
+        let shares =
+            BTreeMap::from_iter(wanted.map(|(owner, share)| (owner.clone(), share.clone())));
+        if shares.is_empty() {
+            return None;
+        }
+        let after = Splice::apply_all(before, shares.values().flat_map(|share| &share.splices));
+        Some(Self {
+            reasons: shares
+                .values()
+                .flat_map(|share| share.reasons.clone())
+                .collect(),
+            is_edit: true,
+            shares,
+            ..Self::to(&self.path, Some(before), after)?
+        })
     }
 
     pub fn before(&self) -> Option<&str> {

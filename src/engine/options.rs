@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 
 use super::environment::{StatusFile, StoredFile};
-use crate::model::{Budget, DoubtCause, Gap, KubeVersion, Limit, Meta, Place, Reach, Subject};
+use crate::model::{
+    Budget, DoubtCause, FixMode, Gap, KubeVersion, Limit, Meta, Place, Reach, Subject, Way,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub goal: Goal,
     pub namespaces: Namespaces,
-    /// Whether to edit hand-written budgets that block drains.
-    pub fix: bool,
+    /// Which remedies of hand-written budgets are to be made.
+    pub fix: FixMode,
     pub allow_prune: bool,
     pub owner_references: bool,
     /// Whether the output goes to a branch of its own, which Flux or Argo CD syncs.
@@ -19,7 +21,7 @@ pub struct Options {
     pub status: Option<StatusFile>,
     /// Whether any environment of the run has a workload in these namespaces.
     pub run_has_workloads: bool,
-    /// What has become of the edits that an earlier plan wanted.
+    /// What trials of the repo have shown about the remedies of an earlier plan.
     pub fixes: Fixes,
     /// The generated budgets that are deployed otherwise than they are written, by their files.
     pub altered: HashMap<String, Budget>,
@@ -38,16 +40,37 @@ impl Options {
     }
 }
 
-/// By the name of the environment, and the budget.
+/// By the name of the environment, and the budget or workload.
 #[derive(Clone, Debug, Default)]
 pub struct Fixes(pub HashMap<(String, Subject), Outcome>);
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    /// The budget's new limit, or why it has none. `None` if no edit was asked for.
-    pub result: Option<Result<Limit, String>>,
-    /// The value that sets its number now.
+    /// Why the best of the ways that were tried cannot be taken.
+    pub refusal: Option<String>,
+    /// The ways that would work, and that this run does not take. The best comes first.
+    pub found: Vec<FoundWay>,
+    /// The value that sets the budget's number now.
     pub set_at: Option<Place>,
+    /// For a workload with no budget of its own, the value that would make its chart give it one.
+    pub switch: Option<ChartSwitch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FoundWay {
+    pub way: Way,
+    /// For each edit that is made in a chart's values, those: "`pdb.enabled: false` in values.yaml".
+    pub settings: Vec<Option<String>>,
+    /// Where the first edit goes.
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChartSwitch {
+    /// "pdb.enabled: true".
+    pub setting: String,
+    /// What the budget then has.
+    pub limit: Limit,
 }
 
 impl Fixes {
@@ -72,8 +95,8 @@ pub enum Goal {
     /// To make the changes. This is like `Preview`, except that nothing is written in an
     /// environment that is halted, so the findings there are about the budgets as they are.
     Apply,
-    /// To list what would change among the budgets if the plan and the findings' fixes were applied.
-    Suggest,
+    /// To give a forecast the remedies, the holds, and what would change among the generated budgets.
+    Advise,
     /// To explain the workloads of this name.
     Explain(String),
 }

@@ -1,17 +1,16 @@
-//! Tells whether an edit changes more of what a root gives than budgets' numbers.
+//! Tells whether an edit changes more of what a root gives than its budgets and the sizes that it is meant to.
 
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
+use super::observe;
 use crate::decode::kinds::KindDefinition;
 use crate::model::names::group_of;
-use crate::model::{Budget, Object, Str, Subject};
+use crate::model::{Action, Budget, Edit, LIMIT_FIELDS, Str, size_field};
 use crate::source::repo::graph::{Node, Reading, Root};
 use crate::source::repo::{Repo, deployers};
 use crate::yaml::json::{differences, first_document, scalar, text_or_empty};
-
-const LIMIT_FIELDS: [&str; 2] = ["minAvailable", "maxUnavailable"];
 
 /// The document at a position, and the path of a field in it.
 type Field = (usize, Vec<String>);
@@ -26,8 +25,15 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// What else differs in a node that has been read again, as a noun phrase.
-    pub fn of_nodes(self, before: &Node, after: &Node, carriers: &HashSet<Str>) -> Option<String> {
+    /// What else differs in a node that has been read again, as a noun phrase. The sizes that `edits` change are
+    /// no difference.
+    pub fn of_nodes(
+        self,
+        before: &Node,
+        after: &Node,
+        carriers: &HashSet<Str>,
+        edits: &[&Edit],
+    ) -> Option<String> {
         let old_texts = before
             .root()
             .and_then(|root| self.before.reader.documents(root));
@@ -41,17 +47,18 @@ impl Comparison<'_> {
         let Some(new_texts) = self.after.reader.documents(new) else {
             return Some(format!("{}, which would fail", title(before)));
         };
-        self.of_texts(old, &old_texts, &new_texts, carriers)
+        self.of_texts(old, &old_texts, &new_texts, carriers, edits)
             .or_else(|| of_objects(&before.reading, &after.reading))
     }
 
     /// The same for two roots that both render.
-    pub fn of_roots(self, before: &Root, after: &Root) -> Option<String> {
+    pub fn of_roots(self, before: &Root, after: &Root, edit: Option<&Edit>) -> Option<String> {
         self.of_texts(
             before,
             &self.before.reader.documents(before)?,
             &self.after.reader.documents(after)?,
             &HashSet::new(),
+            edit.as_slice(),
         )
     }
 
@@ -61,9 +68,16 @@ impl Comparison<'_> {
         old: &[String],
         new: &[String],
         carriers: &HashSet<Str>,
+        edits: &[&Edit],
     ) -> Option<String> {
+        let resized = edits
+            .iter()
+            .filter(|edit| matches!(edit.action, Action::Replicas(_)));
         let rules = Rules {
             kinds: self.before.reader.decoder.kinds,
+            resized: resized
+                .map(|it| (it.object.kind.as_str(), it.object.name.as_str()))
+                .collect(),
             carriers,
         };
         rules.difference(old, new, || self.control.reader.documents(root))
@@ -82,29 +96,18 @@ fn title(node: &Node) -> String {
     }
 }
 
-/// This is all that plain files are compared by. Jobs are left out, since a chart may give them a new
-/// name each time.
+/// This is all that plain files are compared by, besides the edits that are observed in them.
 fn of_objects(before: &Reading, after: &Reading) -> Option<String> {
-    let sizes = |reading: &Reading| {
-        let of_object = |object: &Object| match object {
-            Object::Autoscaler(autoscaler) => {
-                Some((Subject::from(&autoscaler.meta), autoscaler.sizes))
-            }
-            _ => object
-                .workload()
-                .map(|workload| ((&workload.meta).into(), workload.sizes)),
-        };
-        Vec::from_iter(reading.objects.iter().filter_map(of_object))
+    let ranges = |reading| {
+        Vec::from_iter(observe::sizes(reading).map(|size| (size.meta.key(), size.highest)))
     };
-    let mut budgets = before.budgets().zip(after.budgets());
+    let defects = |reading: &Reading| reading.budgets().filter(|it| it.defect.is_some()).count();
     if before.gaps().count() != after.gaps().count() {
         Some("what can be read".to_owned())
-    } else if sizes(before) != sizes(after) {
+    } else if ranges(before) != ranges(after) {
         Some("the size of a workload".to_owned())
-    } else if before.budgets().count() != after.budgets().count()
-        || !budgets.all(|(a, b)| a.meta.key() == b.meta.key() && a.selector == b.selector)
-    {
-        Some("which pods the budgets select".to_owned())
+    } else if defects(after) > defects(before) {
+        Some("whether the API server accepts a budget".to_owned())
     } else {
         None
     }
@@ -113,6 +116,8 @@ fn of_objects(before: &Reading, after: &Reading) -> Option<String> {
 /// What may differ between two renders of one root.
 struct Rules<'a> {
     kinds: &'a [KindDefinition],
+    /// The kinds and names of the objects whose size may.
+    resized: HashSet<(&'a str, &'a str)>,
     /// The names of the ConfigMaps and Secrets that deployers take values from.
     carriers: &'a HashSet<Str>,
 }
@@ -142,8 +147,14 @@ impl Rules<'_> {
             parse_those_that_differ(new_texts),
         );
 
-        old.retain(|document| is_compared(document, self.carriers));
-        new.retain(|document| is_compared(document, self.carriers));
+        // A budget that comes or goes is an edit, and is judged as one.
+        let on_one_side = &budget_names(&old) ^ &budget_names(&new);
+        let counts = |document: &Value| {
+            is_compared(document, self.carriers)
+                && budget_name(document).is_none_or(|name| !on_one_side.contains(&name))
+        };
+        old.retain(counts);
+        new.retain(counts);
         if old.len() != new.len() {
             return Some("which objects there are".to_owned());
         }
@@ -154,7 +165,7 @@ impl Rules<'_> {
             && let Some(texts) = render_again()
         {
             let mut again = parse_those_that_differ(&texts);
-            again.retain(|document| is_compared(document, self.carriers));
+            again.retain(counts);
             changed = &changed - &self.changed_fields(&old, &again);
         }
         let (index, path) = changed.pop_first()?;
@@ -167,28 +178,44 @@ impl Rules<'_> {
         ))
     }
 
-    fn may_hold_limit(&self, document: &Value) -> bool {
-        document["kind"] == Budget::KIND
-            || self.kinds.iter().any(|definition| {
-                document["kind"] == definition.kind && !definition.budgets.is_empty()
-            })
+    /// Whether a change of this field is one that shows as an edit.
+    fn is_observed(&self, document: &Value, path: &[String]) -> bool {
+        let (kind, name) = (
+            text_or_empty(&document["kind"]),
+            text_or_empty(&document["metadata"]["name"]),
+        );
+        if kind == Budget::KIND {
+            return path.first().is_some_and(|key| key == "spec");
+        }
+        let makes_budgets = self
+            .kinds
+            .iter()
+            .any(|it| it.kind == kind && !it.budgets.is_empty());
+        (makes_budgets
+            && path
+                .last()
+                .is_some_and(|key| LIMIT_FIELDS.contains(&key.as_str())))
+            || (self.resized.contains(&(kind, name)) && path == ["spec", size_field(kind)])
     }
 
-    /// All but budgets' numbers.
     fn changed_fields(&self, old: &[Value], new: &[Value]) -> BTreeSet<Field> {
         let mut changed = BTreeSet::new();
         for (index, (a, b)) in old.iter().zip(new).enumerate() {
-            let mut paths = differences(a, b);
-            if self.may_hold_limit(a) {
-                paths.retain(|path| {
-                    path.last()
-                        .is_none_or(|key| !LIMIT_FIELDS.contains(&key.as_str()))
-                });
-            }
-            changed.extend(paths.into_iter().map(|path| (index, path)));
+            let paths = differences(a, b)
+                .into_iter()
+                .filter(|path| !self.is_observed(a, path));
+            changed.extend(paths.map(|path| (index, path)));
         }
         changed
     }
+}
+
+fn budget_name(document: &Value) -> Option<String> {
+    (document["kind"] == Budget::KIND).then(|| scalar(&document["metadata"]["name"]))
+}
+
+fn budget_names(documents: &[Value]) -> HashSet<String> {
+    documents.iter().filter_map(budget_name).collect()
 }
 
 /// What a deployer deploys is compared in nodes of its own, so an edit may change its values, in
@@ -234,7 +261,7 @@ mod tests {
     }
 
     #[test]
-    fn only_budgets_numbers_and_what_carries_them_may_differ() {
+    fn only_budgets_and_what_carries_them_may_differ() {
         let (x, y, z) = (&*settings("x"), &*settings("y"), &*settings("z"));
         let [flux_x, flux_y] = ["x", "y"].map(|value| release("helm.toolkit.fluxcd.io", value));
         let [other_x, other_y] = ["x", "y"].map(|value| release("example.com", value));
@@ -259,6 +286,7 @@ mod tests {
                 &[BUDGET, x],
                 Some("which objects there are"),
             ),
+            (false, &[BUDGET, x], &[x], &[BUDGET, x], None),
             (false, &[&*flux_x], &[&*flux_y], &[&*flux_x], None),
             (
                 false,
@@ -272,6 +300,7 @@ mod tests {
             let owned = |texts: &[&str]| Vec::from_iter(texts.iter().map(ToString::to_string));
             let found = Rules {
                 kinds: &[],
+                resized: HashSet::new(),
                 carriers,
             }
             .difference(&owned(old), &owned(new), || Some(owned(again)));

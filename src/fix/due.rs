@@ -1,9 +1,12 @@
-//! An edit that the engine wants, tied to the place in the graph that its budget comes from.
+//! A remedy that the engine has, tied to the place in the graph that its budget comes from.
 
+use std::collections::HashMap;
+
+use super::observe;
 use crate::config::Config;
-use crate::engine::plan::WantedEdit;
+use crate::engine::plan::BudgetRemedy;
 use crate::engine::{Environment, Options, Plan};
-use crate::model::{Budget, Sizes, Str};
+use crate::model::{Budget, Edit, FixMode, Meta, Sizes, Str, Subject, Way};
 use crate::source::repo::Deployed;
 use crate::source::repo::graph::NodeRef;
 
@@ -21,8 +24,9 @@ pub struct Planned<'a> {
 #[derive(Clone, Copy)]
 pub struct Due<'a> {
     pub planned: Planned<'a>,
-    pub edit: &'a WantedEdit,
-    pub site: Site,
+    pub wanted: &'a BudgetRemedy,
+    /// `None` for a budget in the output directory, which is in no graph.
+    pub site: Option<Site>,
 }
 
 /// A node of one of a view's graphs.
@@ -32,14 +36,39 @@ pub struct Site {
     pub node: NodeRef,
 }
 
+/// Which ways may be taken at one point of a search.
+#[derive(Clone, Copy)]
+pub struct Consent {
+    pub mode: FixMode,
+    /// One value may turn several budgets off, so that is tried only once all else has been.
+    pub may_delete: bool,
+}
+
+impl Consent {
+    pub fn covers(self, way: &Way) -> bool {
+        way.needs <= self.mode && (self.may_delete || !way.deletes())
+    }
+}
+
+impl<'a> Due<'a> {
+    /// The ways that may be taken and that go on from the edits made so far, best first.
+    pub fn open_ways(self, consent: Consent, made: &[Edit]) -> impl Iterator<Item = &'a Way> {
+        let ways = self.wanted.ways_in(consent.mode);
+        ways.filter(move |way| consent.covers(way) && way.includes(made))
+    }
+
+    /// Whether the run is to make one of its ways.
+    pub fn is_to_be_made(self, mode: FixMode) -> bool {
+        self.planned.plan.takes_edits && self.wanted.ways_in(mode).next().is_some()
+    }
+}
+
 impl<'a> Planned<'a> {
-    /// A halted environment gets none, since nothing of it may be written.
-    pub fn wanted_edits(self) -> &'a [WantedEdit] {
-        if self.plan.is_halted {
-            &[]
-        } else {
-            &self.plan.wanted_edits
-        }
+    /// The remedies whose budgets are in files, and that have something to try.
+    pub fn remedies(self) -> impl Iterator<Item = &'a BudgetRemedy> {
+        self.plan.remedies.iter().filter(|it| {
+            it.is_wanted && !it.remedy.ways.is_empty() && it.budget.limit_at.file().is_some()
+        })
     }
 
     /// The text of the budget's file, if that is in the output directory.
@@ -52,11 +81,13 @@ impl<'a> Planned<'a> {
     }
 
     /// The workloads that a budget selects, with their sizes.
-    pub fn pods_under(plan: &Plan, budget: &Budget) -> Vec<(Str, Sizes)> {
-        let selected = plan.workloads.iter().filter(|outcome| {
-            outcome.workload.namespace == budget.meta.namespace
-                && outcome.budgets.contains(&budget.meta.name)
-        });
+    pub fn pods_under(plan: &Plan, budget: &Subject) -> Vec<(Str, Sizes)> {
+        let workloads = &plan.workloads;
+        let start = workloads.partition_point(|it| it.workload.namespace < budget.namespace);
+        let in_namespace = workloads[start..]
+            .iter()
+            .take_while(|it| it.workload.namespace == budget.namespace);
+        let selected = in_namespace.filter(|outcome| outcome.budgets.contains(&budget.name));
         selected
             .map(|outcome| (outcome.workload.name.clone(), outcome.sizes))
             .collect()
@@ -75,9 +106,24 @@ pub struct RunSettings<'a> {
 }
 
 impl RunSettings<'_> {
-    /// Whether a budget as a node has it is one that the engine has seen.
-    pub fn is_same(self, as_read: &Budget, planned: &Budget) -> bool {
-        as_read.meta.name == planned.meta.name
-            && as_read.meta.namespace().or(self.default_namespace) == planned.meta.namespace()
+    /// An object of a node, as the engine knows it.
+    pub fn subject(self, as_read: &Meta) -> Subject {
+        observe::subject(as_read, self.default_namespace)
     }
+}
+
+/// For each object that some remedies would edit, their positions.
+pub fn by_object<'r>(
+    remedies: impl Iterator<Item = &'r BudgetRemedy>,
+) -> HashMap<Subject, Vec<usize>> {
+    let mut all = HashMap::<Subject, Vec<usize>>::new();
+    for (position, wanted) in remedies.enumerate() {
+        for edit in wanted.remedy.ways.iter().flat_map(|way| &way.edits) {
+            let positions = all.entry(edit.object.clone()).or_default();
+            if positions.last() != Some(&position) {
+                positions.push(position);
+            }
+        }
+    }
+    all
 }

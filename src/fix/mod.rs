@@ -1,19 +1,35 @@
-//! Turns the edits that the engine wants into changes to files, and proves each before it is kept.
+//! Turns the engine's remedies into changes to files, and proves each before it is kept.
 //!
-//! 1. [`propose`] guesses where a budget's number is set: in its manifest, a patch, a chart's values or
-//!    an operator's resource.
-//! 2. [`proof`] lays a proposal over the files. Each [`RepoView`] of the repo then expands again only the
-//!    nodes that use the edited file, and the proof's rules judge what has changed.
+//! 1. [`work`] sorts the remedies into those to make, and those to try out for the sake of their advice.
+//! 2. [`search`] goes through the ways of each. For every edit, [`propose`] guesses where it could be written: in
+//!    a manifest, a patch, a chart's values or an operator's resource.
+//! 3. [`proof`] lays a proposal over the files. Each [`RepoView`] of the repo then expands again only the
+//!    nodes that use the edited file, and the proof's rules judge what [`observe`] sees change.
+//! 4. [`results`] gathers the changes by file and by owner.
 //!
-//! A proved edit counts as made when the next is tried. Nothing here writes to disk.
+//! An accepted change counts as made when the next is tried. Nothing here writes to disk.
 
 // Each module may import only those below it. `tests/cli/structure.rs` reads the order from here.
 
+mod work;
+
+mod explain;
+
 mod search;
+
+mod stored;
 
 mod results;
 
+mod pieces;
+
 mod proof;
+
+mod wider;
+
+mod objection;
+
+mod undeployed;
 
 mod unseen;
 
@@ -25,8 +41,10 @@ mod compare;
 
 mod due;
 
+mod observe;
+
 pub use due::{Planned, RunSettings};
 
 pub use results::Edits;
-pub use search::{find, needs_other_views};
 pub use view::{RepoView, Sight};
+pub use work::{Need, find, need};

@@ -1,53 +1,73 @@
-//! The one proof that every edit must pass, whatever proposed it. Its rules are:
+//! The one proof that every change to a file must pass, whatever proposed it. Its rules are:
 //!
-//! 1. The budget gets the number that was meant.
+//! 1. It makes the edit that was meant.
 //! 2. Nothing uses the file that cannot be read, or that is not certain.
-//! 3. Nothing but budgets' numbers changes in any environment.
-//! 4. Each budget that changes is one that this run is to fix, and its new number suits it.
-//! 5. A wider view of the repo finds no more such budgets, and none that covers other pods there.
+//! 3. Nothing changes in any environment but budgets and sizes, and each deployer would bring that to its cluster.
+//! 4. Each of those changes is an edit of a way that this run may take.
+//! 5. A [`wider`](super::wider) view of the repo finds no more such changes, and none that is wrong there.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::compare::Comparison;
-use super::due::{Due, Planned, RunSettings, Site};
-use super::propose::{Proposal, Splice};
+use super::due::{self, Consent, Due, RunSettings, Site};
+use super::objection::{Objection, Verdict, none_of};
+use super::propose::{Aim, Proposal};
 use super::unseen::UnseenUsers;
-use super::view::{Changed, Effects, RepoView, Sight};
-use crate::engine::{self, Environment, Plan};
-use crate::model::{Budget, Limit, Place};
+use super::view::{Changed, Effects, RepoView};
+use super::wider::{InRun, WiderCheck};
+use super::{observe, undeployed};
+use crate::model::{Action, Budget, Edit, FixMode, Place, Subject};
 use crate::source::repo::files::{RealPath, Tree};
 use crate::source::repo::programs::Renders;
-use crate::text::{paths, words};
+use crate::text::splice::Splice;
 
 pub struct Prover<'a> {
     settings: RunSettings<'a>,
     /// The run's own comes first.
     pub views: Vec<RepoView<'a>>,
-    /// The files with the edits that have been proved.
+    /// The files with the changes that have been accepted.
     pub tree: Tree,
     due: &'a [Due<'a>],
-    /// The positions in `due`, by the name of the budget.
-    due_by_name: HashMap<&'a str, Vec<usize>>,
+    /// What those changes have done to each of `due`.
+    progress: Vec<Progress>,
+    /// The positions in `due` of those that would edit an object.
+    by_object: HashMap<Subject, Vec<usize>>,
     unseen: OnceCell<UnseenUsers>,
-    /// What a run over an environment of a wider view would make of it.
-    plans: RefCell<HashMap<*const Environment, Rc<Plan>>>,
+    wider: WiderCheck<'a>,
 }
 
-/// Why an edit is not made.
-pub struct Objection {
-    /// `None` if it does not set the budget's number, and so is no answer at all.
-    pub reason: Option<String>,
-    /// Where the number of the budget in question is written, if it is about one.
-    pub about: Option<Place>,
+#[derive(Clone, Default)]
+struct Progress {
+    made: Vec<Edit>,
+    /// These two are set once they have been read again, since their lines may have moved.
+    budget: Option<Budget>,
+    size: Option<(u32, Place)>,
 }
 
-/// A proposal, and the position among the due edits of the one that it is for.
-pub type Attempt<'p> = (usize, &'p Proposal);
+/// A proposal for one edit of the remedy at this position among those that are due.
+#[derive(Clone, Copy)]
+pub struct Attempt<'p> {
+    pub position: usize,
+    pub edit: &'p Edit,
+    pub proposal: &'p Proposal,
+}
 
-/// A due edit that has been made, by its position, and the budget's new limit.
-pub type Fixed = (usize, Limit);
+/// Some proposals that have passed together.
+pub struct Proved {
+    tree: Tree,
+    /// One for each view.
+    effects: Vec<Effects>,
+    pub made: Vec<Made>,
+}
+
+/// An edit that a proposal makes, whether or not it was meant for it.
+pub struct Made {
+    pub position: usize,
+    pub edit: Edit,
+    /// Where the value was written.
+    pub place: Place,
+}
 
 impl<'a> Prover<'a> {
     pub fn new(
@@ -56,72 +76,117 @@ impl<'a> Prover<'a> {
         tree: Tree,
         due: &'a [Due<'a>],
     ) -> Self {
-        let mut due_by_name = HashMap::<_, Vec<_>>::new();
-        for (position, one) in due.iter().enumerate() {
-            due_by_name
-                .entry(one.edit.budget.meta.name.as_str())
-                .or_default()
-                .push(position);
-        }
         Self {
             settings,
             views,
             tree,
             due,
-            due_by_name,
+            progress: vec![Progress::default(); due.len()],
+            by_object: due::by_object(due.iter().map(|it| it.wanted)),
             unseen: OnceCell::new(),
-            plans: RefCell::default(),
+            wider: WiderCheck::new(settings),
         }
     }
 
-    /// Proves some proposals together. If they pass, they count as made from then on.
-    pub fn prove(&mut self, attempts: &[Attempt]) -> Result<Vec<Fixed>, Vec<Objection>> {
-        let texts = self.texts_with(attempts.iter().map(|(_, proposal)| *proposal));
+    pub fn made(&self, position: usize) -> &[Edit] {
+        &self.progress[position].made
+    }
+
+    pub fn aim<'s>(&'s self, position: usize, edit: &'s Edit) -> Aim<'s> {
+        let (progress, wanted) = (&self.progress[position], self.due[position].wanted);
+        Aim {
+            edit,
+            budget: progress.budget.as_ref().unwrap_or(&wanted.budget),
+            size: progress.size.as_ref().or(wanted.size.as_ref()),
+        }
+    }
+
+    /// Proves some proposals together. They count as made only once they are accepted.
+    pub fn prove(&self, attempts: &[Attempt], consent: Consent) -> Verdict<Proved> {
+        let texts = self.texts_with(attempts.iter().map(|attempt| attempt.proposal));
         let files: Vec<RealPath> = texts.keys().cloned().collect();
-        let edited = self.tree.with_edits(texts);
+        let tree = self.tree.with_edits(texts);
+        let namespace = self.settings.default_namespace;
 
         let run = &self.views[0];
-        let (fixed, effects) = self.comparing(run, &edited, |repos| {
-            let effects = run.try_edit(repos, &files);
-            let fixed = self.fixed_by(&effects);
-            self.check_has_effect(attempts, &fixed)?;
-            self.check_no_user_is_unseen(attempts)?;
-            self.check_every_user_is_certain(run, &effects)?;
-            self.check_only_numbers_change(run, repos, &effects)?;
-            self.check_only_due_budgets_change(&effects)?;
-            Ok::<_, Vec<Objection>>((fixed, effects))
-        })?;
+        let own = self.comparing(run, &tree, |repos| run.try_edit(repos, &files));
+        let changes = own.changes(namespace);
+        let (made, undue) = self.sort_out(&changes, attempts, consent);
+        check_has_effect(attempts, &made)?;
+        self.check_no_user_is_unseen(attempts)?;
+        self.check_view(run, &tree, &own, &changes, consent)?;
+        none_of(undue)?;
 
-        let mut all = vec![effects];
-        for view in &self.views[1..] {
-            let effects = self.comparing(view, &edited, |repos| {
-                let effects = view.try_edit(repos, &files);
-                self.check_every_user_is_certain(view, &effects)?;
-                self.check_only_numbers_change(view, repos, &effects)?;
-                self.check_wider_view_agrees(view, &effects, &all[0], &fixed)?;
-                Ok::<_, Vec<Objection>>(effects)
-            })?;
-            all.push(effects);
+        let mut in_run = InRun {
+            changes: &changes,
+            made: HashMap::new(),
+            consent,
+        };
+        for Made { position, edit, .. } in &made {
+            in_run
+                .made
+                .entry(&edit.object.name)
+                .or_default()
+                .push((edit, self.due[*position]));
         }
+        let mut effects = Vec::new();
+        for view in &self.views[1..] {
+            let wider = self.comparing(view, &tree, |repos| view.try_edit(repos, &files));
+            let changes = wider.changes(namespace);
+            self.check_view(view, &tree, &wider, &changes, consent)?;
+            self.wider.agrees(&self.tree, view, &changes, &in_run)?;
+            effects.push(wider);
+        }
+        effects.insert(0, own);
+        Ok(Proved {
+            tree,
+            effects,
+            made,
+        })
+    }
 
-        self.views
-            .iter_mut()
-            .zip(all)
-            .for_each(|(view, effects)| view.accept(effects));
-        self.tree = edited;
-        Ok(fixed)
+    pub fn accept(&mut self, proved: Proved) {
+        for Made { position, edit, .. } in proved.made {
+            self.progress[position].made.push(edit);
+        }
+        self.note_new_places(&proved.effects[0]);
+        for (view, effects) in self.views.iter_mut().zip(proved.effects) {
+            view.accept(effects);
+        }
+        self.tree = proved.tree;
+    }
+
+    fn note_new_places(&mut self, effects: &Effects) {
+        for (site, reread) in &effects.rereads {
+            let reading = &reread.after.reading;
+            for budget in reading.budgets() {
+                let positions = self.due_in(*site, &self.settings.subject(&budget.meta));
+                for position in positions
+                    .into_iter()
+                    .filter(|it| self.due[*it].site == Some(*site))
+                {
+                    self.progress[position].budget = Some(budget.clone());
+                }
+            }
+            for size in observe::sizes(reading) {
+                for position in self.due_in(*site, &self.settings.subject(size.meta)) {
+                    self.progress[position].size = Some((size.lowest, size.place.clone()));
+                }
+            }
+        }
     }
 
     /// Whether a proposal changes the number of a budget at all. It is not made.
-    pub fn moves(&self, site: Site, budget: &Budget, proposal: &Proposal) -> bool {
+    pub fn moves(&self, site: Site, budget: &Subject, proposal: &Proposal) -> bool {
         let texts = self.texts_with([proposal].into_iter());
         let (run, files) = (&self.views[0], Vec::from_iter(texts.keys().cloned()));
         let effects = self.comparing(run, &self.tree.with_edits(texts), |repos| {
             run.try_edit(repos, &files)
         });
-        effects
-            .changed_budgets()
-            .any(|changed| changed.site == site && self.settings.is_same(changed.before, budget))
+        let changes = effects.changes(self.settings.default_namespace);
+        changes
+            .iter()
+            .any(|changed| changed.site == site && changed.observed.edit.object == *budget)
     }
 
     /// Calls `then` with a view's repo as it is, and as `edited` has it.
@@ -150,65 +215,73 @@ impl<'a> Prover<'a> {
                 .or_default()
                 .push(proposal);
         }
-        by_file
+        let edited = |(file, proposals): (Option<RealPath>, Vec<&Proposal>)| {
+            let splices = proposals.iter().map(|proposal| &proposal.splice);
+            Some((file?, Splice::apply_all(&proposals[0].file.text, splices)))
+        };
+        by_file.into_iter().filter_map(edited).collect()
+    }
+
+    /// The positions of the remedies that would edit this object of the site's environment.
+    fn due_in(&self, site: Site, object: &Subject) -> Vec<usize> {
+        let environment = self.views[0].environment(site);
+        let is_there = |position: &usize| {
+            environment.is_some_and(|it| std::ptr::eq(self.due[*position].planned.environment, it))
+        };
+        self.by_object
+            .get(object)
             .into_iter()
-            .filter_map(|(file, proposals)| {
-                Some((
-                    file?,
-                    Splice::apply_all(
-                        &proposals[0].file.text,
-                        proposals.iter().map(|proposal| &proposal.splice),
-                    ),
-                ))
-            })
+            .flatten()
+            .copied()
+            .filter(is_there)
             .collect()
     }
 
-    /// The due edit of the same environment that is for this budget, and the limit with which it is met.
-    fn due_for(&self, changed: &Changed) -> Option<Fixed> {
-        let environment = self.views[0].environment(changed.site)?;
-        self.due_by_name
-            .get(changed.before.meta.name.as_str())?
-            .iter()
-            .find_map(|&position| {
-                let Due { planned, edit, .. } = &self.due[position];
-                let is_for_it = std::ptr::eq(planned.environment, environment)
-                    && self.settings.is_same(changed.before, &edit.budget);
-                Some((position, edit.met_by(changed.after).filter(|_| is_for_it)?))
-            })
-    }
-
-    /// Of two copies of one budget, only the one that the engine has seen counts.
-    fn fixed_by(&self, effects: &Effects) -> Vec<Fixed> {
-        let due = effects.changed_budgets().filter_map(|changed| {
-            self.due_for(&changed)
-                .filter(|(position, _)| self.due[*position].site == changed.site)
-        });
-        due.collect()
-    }
-
-    fn check_has_effect(
+    /// The changes that are edits of an open way, and an objection to each other one that matters.
+    fn sort_out(
         &self,
+        changes: &[Changed],
         attempts: &[Attempt],
-        fixed: &[Fixed],
-    ) -> Result<(), Vec<Objection>> {
-        let limits: HashMap<usize, Limit> = fixed.iter().copied().collect();
-        let idle = attempts.iter().filter(|(position, proposal)| {
-            !limits
-                .get(position)
-                .is_some_and(|limit| proposal.limit.is_none_or(|meant| meant == *limit))
-        });
-        none_of(idle.map(|(_, proposal)| Objection {
-            reason: None,
-            about: proposal.changes.clone(),
-        }))
+        consent: Consent,
+    ) -> (Vec<Made>, Vec<Objection>) {
+        let run = &self.views[0];
+        let attempted =
+            HashMap::<usize, &Edit>::from_iter(attempts.iter().map(|it| (it.position, it.edit)));
+        let (mut made, mut undue) = (Vec::new(), Vec::new());
+        for changed in changes {
+            let edit = &changed.observed.edit;
+            let is_wanted = |position: &usize| {
+                let mut ways = self.due[*position].open_ways(consent, self.made(*position));
+                attempted.get(position) == Some(&edit) || ways.any(|way| way.edits.contains(edit))
+            };
+            match self
+                .due_in(changed.site, &edit.object)
+                .into_iter()
+                .find(is_wanted)
+            {
+                // Of two copies of one budget, only the one that the engine has seen counts.
+                Some(position)
+                    if self.due[position].site != Some(changed.site)
+                        && !matches!(edit.action, Action::Replicas(_)) => {}
+                Some(position) => made.push(Made {
+                    position,
+                    edit: edit.clone(),
+                    place: changed.observed.place.clone(),
+                }),
+                None if self.is_guarded(run, changed.site) => {
+                    undue.push(Objection::would_change_too(run, changed))
+                }
+                None => {}
+            }
+        }
+        (made, undue)
     }
 
-    fn check_no_user_is_unseen(&self, attempts: &[Attempt]) -> Result<(), Vec<Objection>> {
+    fn check_no_user_is_unseen(&self, attempts: &[Attempt]) -> Verdict {
         let unseen = self
             .unseen
             .get_or_init(|| UnseenUsers::new(&self.views, self.settings.top));
-        none_of(attempts.iter().filter_map(|(_, proposal)| {
+        none_of(attempts.iter().filter_map(|Attempt { proposal, .. }| {
             let reason = unseen.of(&self.tree.identify(&proposal.file.path)?)?;
             Some(Objection {
                 reason: Some(reason.clone()),
@@ -221,44 +294,73 @@ impl<'a> Prover<'a> {
     fn is_guarded(&self, view: &RepoView, site: Site) -> bool {
         view.is_guarded(site)
             || view.environment(site).is_some_and(|environment| {
-                self.due
-                    .iter()
-                    .any(|due| std::ptr::eq(due.planned.environment, environment))
+                let mut edited = self.due.iter().filter(|due| due.planned.plan.takes_edits);
+                edited.any(|due| std::ptr::eq(due.planned.environment, environment))
             })
     }
 
-    /// A trial shows only what the edit does to a render, which may not be what is deployed.
-    fn check_every_user_is_certain(
+    /// The rules that each view must pass by itself.
+    fn check_view(
+        &self,
+        view: &RepoView,
+        edited: &Tree,
+        effects: &Effects,
+        changes: &[Changed],
+        consent: Consent,
+    ) -> Verdict {
+        none_of(
+            self.uncertain_user(view, effects, changes, consent)
+                .map(Objection::general),
+        )?;
+        let other_change = self.comparing(view, edited, |repos| {
+            self.other_change(view, repos, effects, changes)
+        });
+        none_of(
+            other_change
+                .or_else(|| undeployed::why(view, effects))
+                .map(Objection::general),
+        )
+    }
+
+    /// A trial shows only what the edit does to a render, which may not be what is deployed. `--fix=all` accepts
+    /// that where a budget is being fixed, since the cost of that way says so.
+    fn uncertain_user(
         &self,
         view: &RepoView,
         effects: &Effects,
-    ) -> Result<(), Vec<Objection>> {
+        changes: &[Changed],
+        consent: Consent,
+    ) -> Option<String> {
+        let accepted = changes.iter().filter(|_| consent.mode == FixMode::All);
+        let accepted = HashSet::<Site>::from_iter(accepted.map(|changed| changed.site));
         let users = effects.rereads.iter().map(|(site, _)| *site);
-        let doubts = users
-            .filter(|site| self.is_guarded(view, *site))
-            .filter_map(|site| {
+        users
+            .filter(|site| !accepted.contains(site) && self.is_guarded(view, *site))
+            .find_map(|site| {
                 let mut doubts = view.node(site).reading.doubts.iter();
-                Some((
-                    site,
-                    doubts.find(|doubt| doubt.cause.concerns_whole_objects())?,
+                let doubt = doubts.find(|doubt| doubt.cause.concerns_whole_objects())?;
+                Some(format!(
+                    "environment {} uses its file too, and is not certain, since {}",
+                    view.environment_name(site),
+                    doubt.reason
                 ))
-            });
-        none_of(doubts.take(1).map(|(site, doubt)| Objection {
-            reason: Some(format!(
-                "environment {} uses its file too, and is not certain, since {}",
-                view.environment_name(site),
-                doubt.reason
-            )),
-            about: None,
-        }))
+            })
     }
 
-    fn check_only_numbers_change(
+    fn other_change(
         &self,
         view: &RepoView,
         repos: Comparison,
         effects: &Effects,
-    ) -> Result<(), Vec<Objection>> {
+        changes: &[Changed],
+    ) -> Option<String> {
+        let mut edits = HashMap::<Site, Vec<&Edit>>::new();
+        for changed in changes {
+            edits
+                .entry(changed.site)
+                .or_default()
+                .push(&changed.observed.edit);
+        }
         let reshaped = effects
             .reshaped
             .iter()
@@ -268,148 +370,32 @@ impl<'a> Prover<'a> {
             .iter()
             .filter(|(site, _)| self.is_guarded(view, *site));
         let different = guarded.filter_map(|(site, reread)| {
+            let edits = edits.get(site).map_or(&[][..], Vec::as_slice);
             Some((
                 *site,
-                repos.of_nodes(&reread.before, &reread.after, &effects.carriers)?,
+                repos.of_nodes(&reread.before, &reread.after, &effects.carriers, edits)?,
             ))
         });
-        none_of(reshaped.chain(different).take(1).map(|(site, difference)| {
-            let environment = view.environment_name(site);
-            let reason = format!("a trial showed that more than budgets would change in environment {environment}: {difference}");
-            Objection { reason: Some(reason), about: None }
-        }))
-    }
-
-    fn check_only_due_budgets_change(&self, effects: &Effects) -> Result<(), Vec<Objection>> {
-        let run = &self.views[0];
-        let undue = effects.changed_budgets().filter(|changed| {
-            self.is_guarded(run, changed.site) && self.due_for(changed).is_none()
-        });
-        none_of(undue.map(|changed| would_change_too(run, &changed)))
-    }
-
-    /// Environments have other names and other nodes in another view, so its budgets cannot be paired
-    /// with the run's. But no file may give it more changed budgets than it gives the run.
-    fn check_wider_view_agrees(
-        &self,
-        view: &RepoView,
-        effects: &Effects,
-        in_run: &Effects,
-        fixed: &[Fixed],
-    ) -> Result<(), Vec<Objection>> {
-        let guarded: Vec<Changed> = effects
-            .changed_budgets()
-            .filter(|changed| view.is_guarded(changed.site))
-            .collect();
-        let unsuited = guarded
-            .iter()
-            .filter(|changed| !self.suits(view, changed, fixed));
-        none_of(unsuited.map(|changed| would_change_too(view, changed)))?;
-
-        let in_run = self.by_file(in_run.changed_budgets());
-        let mut objections = Vec::new();
-        for (file, all) in self.by_file(guarded.into_iter()) {
-            if all.len() > in_run.get(&file).map_or(0, Vec::len) {
-                let users = words::list(
-                    all.iter()
-                        .take(MOST_NAMED)
-                        .map(|changed| title(view, changed)),
-                );
-                let reason = format!(
-                    "its file serves budgets that this run was not asked to fix; the edit would change {users}"
-                );
-                objections.extend(all.iter().map(|changed| Objection {
-                    reason: Some(reason.clone()),
-                    about: Some(changed.before.limit_at.clone()),
-                }));
-            }
-        }
-        none_of(objections.into_iter())
-    }
-
-    fn by_file<'c>(
-        &self,
-        all: impl Iterator<Item = Changed<'c>>,
-    ) -> BTreeMap<Option<RealPath>, Vec<Changed<'c>>> {
-        let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        for changed in all {
-            by_file
-                .entry(self.tree.identify(changed.before.meta.place.source()))
-                .or_default()
-                .push(changed);
-        }
-        by_file
-    }
-
-    /// Whether a budget's new number is right for the pods that it covers in a wider view.
-    fn suits(&self, view: &RepoView, changed: &Changed, fixed: &[Fixed]) -> bool {
-        let Some(environment) = view.environment(changed.site) else {
-            return false;
-        };
-        let plan = self.plan_of(environment);
-        let Some(budget) = environment
-            .inventory
-            .budgets
-            .iter()
-            .find(|budget| self.settings.is_same(changed.before, budget))
-        else {
-            return false;
-        };
-        let pods = Planned::pods_under(&plan, budget);
-        if pods.is_empty() {
-            return true;
-        }
-        match view.sight {
-            // The config has no settings for this environment, so the engine cannot say what it wants.
-            Sight::Unlisted => {
-                let mut due = fixed.iter().map(|(position, _)| &self.due[*position]);
-                due.any(|due| {
-                    due.edit.met_by(changed.after).is_some()
-                        && due.edit.budget.meta.name == budget.meta.name
-                        && Planned::pods_under(due.planned.plan, &due.edit.budget) == pods
-                })
-            }
-            Sight::Configured => plan.wanted_edits.iter().any(|edit| {
-                edit.budget.meta.key() == budget.meta.key() && edit.met_by(changed.after).is_some()
-            }),
-        }
-    }
-
-    fn plan_of(&self, environment: &Environment) -> Rc<Plan> {
-        let mut plans = self.plans.borrow_mut();
-        let plan = plans.entry(environment).or_insert_with(|| {
-            engine::plan(environment, self.settings.config, self.settings.options).into()
-        });
-        plan.clone()
+        let (site, difference) = reshaped.chain(different).next()?;
+        Some(format!(
+            "a trial showed that more than budgets would change in environment {}: {difference}",
+            view.environment_name(site)
+        ))
     }
 }
 
-/// How many budgets an objection lists.
-const MOST_NAMED: usize = 4;
-
-fn none_of(objections: impl Iterator<Item = Objection>) -> Result<(), Vec<Objection>> {
-    let objections: Vec<Objection> = objections.collect();
-    if objections.is_empty() {
-        Ok(())
-    } else {
-        Err(objections)
+fn check_has_effect(attempts: &[Attempt], made: &[Made]) -> Verdict {
+    let mut by_position = HashMap::<usize, Vec<&Edit>>::new();
+    for Made { position, edit, .. } in made {
+        by_position.entry(*position).or_default().push(edit);
     }
-}
-
-fn would_change_too(view: &RepoView, changed: &Changed) -> Objection {
-    Objection {
-        reason: Some(format!(
-            "a trial showed that budget {} would change too",
-            title(view, changed)
-        )),
-        about: Some(changed.before.limit_at.clone()),
-    }
-}
-
-/// "shop/web in environment prod".
-fn title(view: &RepoView, changed: &Changed) -> String {
-    match view.environment_name(changed.site) {
-        name if matches!(paths::file_name(name), "." | "..") => changed.before.meta.to_string(),
-        name => format!("{} in environment {name}", changed.before.meta),
-    }
+    let idle = attempts.iter().filter(|it| {
+        by_position
+            .get(&it.position)
+            .is_none_or(|all| !all.contains(&it.edit))
+    });
+    none_of(idle.map(|attempt| Objection {
+        reason: None,
+        about: attempt.proposal.changes.clone(),
+    }))
 }

@@ -1,133 +1,178 @@
-//! Looks for an edit for each budget that wants one, and keeps those that are proved.
+//! Looks for the changes to files that make each remedy, and keeps those that are proved.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::due::{Due, Planned, RunSettings, Site};
-use super::proof::{Attempt, Objection, Prover};
+use super::due::{Consent, Due, RunSettings, Site};
+use super::objection::Verdict;
+use super::proof::{Attempt, Proved, Prover};
 use super::propose::{self, Aim, File, Proposal, Proposals, literal};
-use super::results::{Edits, Results};
-use super::view::RepoView;
-use crate::engine::Outcome;
-use crate::model::{Amount, Budget, Limit, Place};
+use super::results::{FileId, Kept, Results};
+use crate::engine::FoundWay;
+use crate::model::{Edit, FixMode, Place, Way};
 use crate::source::repo::files::RealPath;
 use crate::system::progress;
 use crate::text::words;
 
-const MOST_TRIALS_FOR_A_BUDGET: usize = 16;
-const MOST_TRIALS: usize = 500;
+pub const MOST_TRIALS_FOR_AN_EDIT: usize = 16;
+/// A run may make so many trials, and this many more for each remedy, so that its time grows with their number.
+const MOST_TRIALS: (usize, usize) = (500, 4);
 
-/// Whether [`find`] will try any edit in the repo, and so must be given every view of it.
-pub fn needs_other_views(all: &[Planned]) -> bool {
-    let mut in_repo = all
-        .iter()
-        .filter(|planned| planned.is_editable && planned.deployed.is_some());
-    in_repo.any(|planned| {
-        planned
-            .wanted_edits()
-            .iter()
-            .any(|edit| planned.stored_text(&edit.budget).is_none())
-    })
-}
-
-/// `views` has the run's own first.
-pub fn find<'a>(settings: RunSettings<'a>, all: &[Planned<'a>], views: Vec<RepoView<'a>>) -> Edits {
-    let mut results = Results::default();
-    let (mut due, mut explained) = (Vec::new(), Vec::new());
-    for &planned in all {
-        let sites = Sites::new(&views[0], planned, settings);
-        let mut stored = Vec::new();
-        for edit in planned.wanted_edits() {
-            match sites.of(&edit.budget).filter(|_| planned.is_editable) {
-                _ if planned.stored_text(&edit.budget).is_some() => stored.push(edit),
-                Some(site) => due.push(Due {
-                    planned,
-                    edit,
-                    site,
-                }),
-                None => results.refuse(
-                    planned,
-                    edit,
-                    "this run cannot change its file".to_owned(),
-                    None,
-                ),
-            }
-        }
-        results.edit_output_directory(planned, &stored);
-
-        let budgets = planned
-            .plan
-            .explanations
-            .iter()
-            .flat_map(|explanation| &explanation.budgets);
-        let rendered = budgets
-            .map(|explained| &explained.budget)
-            .filter(|budget| budget.limit_at.literal_file().is_none());
-        explained.extend(rendered.filter_map(|budget| Some((planned, sites.of(budget)?, budget))));
-    }
-
-    let tree = views[0].repo.tree().clone();
-    let mut search = EditSearch {
-        prover: Prover::new(settings, views, tree, &due),
-        settings,
-        due: &due,
-        trials: 0,
-        results,
-    };
-    search.fix_literals_together();
-    search.fix_one_by_one();
-    for (planned, site, budget) in explained {
-        search.locate(planned, site, budget);
-    }
-    search.results.into_edits(&search.prover.tree)
-}
-
-/// Finds the node that a budget of one environment comes from.
-struct Sites<'a> {
-    by_name_and_file: HashMap<(&'a str, &'a str), Vec<(Site, &'a Budget)>>,
-    settings: RunSettings<'a>,
-}
-
-impl<'a> Sites<'a> {
-    fn new(run: &RepoView, planned: Planned<'a>, settings: RunSettings<'a>) -> Self {
-        let by_name_and_file = planned
-            .deployed
-            .map(|deployed| run.budgets_of(deployed))
-            .unwrap_or_default();
-        Self {
-            by_name_and_file,
-            settings,
-        }
-    }
-
-    /// Of two copies, the engine has seen the later.
-    fn of(&self, budget: &Budget) -> Option<Site> {
-        let copies = self
-            .by_name_and_file
-            .get(&(budget.meta.name.as_str(), budget.meta.place.source()))?;
-        let own = copies
-            .iter()
-            .rfind(|(_, copy)| self.settings.is_same(copy, budget));
-        own.map(|(site, _)| *site)
-    }
-}
-
-struct EditSearch<'a> {
-    prover: Prover<'a>,
-    settings: RunSettings<'a>,
+pub struct Search<'a> {
+    pub prover: Prover<'a>,
+    pub results: Results<'a>,
+    pub settings: RunSettings<'a>,
     due: &'a [Due<'a>],
     trials: usize,
-    results: Results,
 }
 
-impl EditSearch<'_> {
-    /// Most numbers are written in their own manifests, and a repo may have thousands. Those are tried
-    /// all at once, so that a kustomization is built once and not once for each.
+/// Why an edit was not made.
+#[derive(Clone)]
+struct Refusal {
+    reason: String,
+    /// The value that would make it, if there is one.
+    set_at: Option<Place>,
+}
+
+/// A proposal that has passed, and the value that it overrides.
+struct Passed {
+    proposal: Proposal,
+    proved: Proved,
+    overrides: Option<Place>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(prover: Prover<'a>, settings: RunSettings<'a>, due: &'a [Due<'a>]) -> Self {
+        Self {
+            prover,
+            results: Results::new(due),
+            settings,
+            due,
+            trials: 0,
+        }
+    }
+
+    /// Takes the best way that works for each remedy at these positions. Returns those that are left.
+    pub fn make(&mut self, positions: &[usize], mode: FixMode) -> Vec<usize> {
+        let mut refusals = HashMap::new();
+        let mut left = positions.to_vec();
+        for may_delete in [false, true] {
+            let consent = Consent { mode, may_delete };
+            while self.make_literals_together(&left, consent) {}
+            // Once an overlay has a number of its own, the one that it builds on may be free to change.
+            loop {
+                let count = left.len();
+                for (number, &position) in left.iter().enumerate() {
+                    let progress = format!("{} of {count}", number + 1);
+                    if let Err(refusal) = self.make_one(position, consent, &progress) {
+                        refusals.entry(position).or_insert(refusal);
+                    }
+                }
+                left.retain(|position| !self.is_done(*position, consent));
+                if left.len() == count {
+                    break;
+                }
+            }
+        }
+
+        for position in &left {
+            if let Some(refusal) = refusals.remove(position) {
+                self.refuse(*position, refusal);
+            }
+        }
+        left
+    }
+
+    /// Finds the way that would work, among those that ask for the least, and makes none. The ways that
+    /// `tried` covers have failed already.
+    pub fn try_out(&mut self, position: usize, tried: Option<FixMode>) {
+        let Due {
+            planned, wanted, ..
+        } = self.due[position];
+        let mut ways = Vec::from_iter(
+            wanted
+                .remedy
+                .ways
+                .iter()
+                .filter(|way| Some(way.needs) > tried),
+        );
+        ways.sort_by_key(|way| way.needs);
+        let mut found = Vec::<FoundWay>::new();
+        for way in ways {
+            // Not every program may run twice, so beside a replica the switch is worth knowing.
+            let is_wanted = found
+                .last()
+                .is_none_or(|last| last.way.adds_replica() && way.deletes());
+            if is_wanted && self.has_trials_left() {
+                match self.try_way(position, way) {
+                    Ok(new) => found.extend(new),
+                    Err(refusal) => self.refuse(position, refusal),
+                }
+            }
+        }
+        self.results.outcome(planned, &wanted.budget.meta).found = found;
+    }
+
+    fn try_way(&mut self, position: usize, way: &Way) -> Result<Option<FoundWay>, Refusal> {
+        let consent = Consent {
+            mode: way.needs.max(FixMode::Safe),
+            may_delete: way.deletes(),
+        };
+        let mut proposals = Vec::new();
+        for edit in &way.edits {
+            proposals.push(
+                self.first_that_passes(position, edit, consent, "to see")?
+                    .proposal,
+            );
+        }
+        Ok(proposals
+            .first()
+            .map(Proposal::place)
+            .map(|place| FoundWay {
+                way: way.clone(),
+                settings: proposals
+                    .into_iter()
+                    .map(|proposal| proposal.setting)
+                    .collect(),
+                place,
+            }))
+    }
+
+    /// The first reason is that of the best way, and stays.
+    fn refuse(&mut self, position: usize, refusal: Refusal) {
+        let Due {
+            planned, wanted, ..
+        } = self.due[position];
+        let outcome = self.results.outcome(planned, &wanted.budget.meta);
+        outcome.refusal.get_or_insert(refusal.reason);
+        outcome.set_at = outcome.set_at.take().or(refusal.set_at);
+    }
+
+    fn has_trials_left(&self) -> bool {
+        self.trials < MOST_TRIALS.0 + MOST_TRIALS.1 * self.due.len()
+    }
+
+    fn is_done(&self, position: usize, consent: Consent) -> bool {
+        let made = self.prover.made(position);
+        self.due[position]
+            .open_ways(consent, made)
+            .any(|way| way.edits.len() == made.len())
+    }
+
+    fn next_edit(&self, position: usize, way: &'a Way) -> Option<&'a Edit> {
+        way.edits
+            .iter()
+            .find(|edit| !self.prover.made(position).contains(edit))
+    }
+
+    /// Most values are written in their own manifests, and a repo may have thousands. Those are tried all at
+    /// once, so that a file is read and a kustomization is built once, and not once for each. This makes the
+    /// next edit of each best way, and returns whether it has made any.
     ///
     /// The proposals that an objection is about are left for later. If it names none, each half is tried.
-    fn fix_literals_together(&mut self) {
-        let mut batches = vec![Vec::from_iter(0..self.due.len())];
-        while let Some(batch) = batches.pop().filter(|_| self.trials < MOST_TRIALS) {
-            let proposals = self.literal_proposals(&batch);
+    fn make_literals_together(&mut self, positions: &[usize], consent: Consent) -> bool {
+        let (mut batches, mut has_made_any) = (vec![positions.to_vec()], false);
+        while let Some(batch) = batches.pop().filter(|_| self.has_trials_left()) {
+            let proposals = self.literal_proposals(&batch, consent);
             if proposals.is_empty() {
                 continue;
             }
@@ -135,189 +180,234 @@ impl EditSearch<'_> {
                 "trying to edit {}",
                 words::count(proposals.len(), "budget")
             ));
-            let attempts: Vec<Attempt> = proposals
-                .iter()
-                .map(|(position, proposal)| (*position, proposal))
-                .collect();
-            let Err(objections) = self.attempt(&attempts, None) else {
-                continue;
+            let attempts =
+                Vec::from_iter(proposals.iter().map(|(position, edit, proposal)| Attempt {
+                    position: *position,
+                    edit,
+                    proposal,
+                }));
+            let objections = match self.prove(&attempts, consent) {
+                Ok(proved) => {
+                    self.keep(&attempts, proved, None);
+                    has_made_any = true;
+                    continue;
+                }
+                Err(objections) => objections,
             };
 
-            let line_of = |place: &Place| (self.prover.tree.identify(place.source()), place.line);
-            let blamed: HashSet<_> = objections
+            let blamed = objections
                 .iter()
-                .filter_map(|objection| objection.about.as_ref().map(line_of))
-                .collect();
-            let innocent = attempts.iter().filter(|(_, proposal)| {
-                proposal
-                    .changes
-                    .as_ref()
-                    .is_none_or(|place| !blamed.contains(&line_of(place)))
-            });
-            let mut rest: Vec<usize> = innocent.map(|(position, _)| *position).collect();
+                .filter_map(|objection| objection.about.as_ref());
+            let blamed = HashSet::<_>::from_iter(blamed.map(|place| self.line_of(place)));
+            let innocent = attempts
+                .iter()
+                .filter(|it| !blamed.contains(&self.line_of(&it.proposal.place())));
+            let mut rest = Vec::from_iter(innocent.map(|attempt| attempt.position));
             if rest.len() < attempts.len() {
                 batches.push(rest);
             } else if rest.len() > 1 {
                 batches.extend([rest.split_off(rest.len() / 2), rest]);
             }
         }
+        has_made_any
     }
 
-    /// One for each line. Two environments that share a line may want different numbers on it.
-    fn literal_proposals(&self, positions: &[usize]) -> Vec<(usize, Proposal)> {
-        let mut by_file = BTreeMap::<String, Vec<(usize, Budget)>>::new();
-        for &position in positions
-            .iter()
-            .filter(|&&position| !self.results.is_fixed(&self.due[position]))
-        {
-            let due = &self.due[position];
-            let budget = self.as_it_is_now(due.site, &due.edit.budget);
-            if let Some(path) = literal::file_of(&budget) {
-                by_file
-                    .entry(path.to_owned())
-                    .or_default()
-                    .push((position, budget));
+    fn line_of(&self, place: &Place) -> (Option<RealPath>, u32) {
+        (self.prover.tree.identify(place.source()), place.line)
+    }
+
+    /// One for each value. Two environments that share one may want different numbers there.
+    fn literal_proposals(
+        &self,
+        positions: &[usize],
+        consent: Consent,
+    ) -> Vec<(usize, &'a Edit, Proposal)> {
+        let mut by_file = BTreeMap::<&str, Vec<(usize, &Edit)>>::new();
+        for &position in positions {
+            let best = self.due[position]
+                .open_ways(consent, self.prover.made(position))
+                .next();
+            if let Some(edit) = best.and_then(|way| self.next_edit(position, way))
+                && let Some(path) = literal::file_of(self.prover.aim(position, edit))
+            {
+                by_file.entry(path).or_default().push((position, edit));
             }
         }
 
-        let (mut proposals, mut lines) = (Vec::new(), HashSet::new());
-        for (path, mut budgets) in by_file {
-            let Some(file) = File::open(&self.prover.tree, &path, self.settings.top) else {
+        let (mut proposals, mut values) = (Vec::new(), HashSet::new());
+        for (path, edits) in by_file {
+            let Ok(file) = File::open(&self.prover.tree, path, self.settings.top) else {
                 continue;
             };
-            let real = self.prover.tree.identify(&path);
-            budgets.retain(|(_, budget)| {
-                lines.insert((real.clone(), budget.limit_at.line, budget.limit_at.column))
-            });
-            let manifests = literal::Manifests::new(&file.text);
-            for (position, budget) in budgets {
-                let proposal = manifests.proposal(&file, &budget, self.due[position].edit.best());
-                proposals.extend(proposal.ok().map(|proposal| (position, proposal)));
+            let (real, manifests) = (
+                self.prover.tree.identify(path),
+                literal::Manifests::new(&file.text),
+            );
+            for (position, edit) in edits {
+                let aim = self.prover.aim(position, edit);
+                if values.insert((
+                    real.clone(),
+                    literal::anchor(aim).map(|it| (it.line, it.column)),
+                )) {
+                    proposals.extend(
+                        manifests
+                            .proposal(&file, aim)
+                            .ok()
+                            .map(|it| (position, edit, it)),
+                    );
+                }
             }
         }
         proposals
     }
 
-    fn fix_one_by_one(&mut self) {
-        let mut left = Vec::from_iter(0..self.due.len());
-        left.retain(|&position| !self.results.is_fixed(&self.due[position]));
-        // Once an overlay has a number of its own, the one that it builds on may be free to change.
-        loop {
-            for (number, &position) in left.iter().enumerate() {
-                if !self.results.is_fixed(&self.due[position]) {
-                    self.fix(position, &format!("{} of {}", number + 1, left.len()));
+    /// Goes through the open ways until one is complete. `progress` says how far the run has got.
+    fn make_one(
+        &mut self,
+        position: usize,
+        consent: Consent,
+        progress: &str,
+    ) -> Result<(), Refusal> {
+        let mut refusal = None;
+        for way in self.due[position].open_ways(consent, &[]) {
+            // The pass before has tried all the others.
+            if way.includes(self.prover.made(position)) && way.deletes() == consent.may_delete {
+                match self.make_way(position, way, consent, progress) {
+                    Ok(()) => return Ok(()),
+                    Err(new) => refusal = refusal.or(Some(new)),
                 }
             }
-            let count = left.len();
-            left.retain(|&position| !self.results.is_fixed(&self.due[position]));
-            if left.len() == count {
-                break;
-            }
         }
+        refusal.map_or(Ok(()), Err)
     }
 
-    /// Makes the first proposal for one budget that is proved. `progress` says how far the run has got.
-    fn fix(&mut self, position: usize, progress: &str) {
-        let Due {
-            planned,
-            edit,
-            site,
-        } = self.due[position];
-        if self.trials >= MOST_TRIALS {
-            let reason = format!("this run has made its {MOST_TRIALS} trials; run it again");
-            return self.results.refuse(planned, edit, reason, None);
+    fn make_way(
+        &mut self,
+        position: usize,
+        way: &'a Way,
+        consent: Consent,
+        progress: &str,
+    ) -> Result<(), Refusal> {
+        while let Some(edit) = self.next_edit(position, way) {
+            let passed = self.first_that_passes(position, edit, consent, progress)?;
+            let proposal = &passed.proposal;
+            self.keep(
+                &[Attempt {
+                    position,
+                    edit,
+                    proposal,
+                }],
+                passed.proved,
+                passed.overrides.as_ref(),
+            );
         }
+        Ok(())
+    }
 
-        let budget = self.as_it_is_now(site, &edit.budget);
-        let Proposals { each, obstacle } = self.proposals(site, &budget, &edit.limits);
-        let (mut refusal, mut set_at) = (None, None);
-        for (index, proposal) in each.iter().enumerate().take(MOST_TRIALS_FOR_A_BUDGET) {
+    fn first_that_passes(
+        &mut self,
+        position: usize,
+        edit: &Edit,
+        consent: Consent,
+        progress: &str,
+    ) -> Result<Passed, Refusal> {
+        let Due { wanted, site, .. } = self.due[position];
+        let Some(site) = site.filter(|_| self.has_trials_left()) else {
+            let reason = "this run has made as many trials as it may; run it again".to_owned();
+            return Err(Refusal {
+                reason,
+                set_at: None,
+            });
+        };
+
+        let Proposals { each, obstacle } = self.proposals(site, self.prover.aim(position, edit));
+        let first_value = each.iter().find_map(|proposal| proposal.changes.clone());
+        let (mut reason, mut set_at) = (None, None);
+        for proposal in each.into_iter().take(MOST_TRIALS_FOR_AN_EDIT) {
             let _step = progress::step(format!(
-                "fixing budget {} ({progress}): trying an edit of {}",
-                budget.meta, proposal.file.path
+                "budget {} ({progress}): trying an edit of {}",
+                wanted.budget.meta, proposal.file.path
             ));
-            let later = each[index..]
-                .iter()
-                .find_map(|other| other.changes.as_ref());
-            let overridden = set_at
-                .as_ref()
-                .or(later)
-                .filter(|_| proposal.changes.is_none());
-            let Err(objections) = self.attempt(&[(position, proposal)], overridden) else {
-                return;
-            };
-            if let Some(reason) = objections
-                .into_iter()
-                .find_map(|objection| objection.reason)
-            {
-                refusal.get_or_insert(reason);
-                set_at = set_at.or(proposal.changes.clone());
+            match self.prove(
+                &[Attempt {
+                    position,
+                    edit,
+                    proposal: &proposal,
+                }],
+                consent,
+            ) {
+                Ok(proved) => {
+                    let overrides = set_at
+                        .or(first_value)
+                        .filter(|_| proposal.changes.is_none());
+                    return Ok(Passed {
+                        proposal,
+                        proved,
+                        overrides,
+                    });
+                }
+                Err(objections) => {
+                    if let Some(new) = objections
+                        .into_iter()
+                        .find_map(|objection| objection.reason)
+                    {
+                        reason.get_or_insert(new);
+                        set_at = set_at.or(proposal.changes);
+                    }
+                }
             }
         }
 
-        let set_at = set_at.filter(|place| place.to_string() != budget.limit_at.to_string());
-        let reason = match (refusal, &set_at) {
+        let own_place = self.prover.aim(position, edit).budget.limit_at.to_string();
+        let set_at = set_at.filter(|place| place.to_string() != own_place);
+        let reason = match (reason, &set_at) {
             (Some(reason), Some(place)) => format!(
-                "its number comes from `{}` at {place}, and {reason}",
+                "it takes a change of `{}` at {place}, and {reason}",
                 place.excerpt
             ),
             (Some(reason), None) => reason,
             (None, _) => obstacle,
         };
-        self.results.refuse(planned, edit, reason, set_at);
+        Err(Refusal { reason, set_at })
     }
 
-    /// `overridden` is the value that a proposal leaves as it is, and takes the place of.
-    fn attempt(
-        &mut self,
-        attempts: &[Attempt],
-        overridden: Option<&Place>,
-    ) -> Result<(), Vec<Objection>> {
+    fn prove(&mut self, attempts: &[Attempt], consent: Consent) -> Verdict<Proved> {
         self.trials += 1;
-        let fixed = self.prover.prove(attempts)?;
-
-        // A budget that was fixed along with another is listed under the edit of its line.
-        let tree = &self.prover.tree;
-        let by_file: HashMap<_, _> = attempts
-            .iter()
-            .map(|(_, proposal)| (tree.identify(&proposal.file.path), *proposal))
-            .collect();
-        for (position, limit) in fixed {
-            let due = &self.due[position];
-            let own = by_file.get(&tree.identify(due.edit.budget.limit_at.source()));
-            let proposal = own.copied().unwrap_or(attempts[0].1);
-            self.results.keep(tree, due, limit, proposal, overridden);
-        }
-        Ok(())
+        self.prover.prove(attempts, consent)
     }
 
-    /// An earlier edit may have changed the budget's number, or moved its lines.
-    fn as_it_is_now(&self, site: Site, planned: &Budget) -> Budget {
-        let mut budgets = self.prover.views[0].node(site).reading.budgets();
-        match budgets.find(|budget| self.settings.is_same(budget, planned)) {
-            // Only the engine can work such a limit out.
-            Some(now) if now.all_but().is_some() => Budget {
-                limit: planned.limit,
-                ..now.clone()
-            },
-            Some(now) => Budget {
-                meta: planned.meta.clone(),
-                ..now.clone()
-            },
-            None => planned.clone(),
+    /// An edit that was made along with another is listed under the proposal for its line.
+    fn keep(&mut self, attempts: &[Attempt], proved: Proved, overrides: Option<&Place>) {
+        let indexed = || attempts.iter().enumerate();
+        let by_position =
+            HashMap::<_, _>::from_iter(indexed().map(|(index, it)| (it.position, index)));
+        let by_line = HashMap::<_, _>::from_iter(
+            indexed().map(|(index, it)| (self.line_of(&it.proposal.place()), index)),
+        );
+        let mut edits = vec![Vec::new(); attempts.len()];
+        for made in &proved.made {
+            let index = by_position
+                .get(&made.position)
+                .or_else(|| by_line.get(&self.line_of(&made.place)));
+            edits[index.copied().unwrap_or(0)].push((made.position, &made.edit));
         }
+
+        let mut all = Vec::from_iter(attempts.iter().map(|attempt| attempt.proposal).zip(edits));
+        all.sort_by_key(|(proposal, _)| std::cmp::Reverse(proposal.splice.range.start));
+        for (proposal, mut edits) in all {
+            edits.sort_by_key(|(position, _)| *position);
+            let file = FileId::InRepo(self.prover.tree.identify(&proposal.file.path));
+            self.results
+                .keep(file, &Kept::of(proposal, overrides), &edits);
+        }
+        self.prover.accept(proved);
     }
 
-    fn proposals(&self, site: Site, budget: &Budget, limits: &[Limit]) -> Proposals {
+    pub fn proposals(&self, site: Site, aim: Aim) -> Proposals {
         let (views, tree) = (&self.prover.views, &self.prover.tree);
-        let aim = Aim {
-            budget,
-            limits,
-            start: views[0].start(site),
-            node: site.node.1,
-        };
+        let node = (views[0].start(site), site.node.1);
         let mut proposals = self.prover.comparing(&views[0], tree, |repos| {
-            propose::all(repos, self.settings.top, aim)
+            propose::all(repos, self.settings.top, node, aim)
         });
 
         // An override in a shared file may pass once the others have their own, but it would wait
@@ -331,42 +421,5 @@ impl EditSearch<'_> {
             proposal.changes.is_none() && tree.identify(&proposal.file.path).is_some_and(is_shared)
         });
         proposals
-    }
-
-    /// Finds the value that sets a budget's number, as the first whose change moves it.
-    fn locate(&mut self, planned: Planned, site: Site, budget: &Budget) {
-        let Some(limit) = budget.limit else {
-            return;
-        };
-        let proposals = self.proposals(site, budget, &[neighbour_of(limit)]).each;
-        let changing = proposals
-            .into_iter()
-            .filter(|proposal| proposal.changes.is_some());
-        let found = changing
-            .take(MOST_TRIALS_FOR_A_BUDGET)
-            .find(|proposal| self.prover.moves(site, budget, proposal));
-        if let Some(proposal) = found {
-            self.results.record(
-                planned,
-                budget,
-                Outcome {
-                    result: None,
-                    set_at: proposal.changes,
-                },
-            );
-        }
-    }
-}
-
-/// Another limit of the same form.
-fn neighbour_of(limit: Limit) -> Limit {
-    let beside = |number: u32| if number > 1 { number - 1 } else { number + 1 };
-    let other = match limit.amount() {
-        Amount::Count(count) => Amount::Count(beside(count)),
-        Amount::Percent(percent) => Amount::Percent(beside(percent)),
-    };
-    match limit {
-        Limit::MinAvailable(_) => Limit::MinAvailable(other),
-        Limit::MaxUnavailable(_) => Limit::MaxUnavailable(other),
     }
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::compare::Comparison;
 use super::due::Site;
+use super::observe::{self, Observed};
 use crate::engine::Environment;
 use crate::model::{Budget, Role, Str};
 use crate::source::repo::expand::again::{self, Edited, Reread};
@@ -52,13 +53,14 @@ pub struct Effects {
     pub reshaped: Vec<Site>,
     /// The ConfigMaps and Secrets that deployers in those starts take values from, before or after.
     pub carriers: HashSet<Str>,
+    /// The nodes that have read an edited file themselves.
+    pub users: HashSet<Site>,
 }
 
-/// A budget whose number an edit changes.
+/// A change to a budget or a size, and the node that it is in.
 pub struct Changed<'e> {
     pub site: Site,
-    pub before: &'e Budget,
-    pub after: &'e Budget,
+    pub observed: Observed<'e>,
 }
 
 impl<'a> RepoView<'a> {
@@ -189,6 +191,10 @@ impl<'a> RepoView<'a> {
             let mut users = BTreeMap::<StartId, BTreeSet<NodeId>>::new();
             for (start, node) in files.iter().flat_map(|file| indexed.users.of(file)) {
                 users.entry(start).or_default().insert(node);
+                effects.users.insert(Site {
+                    graph,
+                    node: (start, node),
+                });
             }
             if users.is_empty() {
                 continue;
@@ -249,6 +255,20 @@ impl<'a> RepoView<'a> {
         effects
     }
 
+    /// Each start that the edit touches, without it and with it.
+    pub fn starts_in<'e>(
+        &'e self,
+        effects: &'e Effects,
+    ) -> impl Iterator<Item = (&'e Start, &'e Start)> {
+        effects.starts.iter().map(|((graph, id), after)| {
+            let top = Site {
+                graph: *graph,
+                node: (*id, NodeId::new(0)),
+            };
+            (self.start(top), after)
+        })
+    }
+
     /// Takes an edit as made.
     pub fn accept(&mut self, effects: Effects) {
         self.edited.extend(effects.starts);
@@ -272,20 +292,15 @@ impl<'a> Indexed<'a> {
 }
 
 impl Effects {
-    pub fn changed_budgets(&self) -> impl Iterator<Item = Changed<'_>> {
-        self.rereads.iter().flat_map(|(site, reread)| {
-            let pairs = reread
-                .before
-                .reading
-                .budgets()
-                .zip(reread.after.reading.budgets());
-            let changed =
-                pairs.filter(|(old, new)| (old.limit, old.all_but()) != (new.limit, new.all_but()));
-            changed.map(|(before, after)| Changed {
+    pub fn changes(&self, default_namespace: Option<&str>) -> Vec<Changed<'_>> {
+        let mut all = Vec::new();
+        for (site, Reread { before, after, .. }) in &self.rereads {
+            let observed = observe::between(&before.reading, &after.reading, default_namespace);
+            all.extend(observed.into_iter().map(|observed| Changed {
                 site: *site,
-                before,
-                after,
-            })
-        })
+                observed,
+            }));
+        }
+        all
     }
 }

@@ -33,7 +33,6 @@ pub enum Shortfall {
     Unready {
         /// By the names that they have today.
         pods: Vec<PodId>,
-        is_stuck_pod_ready: bool,
     },
 }
 
@@ -129,10 +128,7 @@ fn shortfall(state: &State, stuck: PodId, budget: BudgetId, status: BudgetStatus
             was_pending: cluster.pods[pod].today.is_some_and(|it| it.node.is_none()),
             pod: state.pods[pod].identity,
         }),
-        None if would_allow && !unready.is_empty() => Shortfall::Unready {
-            pods: unready,
-            is_stuck_pod_ready: state.is_healthy(stuck),
-        },
+        None if would_allow && !unready.is_empty() => Shortfall::Unready { pods: unready },
         _ => short_of_pods(state, &pods, status).unwrap_or(Shortfall::TooFewPods {
             pods: pods.len() as u64,
             lost: lost.map(|it| cluster.pods[it].workload),

@@ -1,12 +1,13 @@
 //! Simulates the upgrade of a node pool, one node at a time.
 //!
-//! 1. `snapshot` sorts what was read, and checks that nothing is missing.
+//! 1. `snapshot` sorts what was read, and checks that nothing is missing. `advice` has the engine's remedies.
 //! 2. `cluster` indexes all that stays the same during the upgrade, and `state` holds what changes.
 //! 3. `upgrade` replaces the nodes, among models of the `eviction` API, the `controllers`, `operators`
 //!    and the `scheduler`.
 //! 4. `diagnosis` tells why a pod is stuck, and `blockers` puts that in words.
 //! 5. `doubts` runs the upgrade again with other choices, and `risks` adds what else to know.
 
+mod advice;
 mod blockers;
 mod choices;
 mod cluster;
@@ -25,10 +26,11 @@ mod upgrade;
 use std::sync::Arc;
 
 use crate::config::Config;
+use crate::engine::Environment;
 use crate::engine::inventory::Inventory;
-use crate::engine::{self, Environment, Goal};
 use crate::model::live::Live;
-use crate::model::{Gap, Selector};
+use crate::model::{FixMode, Gap, Selector};
+use advice::Advice;
 use choices::Choices;
 use cluster::Cluster;
 pub use result::*;
@@ -39,22 +41,24 @@ use snapshot::Snapshot;
 pub struct Options {
     pub nodes: Selector,
     pub surge: u32,
-    pub after_plan: bool,
+    /// With `--after-plan`, which remedies are taken as made.
+    pub after_plan: Option<FixMode>,
     pub owners: Vec<String>,
     /// Whether the input is kubectl's output, from which a kind may have been left out.
     pub is_from_dump: bool,
 }
 
-/// `environment` holds the same cluster as `objects`.
+/// `environment` holds the same cluster as `objects`. With `--after-plan` it is left as the remedies leave it.
 pub fn forecast(
     objects: Vec<Live>,
-    environment: &Environment,
+    environment: &mut Environment,
     config: &Config,
     options: &Options,
 ) -> Answer {
     let mut snapshot = Snapshot::new(objects);
-    let (name, inventory) = (environment.name.clone(), &environment.inventory);
-    let mut gaps: Vec<Gap> = inventory
+    let name = environment.name.clone();
+    let mut gaps: Vec<Gap> = environment
+        .inventory
         .gaps
         .iter()
         .filter(|it| it.is_unreadable())
@@ -66,21 +70,19 @@ pub fn forecast(
     if !gaps.is_empty() {
         return Err(Incomplete { name, gaps });
     }
-    snapshot.name_operators(inventory);
+    snapshot.name_operators(&environment.inventory);
 
-    let suggestions = options.after_plan.then(|| {
-        let options = engine::Options {
-            goal: Goal::Suggest,
-            ..engine::Options::default()
-        };
-        engine::plan(environment, config, &options).suggestions
-    });
-    snapshot.apply(suggestions.as_deref().unwrap_or_default());
+    let (advice, changes) = Advice::after(options.after_plan, environment, config);
+    let inventory = &environment.inventory;
+    snapshot.name_holds(&advice.holds);
+    for way in changes.iter().flatten() {
+        snapshot.apply(&way.edits, inventory);
+    }
 
     let cluster = Cluster::new(snapshot, &options.nodes);
     let outcome = upgrade::simulate(&cluster, Choices::likeliest(options.surge));
     let mut risks = doubts::of(&cluster, &outcome, options.surge);
-    risks.extend(risks::of(&cluster, &outcome, options.after_plan));
+    risks.extend(risks::of(&cluster, &outcome));
     risks.sort_by(|a, b| (a.kind, &a.object).cmp(&(b.kind, &b.object)));
 
     let mut forecast = Forecast {
@@ -91,9 +93,9 @@ pub fn forecast(
             .filter_map(|(_, it)| inventory.owner_of(&it.meta))
             .collect(),
         options: options.clone(),
-        nodes: blockers::by_node(&cluster, &outcome, options.surge),
+        nodes: blockers::by_node(&cluster, &outcome, &advice, options.surge),
         risks,
-        suggestions,
+        changes,
     };
     forecast.name_owners(inventory);
     Ok(forecast)

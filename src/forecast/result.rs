@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Options;
-use crate::engine::plan::Suggestion;
-use crate::model::{Gap, Str, Subject};
+use crate::model::{Gap, Remedy, Str, Subject, Way};
 
 /// A forecast from part of a cluster would be a guess, so there is either one or the reasons for none.
 pub type Answer = Result<Forecast, Incomplete>;
@@ -27,8 +26,8 @@ pub struct Forecast {
     /// In the order in which they are replaced.
     pub nodes: Vec<NodeForecast>,
     pub risks: Vec<Risk>,
-    /// With `--after-plan`: the changes to budgets that it takes as made.
-    pub suggestions: Option<Vec<Suggestion>>,
+    /// With `--after-plan`: the changes that it takes as made.
+    pub changes: Option<Vec<Way>>,
 }
 
 #[derive(Debug)]
@@ -57,7 +56,7 @@ pub struct Blocker {
     pub pods: Vec<Str>,
     pub budgets: Vec<Str>,
     pub reason: String,
-    pub remedy: String,
+    pub remedy: Remedy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,6 +132,15 @@ impl Forecast {
     /// How many of the risks could change the verdict.
     pub fn doubts(&self) -> usize {
         self.risks.iter().filter(|it| it.kind.is_doubt()).count()
+    }
+}
+
+impl Blocker {
+    /// Its remedy's help, as a sentence.
+    pub fn advice(&self) -> String {
+        let mut characters = self.remedy.help.chars();
+        let first = characters.next().into_iter().flat_map(char::to_uppercase);
+        first.chain(characters).chain(['.']).collect()
     }
 }
 

@@ -1,7 +1,8 @@
 //! A PodDisruptionBudget.
 
 use super::{
-    Applied, GROUP, Key, KubeVersion, Limit, MANAGE, Meta, Place, Selector, Str, WORKLOAD,
+    Action, Amount, Applied, DrainHold, GROUP, Key, KubeVersion, Limit, MANAGE, Meta,
+    OperatorField, Owner, Place, Selector, Str, WORKLOAD,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,8 @@ pub struct LiveStatus {
 pub struct OperatorBudget {
     /// The custom resource that it is made from, as "Cluster shop/db".
     pub resource: String,
+    /// The field of that resource that its number is taken from, if there is one.
+    pub field: Option<Box<OperatorField>>,
     /// What to change in that if the budget blocks.
     pub help: String,
     /// What is left to do once that has been changed.
@@ -80,6 +83,12 @@ pub struct Budget {
     /// The message of its `DisruptionAllowed` condition, if the reason for that is `SyncFailed`.
     pub sync_failure: Option<Box<str>>,
     pub operator: Option<Box<OperatorBudget>>,
+    /// What its `ownerReferences` name. Some operators do not mark theirs as the controller.
+    pub owned_by: Option<Box<Owner>>,
+    /// Set only for a forecast. The rules recognise holds themselves.
+    pub hold: Option<Box<DrainHold>>,
+    /// Whether a chart's template prints it.
+    pub is_from_chart: bool,
     /// Whether its number may be that of other budgets too, as in a base that several overlays use.
     pub may_share_line: bool,
     /// Whether its file is on another branch than the one that this run commits to.
@@ -97,6 +106,57 @@ impl Budget {
         self.operator.as_ref()?.all_but
     }
 
+    /// Its number as a person writes it. An operator that works `minAvailable` out from how many pods
+    /// may go is given a `maxUnavailable`.
+    pub fn written_limit(&self) -> Option<Limit> {
+        let may_go = self.all_but().map(Amount::Count);
+        may_go.map(Limit::MaxUnavailable).or(self.limit)
+    }
+
+    /// Makes a change to its `spec`. Its status is then about an earlier one, and so is dropped.
+    pub fn apply(&mut self, action: &Action) {
+        match action {
+            Action::Limit(limit) => self.set_written_limit(*limit),
+            Action::Selector(selector) => self.selector = Some(selector.clone()),
+            Action::AlwaysAllow(is_set) => self.always_allow = *is_set,
+            Action::Create(..) | Action::Replicas(_) | Action::Delete => {}
+        }
+        (self.live, self.sync_failure) = (None, None);
+    }
+
+    fn set_written_limit(&mut self, limit: Limit) {
+        let all_but = self.operator.as_mut().and_then(|it| it.all_but.as_mut());
+        self.limit = Some(
+            match (all_but, self.limit.and_then(Limit::min_count), limit) {
+                (Some(all_but), Some(kept), Limit::MaxUnavailable(Amount::Count(may_go))) => {
+                    let pods = kept.saturating_add(std::mem::replace(all_but, may_go));
+                    Limit::MinAvailable(Amount::Count(pods.saturating_sub(may_go)))
+                }
+                _ => limit,
+            },
+        );
+    }
+
+    /// What would write it back after an edit, if pdbops knows nothing else of that: "the operator of
+    /// RedisFailover shop/cache".
+    pub fn unknown_operator(&self) -> Option<String> {
+        if self.operator.is_some() || self.is_generated() {
+            return None;
+        }
+        if let Some(owner) = &self.owned_by {
+            let name = super::names::qualified(self.meta.namespace(), &owner.name);
+            return Some(if owner.is_built_in() {
+                format!("the controller that made it for {} {name}", owner.kind)
+            } else {
+                format!("the operator of {} {name}", owner.kind)
+            });
+        }
+        // A manifest with this label is still written by whoever keeps the file.
+        let manager = self.meta.labels.get("app.kubernetes.io/managed-by")?;
+        let is_operator = self.meta.place.file().is_none() && manager.ends_with("operator");
+        is_operator.then(|| manager.to_owned())
+    }
+
     /// A valid budget, all of whose values have the place of its name.
     pub fn new(meta: Meta, api: PolicyApi, limit: Option<Limit>, selector: Selector) -> Self {
         Self {
@@ -111,6 +171,9 @@ impl Budget {
             live: None,
             sync_failure: None,
             operator: None,
+            owned_by: None,
+            hold: None,
+            is_from_chart: false,
             may_share_line: false,
             is_on_other_branch: false,
             api_at: meta.place.clone(),
@@ -129,6 +192,13 @@ impl Budget {
     /// Whether an operator moves the pods that it holds off a node that is drained.
     pub fn moves_pods(&self) -> bool {
         self.operator.as_ref().is_some_and(|it| it.moves_pods)
+    }
+
+    /// Whether it is a hold that its controller lifts as soon as a drain asks.
+    pub fn lifts_for_a_drain(&self) -> bool {
+        self.hold
+            .as_ref()
+            .is_some_and(|hold| hold.lifts_for_a_drain())
     }
 
     /// Whether it blocks on purpose, so that eviction-autoscaler adds a pod first.
@@ -164,6 +234,11 @@ impl Budget {
             || self.meta.applied() != Applied::Always;
         let is_served = version.serves(self.api) || self.operator.is_some();
         self.defect.is_none() && is_served && !may_be_left_out
+    }
+
+    /// Whether it is in a cluster, or in what kubectl printed of one.
+    pub fn is_live(&self) -> bool {
+        self.meta.place.is_live() || self.live.is_some()
     }
 
     /// Whether it is hand-written, and asks pdbops to keep its number up to date.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Doubt, Key, Limit, Meta, Place, Requirement, RuleId, Str, names};
+use super::{Doubt, Key, Meta, Place, Remedy, RuleId, Str, names};
 use crate::text::keyword::keyword_enum;
 
 keyword_enum!(Severity, "severity", { Note = "note", Warning = "warning", Error = "error" });
@@ -23,20 +23,9 @@ pub struct Finding {
     pub label: String,
     /// Other places that explain it, each with a note.
     pub related: Vec<(Place, String)>,
-    /// What to do about it.
-    pub help: String,
-    /// The same as a change to its budget, where that takes no decision by a person.
-    pub fix: Option<Fix>,
+    pub remedy: Remedy,
     /// Why it may not hold in the cluster. The doubt is also among `related`.
     pub doubt: Option<Arc<Doubt>>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Fix {
-    Limit(Limit),
-    AlwaysAllow,
-    /// Adds this to the selector.
-    Require(Requirement),
 }
 
 impl Finding {

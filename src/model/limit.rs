@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+pub const LIMIT_FIELDS: [&str; 2] = ["minAvailable", "maxUnavailable"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
     Count(u32),
@@ -55,6 +57,9 @@ impl Amount {
 impl Limit {
     /// `maxUnavailable: 1`.
     pub const ONE_AT_A_TIME: Self = Self::MaxUnavailable(Amount::Count(1));
+
+    /// `maxUnavailable: 0`. A budget with neither field acts as this one does.
+    pub const NONE_MAY_GO: Self = Self::MaxUnavailable(Amount::Count(0));
 
     pub fn field(self) -> &'static str {
         match self {

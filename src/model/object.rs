@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::live::Live;
 use super::{
-    Budget, Gap, GapKind, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference, Selector,
-    SizeSource, Sizes, Str, Workload,
+    Budget, Gap, GapKind, HoldResource, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference,
+    Selector, SizeSource, Sizes, Str, Workload,
 };
 use crate::text::secrets::Secrets;
 use crate::yaml::json::fields;
@@ -26,6 +26,7 @@ pub enum Object {
     OwnedPods(Box<OwnedPods>),
     /// A custom resource of a kind that is not declared, and that may make pods.
     CustomResource(Box<CustomResource>),
+    HoldResource(Box<HoldResource>),
     GitOps(Box<GitOpsObject>),
     RepeatedKey(Box<RepeatedKey>),
     /// Only when a cluster is read for a forecast.
@@ -134,6 +135,9 @@ pub struct OwnedPods {
     /// The metadata of one of them.
     pub meta: Meta,
     pub count: u32,
+    /// These two are known only if more than the pods' metadata was read.
+    pub not_running: u32,
+    pub runs_once: bool,
 }
 
 /// A Flux or Argo CD object, or a ConfigMap or Secret that one may take values or variables from.
@@ -229,6 +233,7 @@ macro_rules! meta_of {
             Object::RepeatedKey(repeated) => Some($($borrow)+ repeated.meta),
             Object::Namespace(meta) => Some($($borrow)+ **meta),
             Object::CustomResource(resource) => Some($($borrow)+ resource.meta),
+            Object::HoldResource(resource) => Some($($borrow)+ resource.meta),
             Object::Live(_) | Object::Gap(_) => None,
         }
     };
@@ -355,6 +360,11 @@ impl Object {
                 visit(&mut autoscaler.max_at);
             }
             Self::Vpa(vpa) => visit(&mut vpa.mode_at),
+            Self::HoldResource(resource) => {
+                if let Some(turned_off) = &mut resource.turned_off {
+                    visit(&mut turned_off.place);
+                }
+            }
             Self::Gap(gap) => visit(&mut gap.place),
             _ => {}
         }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde_json::{Value, json};
+
 use super::names::{is_label_key, is_label_value};
 use super::{Labels, Str};
 
@@ -61,6 +63,22 @@ impl Requirement {
         Self::new(&self.key, operator)
     }
 
+    /// As an entry of `matchExpressions`.
+    pub fn to_json(&self) -> Value {
+        let (operator, values) = match &self.operator {
+            Operator::Equals(value) => ("In", std::slice::from_ref(value)),
+            Operator::In(values) => ("In", &values[..]),
+            Operator::NotIn(values) => ("NotIn", &values[..]),
+            Operator::Exists => ("Exists", &[][..]),
+            Operator::DoesNotExist => ("DoesNotExist", &[][..]),
+        };
+        let mut entry = json!({"key": self.key, "operator": operator});
+        if !values.is_empty() {
+            entry["values"] = json!(values);
+        }
+        entry
+    }
+
     /// The values of which a pod must have one, if the requirement lists them.
     pub fn required_values(&self) -> Option<&[Str]> {
         match &self.operator {
@@ -102,6 +120,34 @@ impl Selector {
                 _ => None,
             });
         pairs.collect()
+    }
+
+    /// As a manifest has it.
+    pub fn to_json(&self) -> Value {
+        let mut selector = json!({});
+        for (key, value) in self.match_labels().iter() {
+            selector["matchLabels"][key] = value.into();
+        }
+        let expressions = Vec::from_iter(self.match_expressions().map(Requirement::to_json));
+        if !expressions.is_empty() {
+            selector["matchExpressions"] = expressions.into();
+        }
+        selector
+    }
+
+    /// The requirements that an earlier selector lacks.
+    pub fn added_to<'s>(
+        &'s self,
+        earlier: Option<&'s Self>,
+    ) -> impl Iterator<Item = &'s Requirement> {
+        self.0
+            .iter()
+            .filter(move |it| earlier.is_none_or(|earlier| !earlier.0.contains(it)))
+    }
+
+    pub fn match_expressions(&self) -> impl Iterator<Item = &Requirement> {
+        let all = self.0.iter();
+        all.filter(|requirement| !matches!(requirement.operator, Operator::Equals(_)))
     }
 
     /// Adds a requirement. A `NotIn` is merged with any `NotIn` that its key already has.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Place;
+use super::{Place, Subject};
 
 /// Every size from `min` to `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -88,8 +88,14 @@ impl SizeSource {
 /// The autoscaler that gives a workload its sizes.
 #[derive(Clone, Debug)]
 pub struct ScaledBy {
-    /// `Kind name`.
-    pub title: String,
+    pub autoscaler: Subject,
     pub min_at: Place,
     pub max_at: Place,
+}
+
+impl ScaledBy {
+    /// `Kind name`.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.autoscaler.kind, self.autoscaler.name)
+    }
 }

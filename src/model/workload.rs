@@ -80,6 +80,8 @@ pub enum Exemption {
     OperatorBudget(Str),
     /// Its pods' real labels are not known. Its operator makes a budget if this field of its resource is set.
     UnknownLabels(Str),
+    /// This controller guards its pods with budgets of its own, which come and go.
+    Held(Str),
     /// Its pods only reserve room, and are meant to be displaced.
     Placeholder,
     /// It only holds the pod template of this Rollout.
@@ -113,6 +115,8 @@ pub struct PodRole {
 pub struct LivePods {
     pub labels: Labels,
     pub count: u32,
+    /// How many of them are known to be Pending or finished. No budget keeps those from being evicted.
+    pub not_running: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +132,10 @@ pub struct Workload {
     pub scale: Scale,
     /// Whether each pod has data of its own.
     pub is_stateful: bool,
+    /// Whether its pods mount a volume that outlasts them.
+    pub has_lasting_volume: bool,
+    /// Whether its pods are known to run to an end, and not to be started again.
+    pub runs_once: bool,
     /// If `size_source` is unknown, this only keeps its pods in selector matches.
     pub sizes: Sizes,
     pub size_source: SizeSource,
@@ -166,6 +174,8 @@ impl Workload {
             roles: Vec::new(),
             scale: Scale::Yes,
             is_stateful: class == Class::StatefulSet,
+            has_lasting_volume: false,
+            runs_once: matches!(class, Class::Job { .. }),
             indexes: None,
             idle_priority_class: None,
             kind_settings: Vec::new(),
@@ -198,6 +208,10 @@ impl Workload {
             self.class.added_labels().contains(&key) || (key == JOB_INDEX && self.indexes.is_some())
         };
         labels.get(key).or_else(|| is_added().then_some("?"))
+    }
+
+    pub fn holds_data(&self) -> bool {
+        self.is_stateful || self.has_lasting_volume
     }
 
     /// Where its lowest size is set.

@@ -16,7 +16,14 @@ use crate::yaml;
 use crate::yaml::json::first_document;
 
 const CONTEXT_LINES: usize = 3;
-const LIMIT_KEYS: [&str; 2] = ["minAvailable", "maxUnavailable"];
+/// What `--fix` may change in a line that holds other values too.
+const EDITED_KEYS: [&str; 5] = [
+    "minAvailable",
+    "maxUnavailable",
+    "replicas",
+    "minReplicas",
+    "minReplicaCount",
+];
 const MOST_ENTRIES_SHOWN: usize = 8;
 
 /// The patch for `git apply`. It leaves out halted environments, as `write` would.
@@ -24,6 +31,9 @@ pub(super) fn render(view: &View) -> String {
     let mut text = String::new();
     for change in changes_to_patch(view) {
         let diff = diff_of(change);
+        for cost in change.costs() {
+            put!(text, "# {}", printable(cost));
+        }
         if !change.is_edit {
             text += &patch(&diff, change, CONTEXT_LINES, true);
         } else if !is_safe(&diff, change, 0) {
@@ -220,7 +230,7 @@ fn only_limits(line: &str) -> String {
         return line.to_owned();
     }
 
-    let mut entries: Vec<(usize, &str)> = LIMIT_KEYS
+    let mut entries: Vec<(usize, &str)> = EDITED_KEYS
         .iter()
         .flat_map(|key| line.match_indices(key))
         .collect();

@@ -46,7 +46,7 @@ pub fn render_with(finding: &Finding, more_notes: &[String], paint: Paint) -> St
     for note in more_notes {
         group = group.element(Level::NOTE.message(printable(note)));
     }
-    group = group.element(Level::HELP.message(printable(&finding.help)));
+    group = group.element(Level::HELP.message(printable(&finding.remedy.help)));
 
     let renderer = if paint.0 {
         Renderer::styled()

@@ -75,6 +75,15 @@ fn page(explanation: &Explanation, paint: Paint) -> String {
         put!(text, "  {decision}: {reason}");
     }
 
+    if let Some(switch) = &explanation.switch {
+        put!(
+            text,
+            "  Its chart has a budget of its own: the value `{}` gives `{}`, which allows a drain",
+            printable(&switch.setting),
+            switch.limit
+        );
+    }
+
     for explained in &explanation.budgets {
         text += &budget(explained, paint);
     }
@@ -107,7 +116,7 @@ fn sizes(workload: &Workload) -> String {
     }
     let mut text = workload.replicas();
     if let Some(autoscaler) = &workload.scaled_by {
-        text += &format!(", set by {}", autoscaler.title);
+        text += &format!(", set by {}", autoscaler.title());
     }
     if let SizeSource::Restored(by) = workload.size_source {
         text += &format!(", as it was before {by} changed it");

@@ -22,7 +22,7 @@ pub(super) fn render(view: &View) -> String {
             location(view, &finding.place),
             finding.rule,
             escape_message(&view.sentence(plan, finding)),
-            escape_message(&finding.help)
+            escape_message(&finding.remedy.help)
         );
     }
 

@@ -20,7 +20,7 @@ fn entry(view: &View, plan: &Plan, finding: &Finding) -> Value {
         Severity::Note => "info",
     };
     json!({
-        "description": format!("{}. Help: {}", view.sentence(plan, finding), finding.help),
+        "description": format!("{}. Help: {}", view.sentence(plan, finding), finding.remedy.help),
         "check_name": finding.rule.as_str(),
         "fingerprint": view.fingerprint(plan, finding),
         "severity": severity,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{View, pretty_json};
+use super::{View, pretty_json, remedy};
 use crate::engine::change;
 use crate::engine::plan::{self, Plan};
 use crate::model::{self, Certainty, DeployedRoot, Place, Resolved, RootName, Sizes, Str, Subject};
@@ -180,6 +180,7 @@ struct Finding<'a> {
     severity: &'static str,
     message: String,
     help: &'a str,
+    remedy: remedy::Json<'a>,
     object: &'a Option<Subject>,
     owner: Option<&'a str>,
     doubt: Option<&'a str>,
@@ -202,7 +203,8 @@ impl<'a> Finding<'a> {
             rule: finding.rule.as_str(),
             severity: finding.severity.as_str(),
             message: finding.sentence(),
-            help: &finding.help,
+            help: &finding.remedy.help,
+            remedy: remedy::Json::of(&finding.remedy),
             object: &finding.object,
             owner: finding.owner.as_deref(),
             doubt: finding.doubt.as_ref().map(|doubt| doubt.reason.as_str()),

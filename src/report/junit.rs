@@ -61,7 +61,7 @@ fn put_failure(text: &mut String, view: &View, suite: &str, finding: &Finding) {
     let (severity, message, help) = (
         finding.severity,
         html(&finding.sentence()),
-        html(&finding.help),
+        html(&finding.remedy.help),
     );
 
     put!(

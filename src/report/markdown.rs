@@ -113,15 +113,13 @@ fn icon(severity: Severity) -> &'static str {
 
 fn changes_table(view: &View, room: usize) -> String {
     let mut rows = Vec::new();
-    for change in view.changes() {
+    for (_, change, reason) in view.reasons() {
         let file = code(&view.directories.in_repository(&change.path));
-        for reason in &change.reasons {
-            rows.push(format!(
-                "| **{}** | {} | {file} |\n",
-                change.action(),
-                markdown(reason)
-            ));
-        }
+        rows.push(format!(
+            "| **{}** | {} | {file} |\n",
+            change.action(),
+            markdown(reason)
+        ));
     }
     table(&["", "Change", "File"], rows, room)
 }
@@ -162,7 +160,7 @@ fn finding_row(view: &View, merged: &Merged) -> String {
         finding.rule,
         markdown(&sentence),
         code(&place),
-        markdown(&finding.help)
+        markdown(&finding.remedy.help)
     )
 }
 

@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod metrics;
 mod overview;
 pub mod proposal;
+mod remedy;
 mod sarif;
 mod sources;
 pub mod stream;

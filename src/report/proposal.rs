@@ -1,9 +1,14 @@
 //! The commit message and the pull request's description, from templates.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::tally::{self, tally};
 use super::{View, markdown};
+use crate::engine::Plan;
+use crate::engine::change::Change;
 use crate::text::escape::commit_text;
 use crate::text::{paths, template, words};
 
@@ -13,13 +18,16 @@ pub const DESCRIPTION_TEMPLATE: &str = include_str!("../../templates/pull-reques
 /// Room kept for what a template puts around the report.
 const TEMPLATE_ALLOWANCE: usize = 2000;
 
-/// Fills in a template with the run's changes, and cuts the result to `limit` bytes.
-pub fn fill(text: &str, view: &View, limit: usize) -> Result<String, String> {
+/// Fills in a template with the run's changes, and cuts the result to `limit` bytes. `owners` are those whose part
+/// of a proposal it is for.
+pub fn fill(text: &str, view: &View, owners: &[Arc<str>], limit: usize) -> Result<String, String> {
     let report_limit = limit
         .saturating_sub(TEMPLATE_ALLOWANCE)
         .min(markdown::COMMENT_LIMIT);
     let variables = json!({
         "summary": summary(view),
+        "owner": commit_text(&words::list(owners)),
+        "unblocked": commit_text(&words::list(unblocked(view))),
         "changes": changes(view),
         "sources": view.plans.iter().map(|plan| &plan.writer).collect::<Vec<_>>(),
         "report": markdown::render(view, report_limit),
@@ -45,19 +53,19 @@ fn summary(view: &View) -> String {
     }
 }
 
+fn unblocked<'v>(view: &View<'v>) -> BTreeSet<&'v String> {
+    let shares = view.changes().flat_map(|change| change.shares.values());
+    shares.flat_map(|share| &share.unblocked).collect()
+}
+
 fn changes(view: &View) -> Vec<Value> {
-    let mut entries = Vec::new();
-    for plan in view.plans {
-        for change in view.changes_of(plan) {
-            for reason in &change.reasons {
-                entries.push(json!({
-                    "action": change.action(),
-                    "environment": commit_text(&plan.name),
-                    "path": commit_text(&change.path),
-                    "reason": commit_text(reason),
-                }));
-            }
-        }
-    }
-    entries
+    let entry = |(plan, change, reason): (&Plan, &Change, &String)| {
+        json!({
+            "action": change.action(),
+            "environment": commit_text(&plan.name),
+            "path": commit_text(&change.path),
+            "reason": commit_text(reason),
+        })
+    };
+    view.reasons().into_iter().map(entry).collect()
 }

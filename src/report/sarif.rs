@@ -74,10 +74,14 @@ fn rule(rule: &Rule) -> Value {
 
 fn result(view: &View, plan: &Plan, finding: &Finding) -> Value {
     // In a SARIF message, brackets make a link.
-    let message = format!("{}. Help: {}", view.sentence(plan, finding), finding.help)
-        .replace('\\', "\\\\")
-        .replace('[', "\\[")
-        .replace(']', "\\]");
+    let message = format!(
+        "{}. Help: {}",
+        view.sentence(plan, finding),
+        finding.remedy.help
+    )
+    .replace('\\', "\\\\")
+    .replace('[', "\\[")
+    .replace(']', "\\]");
     let related = finding.related.iter().zip(1..).map(|((place, note), id)| {
         json!({"id": id, "physicalLocation": location(view, place), "message": {"text": note}})
     });

@@ -1,7 +1,7 @@
 //! A run's plans together, and what the formats share in showing them.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Grouping;
 use crate::engine::Plan;
@@ -88,6 +88,26 @@ impl<'a> View<'a> {
     pub fn findings(&self) -> impl Iterator<Item = (&'a Plan, &'a Finding)> {
         let plans = self.plans.iter();
         plans.flat_map(|plan| plan.findings.iter().map(move |finding| (plan, finding)))
+    }
+
+    /// The reason for each change to a budget. Those that cost something come first, so that a report which is
+    /// cut short still has them.
+    pub(super) fn reasons(&self) -> Vec<(&'a Plan, &'a Change, &'a String)> {
+        let (mut costly, mut others) = (Vec::new(), Vec::new());
+        for plan in self.plans {
+            for change in self.changes_of(plan) {
+                let with_cost = HashSet::<&String>::from_iter(change.costs());
+                for reason in &change.reasons {
+                    let list = if with_cost.contains(reason) {
+                        &mut costly
+                    } else {
+                        &mut others
+                    };
+                    list.push((plan, change, reason));
+                }
+            }
+        }
+        [costly, others].concat()
     }
 
     /// Errors, then warnings, then notes, across all environments.

@@ -10,16 +10,22 @@ use super::project::Project;
 use super::{Request, Source};
 use crate::config;
 use crate::engine::{Goal, Plan};
-use crate::fix::{self, Edits, Planned, RepoView, RunSettings, Sight};
+use crate::fix::{self, Edits, Need, Planned, RepoView, RunSettings, Sight};
+use crate::model::FixMode;
 use crate::source::repo::Repo;
 use crate::source::repo::graph::Start;
 use crate::text::paths;
 
-/// `None` if the plans want no edit, and have no budget to explain.
-pub fn find(project: &Project, loaded: &[Loaded], plans: &[Plan]) -> Result<Option<Edits>> {
+/// `None` if there is no edit to make or to try out, and no budget to explain.
+pub fn find(
+    project: &Project,
+    loaded: &[Loaded],
+    plans: &[Plan],
+    mode: FixMode,
+) -> Result<Option<Edits>> {
     if plans
         .iter()
-        .all(|plan| plan.wanted_edits.is_empty() && plan.explanations.is_empty())
+        .all(|plan| plan.remedies.is_empty() && plan.explanations.is_empty())
     {
         return Ok(None);
     }
@@ -43,10 +49,11 @@ pub fn find(project: &Project, loaded: &[Loaded], plans: &[Plan]) -> Result<Opti
         ..project.request.clone()
     };
     let whole = project.of_whole_checkout(&request);
-    let wider = if fix::needs_other_views(&planned) {
-        wider_readings(project, &whole, loaded)?
-    } else {
-        Vec::new()
+    let top = &whole.paths.concat();
+    let wider = match fix::need(&planned, mode, &project.tree, top) {
+        Need::Nothing => return Ok(None),
+        Need::OwnView => Vec::new(),
+        Need::EveryView => wider_readings(project, &whole, loaded)?,
     };
 
     let repos: Vec<Repo> = wider.iter().map(|(_, project, _)| project.repo()).collect();
@@ -62,9 +69,9 @@ pub fn find(project: &Project, loaded: &[Loaded], plans: &[Plan]) -> Result<Opti
         config: &whole.config,
         options: &request.engine_options(Goal::Preview),
         default_namespace: request.default_namespace.as_deref(),
-        top: &whole.paths.concat(),
+        top,
     };
-    Ok(Some(fix::find(settings, &planned, views)))
+    Ok(Some(fix::find(settings, mode, &planned, views)))
 }
 
 /// All that may use a file besides what the run has read, each with the project that reads it.

@@ -6,7 +6,7 @@ use super::environments::{Chosen, clusters};
 use super::load::{self, SourceFiles};
 use super::project::Project;
 use super::{Request, owners};
-use crate::decode::{self, Decoder};
+use crate::decode::Decoder;
 use crate::forecast::{self, Answer, Options};
 use crate::model::Object;
 use crate::model::live::Live;
@@ -22,7 +22,7 @@ pub fn run(request: &Request, dumps: &[String], options: &Options) -> Result<Vec
         ..project.decoder()
     };
     let answers = if dumps.is_empty() {
-        let reading = if options.after_plan {
+        let reading = if options.after_plan.is_some() {
             Reading::Both
         } else {
             Reading::Forecast
@@ -41,19 +41,14 @@ pub fn run(request: &Request, dumps: &[String], options: &Options) -> Result<Vec
 }
 
 fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Answer {
-    let objects = &mut chosen.found.objects;
-    objects.extend(decode::live::stand_ins::operator_budgets(
-        project.decoder(),
-        objects,
-    ));
-    let live = take_live(objects);
-    let loaded = load::join(project, chosen, Vec::new(), SourceFiles::ReadOnly);
+    let live = take_live(&mut chosen.found.objects);
+    let mut loaded = load::join(project, chosen, Vec::new(), SourceFiles::ReadOnly);
     for notice in &loaded.found.notices {
         tracing::warn!("{notice}");
     }
 
     let _step = progress::step("simulating the upgrade");
-    forecast::forecast(live, &loaded.environment, &project.config, options)
+    forecast::forecast(live, &mut loaded.environment, &project.config, options)
 }
 
 fn take_live(objects: &mut Vec<Object>) -> Vec<Live> {

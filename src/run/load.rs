@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::environments::{self, Accept, Chosen};
 use super::project::Project;
 use super::search;
+use crate::decode::stand_ins;
 use crate::engine::doubt_lost_autoscalers;
 use crate::engine::environment::{Environment, ForeignFile, StoredFile, merge_with_source};
 use crate::engine::inventory::Inventory;
@@ -130,8 +131,11 @@ pub fn join(
             .any(|nested| paths::contains(nested, path))
     });
     let (stored, stored_objects) = read_stored(project, stored);
-    let objects = merge_with_source(stored_objects, source_objects, &stored);
-    let inventory = Inventory::new(objects);
+    let mut objects = merge_with_source(stored_objects, source_objects, &stored);
+    if !project.request.source.is_paths() {
+        objects.extend(stand_ins::operator_budgets(project.decoder(), &objects));
+    }
+    let inventory = Inventory::new(objects, &project.config.holds);
     let search = search::of(project, &chosen, &stored, &inventory);
     let (found, group) = (&chosen.found, chosen.found.group());
     let mut environment = Environment {

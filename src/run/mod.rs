@@ -64,7 +64,7 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
     if goal == Goal::Preview {
         load::check_outputs_are_ours(&project, &loaded)?;
     }
-    Run::with_proved_edits(&project, &loaded, request.engine_options(goal))
+    Run::with_proved_edits(&project, loaded, request.engine_options(goal))
 }
 
 fn is_newly_unsynced(loaded: &Loaded, plan: &Plan) -> bool {
@@ -103,19 +103,34 @@ impl Run {
         }
     }
 
-    /// If the plans want hand-written budgets changed, this looks for those edits, and plans again to
-    /// report on the budgets as the edits leave them. So it does if a kustomization alters generated ones.
+    /// This looks for the edits that the plans' remedies take. If it finds any or learns from the search, it plans
+    /// again, to report on the budgets as the edits leave them. So it does if a kustomization alters generated ones.
     fn with_proved_edits(
         project: &Project,
-        loaded: &[Loaded],
+        mut loaded: Vec<Loaded>,
         mut options: Options,
     ) -> Result<Self> {
-        strays::warn(project, loaded)?;
-        let first = Self::new(project, loaded, options.clone());
-        let found = edits::find(project, loaded, &first.plans).context("cannot try the edits")?;
+        strays::warn(project, &loaded)?;
+        let mut run = Self::new(project, &loaded, options.clone());
+        let found = edits::find(project, &loaded, &run.plans, options.fix)
+            .context("cannot try the edits")?;
+
+        let mut files = Vec::new();
+        if let Some(found) = found {
+            for Loaded { environment, .. } in
+                loaded.iter_mut().filter(|_| options.goal.changes_files())
+            {
+                environment
+                    .inventory
+                    .apply(found.made.get(&environment.name).into_iter().flatten());
+            }
+            (options.fixes, files) = (found.outcomes, found.files);
+            drop(run);
+            run = Self::new(project, &loaded, options.clone());
+        }
         for (loaded, plan) in loaded
             .iter()
-            .zip(&first.plans)
+            .zip(&run.plans)
             .filter(|_| options.goal != Goal::Generate)
         {
             options.altered.extend(as_deployed::altered_budgets(
@@ -125,15 +140,11 @@ impl Run {
                 &options.goal,
             ));
         }
-        if found.is_none() && options.altered.is_empty() {
-            return Ok(first);
+        if !options.altered.is_empty() {
+            drop(run);
+            run = Self::new(project, &loaded, options);
         }
-        drop(first);
 
-        let found = found.unwrap_or_default();
-        options.fixes = found.outcomes;
-        let mut run = Self::new(project, loaded, options);
-        let mut files = found.files;
         for plan in &mut run.plans {
             let own = files.extract_if(.., |(environment, _)| *environment == plan.name);
             plan.add_changes(own.map(|(_, change)| change).collect());

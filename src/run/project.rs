@@ -246,6 +246,7 @@ impl<'a> Project<'a> {
     pub fn decoder(&self) -> Decoder<'_> {
         Decoder {
             owner_keys: &self.config.owner_keys.0,
+            holds: &self.config.holds,
             deployers: deployers::kinds(),
             ..Decoder::new(&self.config.kinds)
         }

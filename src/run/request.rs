@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::engine::{Goal, Namespaces, Options};
-use crate::model::{KubeVersion, RuleId};
+use crate::model::{FixMode, KubeVersion, RuleId};
 
 /// Each field is the flag of that name; `cli::flags` describes them.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ pub struct Request {
     pub timeout: Duration,
     pub owner_references: bool,
     pub since: Option<String>,
-    pub fix: bool,
+    pub fix: FixMode,
     pub allow_prune: bool,
     pub deny: Vec<RuleId>,
     /// Whether the report has a chart for each budget.

@@ -114,5 +114,5 @@ fn plan_commit(request: &Request, commit: Tree, goal: Goal, run: &Run) -> Result
     project.renders = run.renders.clone();
     project.fetcher = run.fetcher.clone();
     let loaded = load::from_work_tree(&project, Accept::Any)?;
-    Ok(Run::with_proved_edits(&project, &loaded, request.engine_options(goal))?.plans)
+    Ok(Run::with_proved_edits(&project, loaded, request.engine_options(goal))?.plans)
 }

@@ -27,7 +27,8 @@ pub fn write(request: &Request, status: Option<&str>) -> Result<Run> {
         options.status = Some(writing::status_file(path, text, None)?);
     }
 
-    let run = Run::with_proved_edits(&project, &loaded, options)?;
+    let run = Run::with_proved_edits(&project, loaded, options)?;
+    let outs = Vec::from_iter(run.plans.iter().map(|plan| plan.out.as_str()));
     worktree::apply(project.tree.root(), &outs, &writing::changes(&run.plans)?)?;
     Ok(run)
 }

@@ -8,5 +8,6 @@ pub mod paint;
 pub mod paths;
 pub mod position;
 pub mod secrets;
+pub mod splice;
 pub mod template;
 pub mod words;

@@ -64,6 +64,11 @@ pub fn evaluate(template: &str, context: &Value) -> Result<Value, String> {
     }
 }
 
+/// The text `false`, which a template with more than one expression gives, is not.
+pub fn is_true(value: &Value) -> bool {
+    value.is_true() && !value.to_string().eq_ignore_ascii_case("false")
+}
+
 /// Checks that the template compiles.
 pub fn check(template: &str) -> Result<(), String> {
     match ENGINE.template_from_str(template) {

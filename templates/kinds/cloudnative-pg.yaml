@@ -1,9 +1,10 @@
-# CloudNativePG. A Cluster owns its pods itself.
+# CloudNativePG. A Cluster owns its pods itself, and has none while it hibernates.
 apiVersion: postgresql.cnpg.io/v1
 kind: Cluster
 pods:
   - workload: "Cluster/{{ name }}"
-    replicas: "{{ spec.instances }}"
+    replicas: '{{ 0 if metadata.annotations["cnpg.io/hibernation"] == "on" else spec.instances }}'
+    sizeAt: spec.instances
     scale: true
     stateful: true
     labels: {cnpg.io/cluster: "{{ name }}", cnpg.io/podRole: instance}
@@ -14,12 +15,12 @@ pods:
       app.kubernetes.io/managed-by: cloudnative-pg
     podLabelsFrom: [spec.inheritedMetadata.labels]
     roles:
-      - {labels: {cnpg.io/instanceRole: primary}, pods: 1}
-      - {labels: {cnpg.io/instanceRole: replica}}
+      - {labels: {cnpg.io/instanceRole: primary, role: primary}, pods: 1}
+      - {labels: {cnpg.io/instanceRole: replica, role: replica}}
 budgets:
   - name: "{{ name }}-primary"
     let: &state
-      enabled: "{{ spec.enablePDB != false }}"
+      enabled: "{{ spec.enablePDB != false and count() > 0 }}"
       maintained: "{{ spec.nodeMaintenanceWindow.inProgress == true and spec.nodeMaintenanceWindow.reusePVC != false }}"
     when: "{{ enabled and not (maintained and count() == 1) }}"
     labels: {cnpg.io/cluster: "{{ name }}", cnpg.io/instanceRole: primary}

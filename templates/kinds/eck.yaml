@@ -19,6 +19,10 @@ pods:
     podLabels:
       elasticsearch.k8s.elastic.co/node-master: '{{ master if roles is none else "master" in roles }}'
       elasticsearch.k8s.elastic.co/node-data: '{{ data if roles is none else "data" in roles }}'
+      elasticsearch.k8s.elastic.co/node-data_hot: '{{ data if roles is none else "data" in roles or "data_hot" in roles }}'
+      elasticsearch.k8s.elastic.co/node-data_warm: '{{ data if roles is none else "data" in roles or "data_warm" in roles }}'
+      elasticsearch.k8s.elastic.co/node-data_cold: '{{ data if roles is none else "data" in roles or "data_cold" in roles }}'
+      elasticsearch.k8s.elastic.co/node-data_content: '{{ data if roles is none else "data" in roles or "data_content" in roles }}'
       elasticsearch.k8s.elastic.co/node-ingest: '{{ ingest if roles is none else "ingest" in roles }}'
     podLabelsFrom: ["spec.nodeSets.{{ index }}.podTemplate.metadata.labels"]
     settings: {group: "{{ name }}-es"}
@@ -31,9 +35,11 @@ budgets:
     copy: spec.podDisruptionBudget.spec
   - name: "{{ name }}-es-default"
     let:
+      # A node of any tier but the frozen one counts as a data node, and the role `data` is in every tier.
       lone: >-
         {{ "master" if count({"elasticsearch.k8s.elastic.co/node-master": "true"}) == 1
-        else "data" if count({"elasticsearch.k8s.elastic.co/node-data": "true"}) == 1
+        else "data" if count({"elasticsearch.k8s.elastic.co/node-data_hot": "true"}, {"elasticsearch.k8s.elastic.co/node-data_warm": "true"},
+        {"elasticsearch.k8s.elastic.co/node-data_cold": "true"}, {"elasticsearch.k8s.elastic.co/node-data_content": "true"}) == 1
         else "ingest" if count({"elasticsearch.k8s.elastic.co/node-ingest": "true"}) == 1 }}
     when: "{{ spec.podDisruptionBudget != {} and not spec.podDisruptionBudget.spec }}"
     labels: {elasticsearch.k8s.elastic.co/cluster-name: "{{ name }}"}

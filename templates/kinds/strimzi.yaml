@@ -19,6 +19,18 @@ pods:
     labels: &zookeepers {strimzi.io/cluster: "{{ name }}", strimzi.io/kind: Kafka, strimzi.io/name: "{{ name }}-zookeeper"}
     podLabels: {app.kubernetes.io/name: zookeeper, app.kubernetes.io/instance: "{{ name }}"}
     podLabelsFrom: [spec.zookeeper.template.pod.metadata.labels]
+  # Each of these is a Deployment of one pod.
+  - each: &helpers '{{ [["entityOperator", "entity-operator"], ["cruiseControl", "cruise-control"], ["kafkaExporter", "kafka-exporter"]] }}'
+    when: &is-on >-
+      {{ (spec.entityOperator.topicOperator is mapping or spec.entityOperator.userOperator is mapping)
+      if item[0] == "entityOperator" else spec[item[0]] is mapping }}
+    workload: "Deployment/{{ name }}-{{ item[1] }}"
+    replicas: 1
+    sizeAt: "spec.{{ item[0] }}"
+    labels: &helper {strimzi.io/cluster: "{{ name }}", strimzi.io/kind: Kafka, strimzi.io/name: "{{ name }}-{{ item[1] }}"}
+    podLabels: {app.kubernetes.io/name: "{{ item[1] }}", app.kubernetes.io/instance: "{{ name }}"}
+    podLabelsFrom: ["spec.{{ item[0] }}.template.pod.metadata.labels"]
+    settings: {ignore: single-replica}
 budgets:
   - when: *has-zookeeper
     name: "{{ name }}-zookeeper"
@@ -33,6 +45,12 @@ budgets:
     at: spec.kafka.template.podDisruptionBudget.maxUnavailable
     movedBy: strimzi-drain-cleaner
     help: *help
+  - each: *helpers
+    when: *is-on
+    name: "{{ name }}-{{ item[1] }}"
+    labels: *helper
+    copy: "spec.{{ item[0] }}.template.podDisruptionBudget.maxUnavailable"
+    maxUnavailable: 1
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaNodePool
@@ -72,3 +90,31 @@ budgets:
     allBut: "{{ spec.template.podDisruptionBudget.maxUnavailable | default(1) }}"
     at: spec.template.podDisruptionBudget.maxUnavailable
     help: "remove `maxUnavailable: 0`"
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaMirrorMaker2
+pods:
+  - workload: "StrimziPodSet/{{ name }}-mirrormaker2"
+    replicas: "{{ spec.replicas | default(3) }}"
+    scale: false
+    labels: &workers {strimzi.io/cluster: "{{ name }}", strimzi.io/kind: KafkaMirrorMaker2, strimzi.io/name: "{{ name }}-mirrormaker2"}
+    podLabelsFrom: [spec.template.pod.metadata.labels]
+budgets:
+  - name: "{{ name }}-mirrormaker2"
+    labels: *workers
+    allBut: "{{ spec.template.podDisruptionBudget.maxUnavailable | default(1) }}"
+    at: spec.template.podDisruptionBudget.maxUnavailable
+    help: "remove `maxUnavailable: 0`"
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaBridge
+pods:
+  - workload: "Deployment/{{ name }}-bridge"
+    replicas: "{{ spec.replicas }}"
+    labels: &bridges {strimzi.io/cluster: "{{ name }}", strimzi.io/kind: KafkaBridge, strimzi.io/name: "{{ name }}-bridge"}
+    podLabelsFrom: [spec.template.pod.metadata.labels]
+budgets:
+  - name: "{{ name }}-bridge"
+    labels: *bridges
+    copy: spec.template.podDisruptionBudget.maxUnavailable
+    maxUnavailable: 1

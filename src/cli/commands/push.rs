@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::cli::Exit;
 use crate::cli::flags::PushArgs;
 use crate::cli::output::{self, Output};
+use crate::cli::{Exit, fail};
 use crate::engine::rules::NOT_APPLIED;
 use crate::report::{Format, Stage};
 use crate::run::metrics::Recorder;
@@ -15,7 +15,7 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     let push_request = args.to_request();
     let request = args.write.change.request_for(args.write.source)?;
     let request = args.write.rules.apply_to(request);
-    let pushed = push(&request, &push_request)?;
+    let mut pushed = push(&request, &push_request)?;
 
     // A proposal's changes stay pending until it is merged.
     let is_made = !args.dry_run && args.base.is_none();
@@ -26,7 +26,9 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     }));
 
     // A job that runs every few minutes should not list an open proposal's changes each time.
-    let is_repeat = matches!(pushed.outcome, Outcome::AlreadyProposed(_));
+    let outcomes = || pushed.outcomes.values().flatten();
+    let is_repeat = outcomes().any(|it| matches!(it, Outcome::AlreadyProposed(_)))
+        && !outcomes().any(|it| matches!(it, Outcome::Pushed(_)));
     if !is_repeat || args.write.format != Format::Text {
         let stage = if args.dry_run {
             Stage::Planned
@@ -41,11 +43,20 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
         });
     }
     output::log_notices(&pushed.run);
-    tracing::info!("{}", describe(pushed.outcome, &args.branch));
 
-    pushed.update_pull_request(&push_request)?;
+    let mut is_finished = pushed.run.is_finished();
+    for (branch, outcome) in std::mem::take(&mut pushed.outcomes) {
+        let delivered = outcome.and_then(|outcome| {
+            tracing::info!("{}", describe(outcome, &branch));
+            pushed.update_pull_request(&push_request, &branch, outcome)
+        });
+        if let Err(error) = delivered {
+            is_finished = false;
+            fail(error);
+        }
+    }
     pushed.run.summary.log();
-    Ok(Exit::failed_unless(pushed.run.is_finished()))
+    Ok(Exit::failed_unless(is_finished))
 }
 
 fn describe(outcome: Outcome, branch: &str) -> String {
@@ -54,7 +65,7 @@ fn describe(outcome: Outcome, branch: &str) -> String {
         Outcome::AlreadyProposed(commit) => {
             format!("{branch} already proposes this, in {commit:.8}.")
         }
-        Outcome::DryRun => "This is a dry run; nothing was pushed.".to_owned(),
+        Outcome::DryRun => format!("This is a dry run; nothing was pushed to {branch}."),
         Outcome::NothingToDo | Outcome::Obsolete => format!("Nothing was pushed to {branch}."),
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 
+use super::Fixes;
 use super::fleet::{self, MetricsArgs, OwnerArgs};
 use crate::forecast::Options;
 use crate::model::Selector;
@@ -26,9 +27,12 @@ pub struct ForecastArgs {
     /// How many fresh nodes join ahead of each drain; with 0, one joins after it
     #[arg(long, value_name = "N", default_value = "1")]
     pub surge: u32,
-    /// Forecast as if the generated budgets and the suggested fixes were applied
+    /// Forecast as if the generated budgets and the remedies of `--fix` were applied
     #[arg(long)]
     pub after_plan: bool,
+    /// With `=all`, take the remedies that cost something as applied too
+    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "safe", requires = "after_plan")]
+    pub fix: Option<Fixes>,
     /// The config [default: pdbops.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
@@ -91,7 +95,9 @@ impl ForecastArgs {
         Options {
             nodes: self.nodes.clone().unwrap_or_default(),
             surge: self.surge,
-            after_plan: self.after_plan,
+            after_plan: self
+                .after_plan
+                .then(|| self.fix.unwrap_or(Fixes::Safe).mode()),
             owners: self.owners.owners.clone(),
             is_from_dump: !self.dumps.is_empty(),
         }

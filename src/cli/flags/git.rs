@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::WriteArgs;
 use crate::run::forge::ForgeRequest;
@@ -68,6 +68,9 @@ pub struct PushArgs {
     /// The branch, tag or commit to read PATHs at [default: the repository's default branch]
     #[arg(long = "ref", value_name = "REF", conflicts_with = "base")]
     pub reference: Option<String>,
+    /// Propose each owner's edits on a branch of their own, BRANCH-OWNER
+    #[arg(long, value_name = "KEY", requires = "base")]
+    pub split_by: Option<SplitBy>,
     /// Print the diff, and push nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -146,6 +149,11 @@ pub struct PushArgs {
     pub signing_key: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum SplitBy {
+    Owner,
+}
+
 impl ForgeArgs {
     pub fn to_request(&self) -> ForgeRequest {
         let id = self.github_app_id.as_ref().map(|it| it.trim().to_owned());
@@ -167,6 +175,7 @@ impl PushArgs {
             base: self.base.clone(),
             reference: self.reference.clone(),
             dry_run: self.dry_run,
+            splits_by_owner: self.split_by == Some(SplitBy::Owner),
             status: self.write.status.clone(),
             forge: self.forge.to_request(),
             ssh_key: self.ssh_key.clone(),

@@ -9,7 +9,7 @@ mod source;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::model::RuleId;
+use crate::model::{FixMode, RuleId};
 use crate::report::Format;
 use crate::run::Request;
 use crate::run::metrics::MetricsRequest;
@@ -179,12 +179,29 @@ pub enum FailOn {
     Never,
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Fixes {
+    /// Those that take no protection away, but for a lone stateless pod's.
+    Safe,
+    /// Also those that give up a pod with data or a quorum, add a replica, turn a chart's budget off, or edit what is only likely.
+    All,
+}
+
+impl Fixes {
+    pub fn mode(self) -> FixMode {
+        match self {
+            Self::Safe => FixMode::Safe,
+            Self::All => FixMode::All,
+        }
+    }
+}
+
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Changes")]
 pub struct ChangeArgs {
-    /// Also fix hand-written budgets that block drains
-    #[arg(long)]
-    pub fix: bool,
+    /// Also fix hand-written budgets that block drains; with `=all`, even where that costs something
+    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "safe")]
+    pub fix: Option<Fixes>,
     /// Delete the budgets that are held back, and lift the prune guard
     #[arg(long)]
     pub allow_prune: bool,
@@ -202,7 +219,7 @@ impl RuleArgs {
 impl ChangeArgs {
     pub fn request_for(&self, source: SourceArgs) -> Result<Request> {
         Ok(Request {
-            fix: self.fix,
+            fix: self.fix.map_or(FixMode::Off, Fixes::mode),
             allow_prune: self.allow_prune,
             ..source.into_request()?
         })

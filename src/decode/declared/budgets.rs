@@ -6,7 +6,9 @@ use crate::decode::field::Field;
 use crate::decode::kinds::BudgetDefinition;
 use crate::decode::problem::{Result, has_variable};
 use crate::model::names::is_object_name;
-use crate::model::{Amount, Budget, Limit, Meta, OperatorBudget, PolicyApi};
+use crate::model::{
+    Amount, Budget, LIMIT_FIELDS, Limit, Meta, OperatorBudget, OperatorField, PolicyApi,
+};
 use crate::text::template::Template;
 
 /// The resource's one annotation that is about its budgets too. The others are about its workloads.
@@ -44,6 +46,7 @@ pub fn declare(entry: &BudgetDefinition, scope: &Scope) -> Result<Option<Budget>
 
     let mut operator = OperatorBudget {
         resource: resource.title(),
+        field: field_with_number(entry, scope)?.map(Box::new),
         help: scope
             .optional_text(entry.help.as_ref())?
             .unwrap_or_default(),
@@ -61,6 +64,31 @@ pub fn declare(entry: &BudgetDefinition, scope: &Scope) -> Result<Option<Budget>
     budget.operator = Some(Box::new(operator));
 
     Ok(Some(budget))
+}
+
+/// `None` if the number follows from something else, such as a size, or if the resource leaves it out.
+fn field_with_number(entry: &BudgetDefinition, scope: &Scope) -> Result<Option<OperatorField>> {
+    let copied = scope.optional_text(entry.copy.as_ref())?;
+    let pointed_at = scope.optional_text(entry.at.as_ref())?;
+    let is_number = |path: &str| {
+        LIMIT_FIELDS
+            .iter()
+            .any(|field| path.ends_with(&format!(".{field}")))
+    };
+    let mut paths = copied
+        .into_iter()
+        .chain(pointed_at.filter(|path| is_number(path)));
+    let Some(path) = paths.find(|path| scope.field_at(path).is_set()) else {
+        return Ok(None);
+    };
+
+    let template = entry.copy.as_ref().map_or("", Template::as_str);
+    let parent = path.rsplit_once('.').filter(|_| is_number(&path));
+    Ok(Some(OperatorField {
+        resource: scope.resource.into(),
+        parent: parent.map_or(&*path, |(parent, _)| parent).to_owned(),
+        takes_either: parent.is_none() || LIMIT_FIELDS.iter().all(|field| template.contains(field)),
+    }))
 }
 
 fn copy_limit(field: &Field, budget: &mut Budget) {

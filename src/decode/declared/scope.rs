@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use minijinja::Value;
-use minijinja::value::ValueKind;
+use minijinja::value::{Rest, ValueKind};
 
 use crate::decode::field::Field;
 use crate::decode::kinds::Repetition;
@@ -43,21 +43,16 @@ impl<'d> Scope<'d> {
         }
     }
 
-    /// Adds the function `count(labels)`, which gives how many of these pods have those labels.
+    /// Adds the function `count(labels)`, which gives how many of these pods have those labels. Given several
+    /// maps, it counts the pods that fit any.
     pub fn counting(mut self, workloads: &[Declared]) -> Self {
         let pods: Vec<(Labels, u32)> = workloads
             .iter()
             .map(|it| (it.workload.labels.clone(), it.workload.sizes.min))
             .collect();
-        let count = move |wanted: Option<Value>| -> u64 {
-            let wanted = wanted.unwrap_or_default();
-            let keys: Vec<Value> = wanted.try_iter().into_iter().flatten().collect();
-            let has = |labels: &Labels, key: &Value| {
-                labels.get(&key.to_string()) == wanted.get_item(key).unwrap_or_default().as_str()
-            };
-            let chosen = pods
-                .iter()
-                .filter(|(labels, _)| keys.iter().all(|key| has(labels, key)));
+        let count = move |wanted: Rest<Value>| -> u64 {
+            let fits = |labels| wanted.is_empty() || wanted.iter().any(|it| has_all(labels, it));
+            let chosen = pods.iter().filter(|(labels, _)| fits(labels));
             chosen.map(|(_, size)| u64::from(*size)).sum()
         };
         self.variables
@@ -140,7 +135,7 @@ impl<'d> Scope<'d> {
 
     pub fn flag(&self, template: Option<&Template>) -> Result<Option<bool>> {
         let value = template.map(|it| self.value(it)).transpose()?;
-        Ok(value.map(|it| it.is_true() && !it.to_string().eq_ignore_ascii_case("false")))
+        Ok(value.as_ref().map(template::is_true))
     }
 
     /// The field at a path such as `spec.nodeSets.0.count`, which may be absent.
@@ -149,8 +144,7 @@ impl<'d> Scope<'d> {
     }
 
     pub fn field_at(&self, path: &str) -> Field<'d> {
-        path.split('.')
-            .fold(self.root, |field, step| field.step(step))
+        self.root.at_path(path)
     }
 
     /// A label that gives nothing is left out, unless all are required.
@@ -195,4 +189,11 @@ impl<'d> Scope<'d> {
         );
         self.root.at(&["metadata", "name"]).problem(message, help)
     }
+}
+
+fn has_all(labels: &Labels, wanted: &Value) -> bool {
+    let mut keys = wanted.try_iter().into_iter().flatten();
+    keys.all(|key| {
+        labels.get(&key.to_string()) == wanted.get_item(&key).unwrap_or_default().as_str()
+    })
 }

@@ -4,7 +4,6 @@ mod needs;
 mod pods;
 mod quantity;
 mod requests;
-pub mod stand_ins;
 
 use super::field::Field;
 use super::problem::Result;

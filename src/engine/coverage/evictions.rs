@@ -83,7 +83,7 @@ impl<'a> SelectedPods<'a> {
         }
     }
 
-    fn each_workload(&self) -> impl Iterator<Item = &'a Workload> {
+    pub fn each_workload(&self) -> impl Iterator<Item = &'a Workload> {
         self.workloads.iter().map(|(workload, _)| *workload)
     }
 
@@ -160,17 +160,22 @@ impl<'a> SelectedPods<'a> {
         })
     }
 
-    /// Whether the limit keeps only the pods of Jobs, and does so on purpose. That delays a drain
-    /// until they end, and does not stop it.
-    pub fn holds_jobs(&self) -> bool {
-        let are_jobs = !self.workloads.is_empty()
-            && self
-                .each_workload()
-                .all(|it| matches!(it.class, Class::Job { .. }));
-        let holds = |limit: Limit| {
-            limit.blocks_at_any_size() || limit.min_count().is_some_and(|count| count > 0)
-        };
-        are_jobs && self.limit.is_some_and(holds)
+    /// Whether every pod runs to an end. Keeping those delays a drain, and does not stop it.
+    pub fn run_once(&self) -> bool {
+        !self.workloads.is_empty() && self.each_workload().all(|it| it.runs_once)
+    }
+
+    /// The same pods under another limit.
+    pub fn under(&self, limit: Limit) -> Self {
+        Self {
+            limit: Some(limit),
+            workloads: self.workloads.clone(),
+        }
+    }
+
+    /// Whether the limit allows an eviction at every size.
+    pub fn allow_a_drain(&self) -> bool {
+        self.unscalable_workload().is_none() && self.block().is_none()
     }
 
     /// `None` if every size allows an eviction, or if that cannot be told.

@@ -1,8 +1,10 @@
 //! One environment's objects, each once, with every workload's sizes and pods worked out.
 
 mod duplicates;
+mod edits;
 mod facts;
 mod flagger;
+mod holds;
 mod operator_budgets;
 mod operators;
 mod pods;
@@ -15,14 +17,16 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+use crate::decode::holds::HoldDefinition;
 use crate::model::names::group_of;
 use crate::model::{
     Applied, Autoscaler, Budget, Canary, Cause, Declared, EvictionAutoScaler, Fact, Gap, GapKind,
-    Meta, Object, OwnedPods, PodTemplate, ProportionalAutoscaler, Reach, RepeatedKey, Str, Subject,
-    Vpa, Workload,
+    HoldResource, Meta, Object, OwnedPods, PodTemplate, ProportionalAutoscaler, Reach, RepeatedKey,
+    Str, Subject, Vpa, Workload,
 };
 use crate::text::words;
 pub use duplicates::Duplicate;
+pub use holds::{HeldBy, Holds};
 pub use workloads::{WorkloadId, Workloads};
 
 index_vec::define_index_type! {
@@ -34,7 +38,9 @@ index_vec::define_index_type! {
 pub struct Inventory {
     /// Everything that makes pods, including the kinds that get no budget.
     pub workloads: Workloads,
+    /// Sorted by key.
     pub budgets: IndexVec<BudgetId, Budget>,
+    pub holds: Holds,
     pub vpas: Vec<Vpa>,
     pub namespaces: BTreeMap<Str, Meta>,
     /// For each namespace, the first custom resource in it that may make pods.
@@ -64,11 +70,12 @@ struct WorkloadParts {
     /// Those that operators are expected to make.
     expected_budgets: Vec<Budget>,
     pods: Vec<Box<OwnedPods>>,
+    hold_resources: Vec<HoldResource>,
 }
 
 impl Inventory {
     /// Of two objects with the same key the later one counts, as when kubectl applies both.
-    pub fn new(objects: Vec<Object>) -> Self {
+    pub fn new(objects: Vec<Object>, holds: &[HoldDefinition]) -> Self {
         let mut inventory = Self::default();
         let mut parts = WorkloadParts::default();
         for object in objects {
@@ -122,6 +129,7 @@ impl Inventory {
             &workloads,
         );
         inventory.duplicates.extend(clashes);
+        inventory.holds = Holds::new(holds, parts.hold_resources, &mut workloads);
         inventory.workloads = workloads;
         inventory
     }
@@ -184,6 +192,7 @@ impl Inventory {
             Object::Canary(canary) => parts.canaries.push(*canary),
             Object::OwnedPods(pods) => parts.pods.push(pods),
             Object::ProportionalAutoscaler(scaler) => parts.proportional.push(*scaler),
+            Object::HoldResource(resource) => parts.hold_resources.push(*resource),
             Object::Fact(fact) => parts.facts.push(*fact),
             Object::Budget(budget) if budget.operator.is_some() => {
                 parts.expected_budgets.push(*budget)

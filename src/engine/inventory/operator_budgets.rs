@@ -35,7 +35,7 @@ pub(super) fn add(
             continue;
         };
         let has_other_pods = selects_other_pods(real, &namesake, workloads);
-        if real.meta.controller.is_some() || (real.meta.place.is_live() && !has_other_pods) {
+        if real.meta.controller.is_some() || (real.is_live() && !has_other_pods) {
             real.operator = namesake.operator;
             continue;
         }

@@ -21,7 +21,13 @@ pub(super) fn attach(
     stand_ins: &StandIns,
 ) {
     let mut unknown_owners = BTreeMap::new();
-    for OwnedPods { meta, count } in all_pods {
+    for OwnedPods {
+        meta,
+        count,
+        not_running,
+        runs_once,
+    } in all_pods
+    {
         let Some(owner) = meta.controller.as_deref() else {
             continue;
         };
@@ -51,11 +57,15 @@ pub(super) fn attach(
                 ))
                 .or_insert_with(|| unknown_workload(owner, &meta)),
         };
+        if workload.class == Class::Unknown {
+            workload.runs_once = runs_once && (workload.runs_once || workload.live.is_empty());
+        }
         add_pods(
             workload,
             LivePods {
                 labels: meta.labels,
                 count,
+                not_running,
             },
         );
     }
@@ -93,7 +103,10 @@ fn add_pods(workload: &mut Workload, pods: LivePods) {
         .iter_mut()
         .find(|group| group.labels == pods.labels)
     {
-        Some(group) => group.count += pods.count,
+        Some(group) => {
+            group.count += pods.count;
+            group.not_running += pods.not_running;
+        }
         None => {
             workload.live.reserve_exact(1);
             workload.live.push(pods);

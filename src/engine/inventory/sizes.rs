@@ -70,7 +70,7 @@ fn scale(workload: &mut Workload, mut autoscalers: Vec<&Autoscaler>) {
         workload.meta.add_doubt(doubt);
     }
     workload.scaled_by = Some(Box::new(ScaledBy {
-        title: format!("{} {}", lowest.meta.kind, lowest.meta.name),
+        autoscaler: (&lowest.meta).into(),
         min_at: lowest.min_at.clone(),
         max_at: lowest.max_at.clone(),
     }));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::engine::inventory::BudgetId;
 use crate::engine::policy::Analysis;
-use crate::model::{Budget, Key};
+use crate::model::{Budget, Edit, Key};
 
 /// The new form of each held budget that is amended.
 pub fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
@@ -18,6 +18,22 @@ pub fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
         }
     }
     amended
+}
+
+/// The edits to each generated budget that the plan changes, in the order of their names.
+pub fn edits(analysis: &Analysis) -> Vec<Vec<Edit>> {
+    let amended = amended(analysis);
+    let mut forms = BTreeMap::<Key, (Option<&Budget>, Option<&Budget>)>::new();
+    for old in &analysis.inventory().budgets {
+        forms.entry(old.meta.key()).or_default().0 = Some(old);
+    }
+    for new in budgets(analysis, &amended) {
+        forms.entry(new.meta.key()).or_default().1 = Some(new);
+    }
+    let all = forms
+        .into_values()
+        .map(|(old, new)| Edit::between(old, new));
+    all.filter(|edits| !edits.is_empty()).collect()
 }
 
 /// `edited` has the new form of each budget that the plan edits in place.

@@ -2,6 +2,7 @@
 
 use crate::config::{SetBy, Settings, Strategy};
 use crate::engine::inventory::{BudgetId, WorkloadId};
+use crate::engine::options::{ChartSwitch, Outcome};
 use crate::engine::policy::strategy::{self, Basis};
 use crate::engine::rules::{Fault, RuleContext};
 use crate::model::{Budget, Finding, Meta, Place, Subject, Workload};
@@ -16,6 +17,8 @@ pub struct Explanation {
     pub settings: Vec<ExplainedSetting>,
     pub decision: &'static str,
     pub reason: String,
+    /// The value that would make its chart give it a budget, if it has no budget of its own.
+    pub switch: Option<ChartSwitch>,
     /// The budgets that will select it.
     pub budgets: Vec<ExplainedBudget>,
     /// The findings about it and about those budgets.
@@ -98,9 +101,18 @@ fn explain(context: &RuleContext, id: WorkloadId, findings: &[Finding]) -> Expla
         settings: settings.unwrap_or_default(),
         decision: context.decision(id).as_str(),
         reason: context.analysis.reason(id),
+        switch: outcome(context, &workload.meta).and_then(|it| it.switch.clone()),
         budgets: budgets.collect(),
         findings: findings.iter().filter(is_relevant).cloned().collect(),
     }
+}
+
+fn outcome<'a>(context: &RuleContext<'a>, meta: &Meta) -> Option<&'a Outcome> {
+    let analysis = context.analysis;
+    analysis
+        .options
+        .fixes
+        .outcome(&analysis.environment.name, meta)
 }
 
 fn explain_settings(
@@ -151,7 +163,6 @@ fn explain_settings(
 }
 
 fn explain_budget(context: &RuleContext, id: BudgetId, workload: WorkloadId) -> ExplainedBudget {
-    let analysis = context.analysis;
     let counted = context.selected_pods(id).workloads;
     ExplainedBudget {
         budget: context.budget(id).clone(),
@@ -159,11 +170,7 @@ fn explain_budget(context: &RuleContext, id: BudgetId, workload: WorkloadId) -> 
             .iter()
             .map(|(workload, _)| workload.meta.title())
             .collect(),
-        set_at: analysis
-            .options
-            .fixes
-            .outcome(&analysis.environment.name, &context.budget(id).meta)
-            .and_then(|it| it.set_at.clone()),
+        set_at: outcome(context, &context.budget(id).meta).and_then(|it| it.set_at.clone()),
         is_partial: counted.iter().any(|(_, share)| !share.is_whole()),
         evictions: evictions_by_size(context, id, workload),
     }

@@ -1,7 +1,6 @@
 //! The [`Plan`]: all that the engine concludes about one environment. Reports and sinks only read it.
 
 mod after;
-mod edits;
 pub mod explanation;
 mod files;
 pub mod manifest;
@@ -10,10 +9,9 @@ mod notices;
 mod outcomes;
 mod owners;
 mod reasons;
+mod remedies;
 pub mod since;
 mod status;
-mod suggestions;
-mod wanted;
 
 use std::sync::Arc;
 
@@ -21,14 +19,12 @@ use super::change::Change;
 use super::options::{Goal, Namespaces};
 use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
-use crate::model::{DeployedRoot, Finding, Gap, Role, RuleId, Severity};
+use crate::model::{DeployedRoot, DrainHold, Edit, Finding, Gap, Role, RuleId, Severity, Subject};
 
 pub use super::sources::Sources;
-use edits::Edits;
 use explanation::Explanation;
 pub use outcomes::{BudgetOutcome, Protection, WorkloadOutcome};
-pub use suggestions::Suggestion;
-pub use wanted::WantedEdit;
+pub use remedies::BudgetRemedy;
 
 pub use super::policy::Generated;
 
@@ -67,14 +63,17 @@ pub struct Plan {
     pub severities: Vec<(RuleId, Severity)>,
     /// Only for [`Goal::Explain`].
     pub explanations: Vec<Explanation>,
-    /// Only for [`Goal::Suggest`].
-    pub suggestions: Vec<Suggestion>,
+    /// Only for [`Goal::Advise`]: the budgets that block on purpose, and the edits to each generated one.
+    pub holds: Vec<(Subject, DrainHold)>,
+    pub generated_edits: Vec<Vec<Edit>>,
 
     /// Sorted by path, but with the status file last.
     pub changes: Vec<Change>,
     pub has_status_change: bool,
-    /// The hand-written budgets that should change, and of which `Options::fixes` says nothing yet.
-    pub wanted_edits: Vec<WantedEdit>,
+    /// Those of the budgets that the findings are about.
+    pub remedies: Vec<BudgetRemedy>,
+    /// Whether files that people wrote may be edited for it.
+    pub takes_edits: bool,
     /// Why the prune guard held deletions back, if it did.
     pub prune_guard: Option<String>,
     /// Warnings about the run that belong to no rule.
@@ -105,7 +104,7 @@ impl Plan {
 
         match &analysis.options.goal {
             Goal::Generate => plan.workloads = outcomes::of_workloads(&analysis),
-            Goal::Suggest => plan.suggestions = suggestions::of(&analysis),
+            Goal::Advise => plan.advise(&analysis),
             Goal::Explain(name) => plan.explain(&analysis, name),
             _ if environment.is_only_checked => plan.report_on(&RuleContext::now(&analysis)),
             Goal::Check => plan.check(&analysis),
@@ -124,7 +123,7 @@ impl Plan {
     /// Reports on the budgets as they are. The changes are listed too, as what is still to do.
     fn check(&mut self, analysis: &Analysis) {
         let now = RuleContext::now(analysis);
-        self.wanted_edits = edits::plan(&now).wanted;
+        self.takes_edits = !self.is_halted;
         self.add_changes(files::changes(analysis));
         self.notices = notices::about_input(analysis);
         self.report_on(&now);
@@ -132,13 +131,8 @@ impl Plan {
 
     /// Reports on the budgets as they will be once the changes are made.
     fn preview(&mut self, analysis: &Analysis) {
-        let Edits {
-            wanted,
-            mut edited,
-            refusals,
-        } = edits::plan(&RuleContext::now(analysis));
-        self.wanted_edits = wanted;
-        edited.extend(after::amended(analysis));
+        self.takes_edits = !self.is_halted;
+        let amended = after::amended(analysis);
         let file_changes = files::changes(analysis);
 
         self.notices = notices::about_input(analysis);
@@ -147,15 +141,30 @@ impl Plan {
                 analysis,
                 &file_changes,
             ));
-        self.notices.extend(refusals);
 
         let guard = analysis.pruning.held.values().find(|hold| hold.is_guard());
         self.prune_guard = guard.map(ToString::to_string);
         self.add_changes(file_changes);
         self.report_on(&RuleContext::with_budgets(
             analysis,
-            after::budgets(analysis, &edited),
+            after::budgets(analysis, &amended),
         ));
+        let left = self
+            .remedies
+            .iter()
+            .filter_map(|it| it.why_left(analysis.options.fix));
+        self.notices.extend(left);
+    }
+
+    fn advise(&mut self, analysis: &Analysis) {
+        let now = RuleContext::now(analysis);
+        self.findings = rules::run(&now);
+        self.remedies = remedies::of(&now);
+        let holds = now
+            .budgets()
+            .filter_map(|(id, it)| Some(((&it.meta).into(), now.hold(id)?.clone())));
+        self.holds = holds.collect();
+        self.generated_edits = after::edits(analysis);
     }
 
     fn explain(&mut self, analysis: &Analysis, name: &str) {
@@ -163,6 +172,12 @@ impl Plan {
         let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &amended));
         self.report_on(&after);
         self.explanations = explanation::of_workloads_named(name, &after, &self.findings);
+        let explained = Vec::from_iter(self.explanations.iter().flat_map(|it| &it.budgets));
+        self.remedies.retain(|it| {
+            explained
+                .iter()
+                .any(|other| other.budget.meta.key() == it.budget.meta.key())
+        });
     }
 
     /// The status file, if it is among those so far, stays last.
@@ -186,7 +201,7 @@ impl Plan {
             .iter()
             .map(|rule| (rule.id, severity(rule)))
             .collect();
-        wanted::name_where_numbers_are_set(context, &mut self.findings);
+        self.remedies = remedies::of(context);
         if let Some(file) = &context.analysis.options.status {
             let change = status::change(file, context);
             self.has_status_change = change.is_some();

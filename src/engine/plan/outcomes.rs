@@ -9,7 +9,7 @@ use crate::engine::policy::{Analysis, Skip};
 use crate::engine::rules::RuleContext;
 use crate::model::{Certainty, Exemption, Limit, SizeSource, Sizes, Str, Subject};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct WorkloadOutcome {
     pub workload: Subject,
     pub owner: Option<Arc<str>>,

@@ -5,7 +5,7 @@ use crate::engine::environment::StoredBudget;
 use crate::engine::policy::strategy::{self, Basis};
 use crate::engine::policy::{Amendment, Analysis, Cause, Certain, Generated};
 use crate::model::names::qualified;
-use crate::model::{Budget, Certainty, GROUP, Limit, Sizes, Workload};
+use crate::model::{Certainty, GROUP, Limit, Sizes, Workload};
 
 /// The earlier size is not searched for above this `minAvailable`.
 const LARGEST_COUNT_TRIED: u32 = 10_000;
@@ -100,10 +100,9 @@ fn workload_of(budget: &StoredBudget) -> String {
     qualified(budget.namespace.as_deref(), &budget.workload.name)
 }
 
-/// For a hand-written budget.
-pub fn edited(budget: &Budget, new: Limit, sizes: &str) -> String {
-    let change = budget.limit.map_or(plain(new), |old| from_to(old, new));
-    format!("{}: {change}, for {sizes}", budget.meta)
+/// For a hand-written budget, which may have had no number.
+pub fn new_limit(old: Option<Limit>, new: Limit) -> String {
+    old.map_or(plain(new), |old| from_to(old, new))
 }
 
 /// "minAvailable 2".

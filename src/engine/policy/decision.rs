@@ -194,6 +194,9 @@ fn exemption_reason(exemption: &Exemption) -> String {
         Exemption::OperatorBudget(name) => {
             format!("its operator may make the budget {name}; {OVERRIDE}")
         }
+        Exemption::Held(controller) => {
+            format!("{controller} guards its pods with budgets of its own")
+        }
         Exemption::Placeholder => {
             format!("its pods only reserve room, and are meant to be displaced; {OVERRIDE}")
         }

@@ -239,6 +239,7 @@ fn as_one(members: &[&Workload], must_name_each: bool) -> Option<Workload> {
         // Its own labels must be those of some pods, since each set of them has to match.
         live: sets
             .map(|labels| LivePods {
+                not_running: 0,
                 labels: labels.clone(),
                 count: 1,
             })

@@ -173,7 +173,7 @@ fn generate(objects: &[Value]) -> Vec<Value> {
         is_cluster: false,
         search: Default::default(),
         sources_read: 1,
-        inventory: Inventory::new(Decoder::new(&[]).stream(&text, Origin::Stdin)),
+        inventory: Inventory::new(Decoder::new(&[]).stream(&text, Origin::Stdin), &[]),
         stored: BTreeMap::new(),
         reason: None,
         overdue: Vec::new(),

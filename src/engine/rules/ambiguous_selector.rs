@@ -22,8 +22,16 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             meta.title(),
             context.analysis.reason(id)
         );
+        let unused = [
+            "app.kubernetes.io/instance",
+            "app.kubernetes.io/component",
+            "workload",
+        ]
+        .into_iter()
+        .find(|key| workload.labels.get(key).is_none());
         let help = format!(
-            "give its pod template a label of its own, such as `app.kubernetes.io/instance: {}`",
+            "give its pod template a label of its own, such as `{}: {}`",
+            unused.unwrap_or("role"),
             meta.name
         );
         let violation = Violation::new(message, &meta.place, help).related(

@@ -1,6 +1,6 @@
 //! A budget that lets a `quorum` workload lose its majority.
 
-use super::{Findings, Rule, RuleContext, Violation, blocking};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
 use crate::config::Strategy;
 use crate::engine::coverage::SelectedPods;
 use crate::engine::policy::{Certain, strategy};
@@ -51,10 +51,10 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             let majority = size / 2 + 1;
             let label =
                 format!("{evictions} of {size} may go at once, and a majority is {majority}");
-            let violation = Violation::new(
+            let violation = Violation::with_remedy(
                 message,
                 &budget.limit_at,
-                blocking::use_limit(context, id, wanted),
+                remedy::to_tighten(context, id, Some(wanted)),
             )
             .label(label)
             .related(

@@ -19,9 +19,28 @@ fn describe(limit: &BlockingLimit) -> Violation {
     let Block::At(sizes) = limit.block else {
         return limit.violation("allows no eviction");
     };
-    let example = sizes.0.first().map_or(1, |range| *range.end());
-    limit
-        .violation(&format!("allows no eviction at {sizes}"))
+    // With no eviction to give at a size that blocks, it stalls a drain that starts now.
+    let size_now = limit
+        .status
+        .filter(|status| status.allowed == 0)
+        .and_then(|status| {
+            let size = u64::from(status.expected.max(status.healthy));
+            sizes
+                .0
+                .iter()
+                .any(|range| range.contains(&size))
+                .then_some(size)
+        });
+    let violation = match size_now {
+        Some(_) => limit
+            .violation(&format!(
+                "allows no eviction at {sizes}, and so none right now"
+            ))
+            .severity(Severity::Error),
+        None => limit.violation(&format!("allows no eviction at {sizes}")),
+    };
+    let example = size_now.unwrap_or(sizes.0.first().map_or(1, |range| *range.end()));
+    violation
         .label(blocking::why_blocked(&limit.pods, example))
         .with_sizes(&limit.pods)
 }

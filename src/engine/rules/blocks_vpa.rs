@@ -1,8 +1,8 @@
 //! A budget that keeps a vertical autoscaler from resizing pods.
 
-use super::{Fault, Findings, Rule, RuleContext, Violation, blocking};
+use super::{Fault, Findings, Rule, RuleContext, Violation};
 use crate::engine::inventory::BudgetId;
-use crate::model::{RuleId, Severity, Vpa};
+use crate::model::{Remedy, RuleId, Severity, Vpa};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("blocks-vpa"),
@@ -37,12 +37,12 @@ fn describe(context: &RuleContext, id: BudgetId, vpa: &Vpa) -> Violation {
         budget.meta,
         vpa.meta.title()
     );
-    let remedy = if context.is_for_surge(id) {
-        "use the `balanced` strategy".to_owned()
-    } else {
-        blocking::remedy(context, id)
+    let mut remedy = match context.remedy(id) {
+        Some(remedy) => remedy.clone(),
+        None if context.is_for_surge(id) => Remedy::manual("use the `balanced` strategy"),
+        None => Remedy::manual("leave the budget to its operator"),
     };
-    let help = format!("{remedy}, or an update mode that does not evict");
-    Violation::new(message, &budget.limit_at, help)
+    remedy.help += "; or use an update mode that does not evict";
+    Violation::with_remedy(message, &budget.limit_at, remedy)
         .related(&vpa.mode_at, "this mode evicts a pod to resize it")
 }

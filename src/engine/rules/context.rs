@@ -1,17 +1,20 @@
 //! What the rules look at: a set of budgets over an environment's workloads.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use std::sync::Arc;
-
-use crate::config::{SetBy, Settings};
+use super::remedy;
+use crate::config::Settings;
 use crate::engine::coverage::{Block, Coverage, Matches, SelectedPods};
-use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::engine::policy::{Analysis, Decision, Hold, strategy};
-use crate::model::{Budget, Doubt, ENABLED, MANAGE, RuleId, Workload};
-use crate::text::paths;
+use crate::engine::inventory::{BudgetId, HeldBy, WorkloadId};
+use crate::engine::policy::groups::{self, Group};
+use crate::engine::policy::{Analysis, Decision, strategy};
+use crate::model::{Budget, Doubt, DrainHold, Remedy, RuleId, Trouble, Workload};
 
 /// The first thing that is wrong with a budget. Only that is reported, because the later ones
 /// would follow from it. A rule that judges a working budget skips those that have a fault.
@@ -22,6 +25,8 @@ pub enum Fault {
     Unscalable,
     SyncFailed,
     Blocks(Block),
+    /// It blocks on purpose, and its controller will never let go.
+    Stuck,
 }
 
 /// The budgets are either those that exist now, or those that there will be after the plan.
@@ -31,7 +36,10 @@ pub struct RuleContext<'a> {
     /// The same as their files have them. Empty if that is no different.
     written: Vec<&'a Budget>,
     coverage: Cow<'a, Coverage>,
+    holds: HashMap<BudgetId, DrainHold>,
     faults: IndexVec<BudgetId, Option<Fault>>,
+    remedies: IndexVec<BudgetId, OnceCell<Option<Box<Remedy>>>>,
+    groups: OnceCell<HashMap<WorkloadId, Rc<Group>>>,
 }
 
 impl<'a> RuleContext<'a> {
@@ -69,17 +77,38 @@ impl<'a> RuleContext<'a> {
     ) -> Self {
         let mut context = Self {
             analysis,
+            remedies: budgets.iter().map(|_| OnceCell::new()).collect(),
             budgets,
             coverage,
             written: Vec::new(),
+            holds: HashMap::new(),
             faults: IndexVec::new(),
+            groups: OnceCell::new(),
         };
+        let ids = context.budgets.indices();
+        context.holds = ids
+            .filter_map(|id| Some((id, context.recognise_hold(id)?)))
+            .collect();
         context.faults = context
             .budgets
             .indices()
             .map(|id| context.first_fault(id))
             .collect();
         context
+    }
+
+    fn recognise_hold(&self, id: BudgetId) -> Option<DrainHold> {
+        let (budget, pods) = (self.budget(id), self.selected_pods(id));
+        let are_blocked = match budget.live {
+            Some(status) => status.allowed == 0,
+            None => !pods.are_countable() || pods.block().is_some(),
+        };
+        let held = HeldBy {
+            count: *pods.sizes().start(),
+            run_once: pods.run_once(),
+            are_blocked: are_blocked && !pods.workloads.is_empty(),
+        };
+        self.analysis.inventory().holds.recognise(budget, &held)
     }
 
     fn first_fault(&self, id: BudgetId) -> Option<Fault> {
@@ -90,8 +119,8 @@ impl<'a> RuleContext<'a> {
             Some(Fault::Invalid)
         } else if has_own_api && !self.analysis.environment.version.serves(budget.api) {
             Some(Fault::RemovedApi)
-        } else if pods.holds_jobs() {
-            None
+        } else if let Some(hold) = self.hold(id) {
+            matches!(hold.trouble, Some(Trouble::Stuck(_))).then_some(Fault::Stuck)
         } else if pods.unscalable_workload().is_some() {
             Some(Fault::Unscalable)
         } else if budget.sync_failure.is_some() {
@@ -119,6 +148,19 @@ impl<'a> RuleContext<'a> {
 
     pub fn decision(&self, id: WorkloadId) -> &'a Decision {
         &self.analysis.decisions[id]
+    }
+
+    /// The group of workloads that it fails together with.
+    pub fn group_of(&self, id: WorkloadId) -> Option<&Group> {
+        let groups = self.groups.get_or_init(|| {
+            let all = groups::of(&self.analysis.inventory().workloads, |it| self.settings(it));
+            let mut by_member = HashMap::new();
+            for group in all.into_iter().map(Rc::new) {
+                by_member.extend(group.members.iter().map(|it| (*it, group.clone())));
+            }
+            by_member
+        });
+        groups.get(&id).map(Rc::as_ref)
     }
 
     pub fn coverage(&self) -> &Coverage {
@@ -237,6 +279,23 @@ impl<'a> RuleContext<'a> {
         self.faults[id].as_ref()
     }
 
+    /// Set if a controller blocks with it on purpose.
+    pub fn hold(&self, id: BudgetId) -> Option<&DrainHold> {
+        self.holds.get(&id)
+    }
+
+    /// What would make it allow a drain, or bring it up to date if it is managed.
+    pub fn remedy(&self, id: BudgetId) -> Option<&Remedy> {
+        let remedy = self.remedies[id].get_or_init(|| remedy::for_budget(self, id).map(Box::new));
+        remedy.as_deref()
+    }
+
+    /// Whether an operator or another controller writes it, so that no edit of it would last.
+    pub fn is_written_back(&self, id: BudgetId) -> bool {
+        let budget = self.budget(id);
+        budget.operator.is_some() || self.hold(id).is_some() || budget.unknown_operator().is_some()
+    }
+
     /// Whether the API server would accept it as a PodDisruptionBudget.
     pub fn is_accepted(&self, id: BudgetId) -> bool {
         !matches!(self.fault(id), Some(Fault::Invalid | Fault::RemovedApi))
@@ -261,7 +320,7 @@ impl<'a> RuleContext<'a> {
         budget.moves_pods()
             || budget.is_other_kind()
             || self.is_for_surge(id)
-            || self.selected_pods(id).holds_jobs()
+            || self.hold(id).is_some()
     }
 
     /// The sizes at which the budget blocks, unless it does so on purpose.
@@ -311,89 +370,5 @@ impl<'a> RuleContext<'a> {
         self.analysis.config.is_off(rule)
             || settings.ignore.contains(&rule)
             || all_workloads_ignore()
-    }
-
-    /// What tells pdbops to leave a hand-written budget alone, if anything does.
-    pub fn opt_out_of_edits(&self, id: BudgetId) -> Option<String> {
-        let budget = self.budget(id);
-        if [MANAGE, ENABLED]
-            .iter()
-            .any(|key| budget.meta.annotation(key) == Some("false"))
-        {
-            return Some("its own annotation".to_owned());
-        }
-
-        for workload in self.workloads_under(id) {
-            let enabled = &self.settings(workload)?.enabled;
-            // With `enabled: false` as the default, asking for a budget to be managed is opting in.
-            let has_opted_in = budget.is_managed()
-                && matches!(enabled.by, SetBy::Defaults | SetBy::EnvironmentDefaults);
-            if !enabled.value && !has_opted_in {
-                return Some(match enabled.by {
-                    SetBy::Annotation => "its workload's annotation".to_owned(),
-                    by => by.to_string(),
-                });
-            }
-        }
-        None
-    }
-
-    /// Why the budget's file stays although no decision asks for it, if it does.
-    pub fn hold_on(&self, budget: &Budget) -> Option<&'a Hold> {
-        self.analysis.pruning.held.get(budget.meta.place.file()?)
-    }
-
-    /// Whether this source generated the budget, but its file is outside the output directory,
-    /// where pdbops never deletes anything.
-    pub fn is_misplaced(&self, budget: &Budget) -> bool {
-        let environment = self.analysis.environment;
-        let file = budget.meta.place.literal_file();
-        environment.owns_budget(budget)
-            && file.is_some_and(|path| !paths::contains(&environment.out, path))
-    }
-
-    pub fn help_for_altered(&self) -> String {
-        let out = &self.analysis.environment.out;
-        format!(
-            "what deploys {out} changes the generated budget; deploy that directory as it is, with no labels, namespace or patches"
-        )
-    }
-
-    /// What to do about a fault of a generated budget; `None` for a hand-written one.
-    pub fn help_for_generated(&self, budget: &Budget) -> Option<String> {
-        match self.analysis.as_deployed(budget) {
-            Some(_) => Some(self.help_for_altered()),
-            None => self.help_to_update(budget),
-        }
-    }
-
-    /// How to get a generated budget brought up to date or removed.
-    pub fn help_to_update(&self, budget: &Budget) -> Option<String> {
-        let writer = budget.writer.as_ref()?;
-        let environment = self.analysis.environment;
-        let hold = self.hold_on(budget);
-
-        Some(
-            if let Some(hold) =
-                hold.filter(|hold| matches!(hold, Hold::Incomplete | Hold::BadSettings))
-            {
-                format!("it is left alone, because {hold}; fix that first")
-            } else if let Some(hold) = hold {
-                format!("it is kept, because {hold}; to delete it, pass `--allow-prune`")
-            } else if self.is_misplaced(budget) {
-                format!(
-                    "it is outside {}, so pdbops leaves it; \
-                 delete it, or pass the `--out` that it was written with",
-                    environment.out
-                )
-            } else if environment.owns_budget(budget) {
-                "run `pdbops write` or `push`, and sync the result with pruning".to_owned()
-            } else {
-                format!(
-                    "pdbops generated it from source `{writer}`; \
-                 run that again, and sync the result with pruning"
-                )
-            },
-        )
     }
 }

@@ -27,7 +27,7 @@ fn describe(limit: &BlockingLimit) -> Violation {
         .iter()
         .filter_map(|(workload, _)| Some((workload.scaled_by.as_ref()?, workload.sizes.max)));
     for (autoscaler, max) in autoscaled.take(MOST_NOTES) {
-        let note = format!("{} stops at {max}", autoscaler.title);
+        let note = format!("{} stops at {max}", autoscaler.title());
         violation = violation.related(&autoscaler.max_at, note);
     }
     violation

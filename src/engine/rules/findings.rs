@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::RuleContext;
 use crate::engine::coverage::SelectedPods;
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::model::{Class, Doubt, Finding, Fix, Meta, Place, RuleId, Severity, Subject};
+use crate::model::{Class, Doubt, Finding, Meta, Place, Remedy, RuleId, Severity, Subject};
 
 /// How many other objects a finding names at most.
 pub const MOST_NOTES: usize = 4;
@@ -15,31 +15,51 @@ pub const MOST_NOTES: usize = 4;
 pub struct Violation {
     message: String,
     place: Place,
-    help: String,
+    remedy: Remedy,
     label: String,
     related: Vec<(Place, String)>,
-    fix: Option<Fix>,
+    /// In place of the rule's own, unless the config sets one.
+    severity: Option<Severity>,
     /// Without one, it is that of the object.
     doubt: Option<Arc<Doubt>>,
 }
 
 impl Violation {
-    /// `message` says what is wrong, `place` is the value to change, and `help` says how.
+    /// `message` says what is wrong, `place` is the value to change, and `help` says how a person can.
     pub fn new(message: impl Into<String>, place: &Place, help: impl Into<String>) -> Self {
+        Self::with_remedy(message, place, Remedy::manual(help))
+    }
+
+    /// If the remedy edits another place, such as a chart's values, the finding points there.
+    pub fn with_remedy(message: impl Into<String>, place: &Place, remedy: Remedy) -> Self {
+        let elsewhere = remedy
+            .place
+            .as_deref()
+            .filter(|it| it.to_string() != place.to_string());
+        let note = match place.excerpt.as_str() {
+            "" => "the budget is made here".to_owned(),
+            excerpt => format!("the budget gets `{excerpt}` here"),
+        };
         Self {
             message: message.into(),
-            place: place.clone(),
-            help: help.into(),
+            place: elsewhere.unwrap_or(place).clone(),
+            related: Vec::from_iter(elsewhere.map(|_| (place.clone(), note))),
+            remedy,
             label: String::new(),
-            related: Vec::new(),
-            fix: None,
+            severity: None,
             doubt: None,
         }
     }
 
-    /// Adds the change to the budget that the help describes.
-    pub fn fix(self, fix: Option<Fix>) -> Self {
-        Self { fix, ..self }
+    /// About a budget's number, with the budget's own remedy.
+    pub fn of_budget(context: &RuleContext, id: BudgetId, message: impl Into<String>) -> Self {
+        let remedy = context.remedy(id).cloned().unwrap_or_default();
+        Self::with_remedy(message, &context.budget(id).limit_at, remedy)
+    }
+
+    pub fn severity(mut self, severity: Severity) -> Self {
+        self.severity = Some(severity);
+        self
     }
 
     /// Adds a few words that are shown beside the value.
@@ -60,7 +80,7 @@ impl Violation {
             let (title, replicas) = (workload.meta.title(), workload.replicas());
             let note = match (&workload.scaled_by, workload.class) {
                 (Some(autoscaler), _) => {
-                    format!("{} keeps {title} at {replicas}", autoscaler.title)
+                    format!("{} keeps {title} at {replicas}", autoscaler.title())
                 }
                 (None, Class::Job { .. }) => format!("{title} has pods only while it runs"),
                 (None, _) => format!("{title} has {replicas}"),
@@ -128,8 +148,9 @@ impl<'a> Findings<'a> {
                 .workloads_under(id)
                 .any(|it| context.overlapping_budgets(it).contains(&id))
         };
-        let is_flawed =
-            flawed.contains(&(&context.budget(id).meta).into()) || context.fault(id).is_some();
+        let is_flawed = context.hold(id).is_some()
+            || flawed.contains(&(&context.budget(id).meta).into())
+            || context.fault(id).is_some();
         if !is_flawed && !context.protects_nothing(id) && !overlaps() {
             self.on_budget(id, violation);
         }
@@ -162,10 +183,10 @@ impl<'a> Findings<'a> {
         let Violation {
             message,
             place,
-            help,
+            remedy,
             label,
             mut related,
-            fix,
+            severity,
             doubt,
         } = violation;
         let doubt = doubt.or_else(|| object?.doubt.clone());
@@ -175,15 +196,16 @@ impl<'a> Findings<'a> {
         }
         self.all.push(Finding {
             rule: self.rule,
-            severity: self.severity,
+            severity: severity
+                .and_then(|it| self.context.analysis.config.severity(self.rule, it))
+                .unwrap_or(self.severity),
             object: object.map(Into::into),
             owner: owner.or_else(|| self.context.analysis.inventory().owner_of(object?)),
             message,
             place,
             label,
             related,
-            help,
-            fix,
+            remedy,
             doubt,
         });
     }

@@ -24,9 +24,9 @@ pub fn lower_findings(context: &RuleContext, findings: &mut [Finding]) {
             && finding.rule != super::invalid_budget::RULE.id
         {
             finding.severity = Severity::Note;
-            finding.help = format!(
+            finding.remedy.help = format!(
                 "{}; another release name may change this, and `--release` with the chart as the PATH tells",
-                finding.help
+                finding.remedy.help
             );
         }
     }

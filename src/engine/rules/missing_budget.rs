@@ -1,12 +1,14 @@
 //! An enabled workload that can have two or more pods, and has no budget.
 
-use super::{Findings, Rule, RuleContext, Violation};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
 use crate::engine::coverage::{MatchDoubt, Share};
 use crate::engine::inventory::WorkloadId;
 use crate::engine::policy::Skip;
 use crate::engine::policy::strategy::Basis;
 use crate::model::names::group_of;
-use crate::model::{Exemption, Place, Requirement, RuleId, Selector, Severity, Workload};
+use crate::model::{
+    Author, Exemption, Place, Remedy, Requirement, RuleId, Selector, Severity, Workload,
+};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("missing-budget"),
@@ -32,25 +34,17 @@ fn check(context: &RuleContext, findings: &mut Findings) {
 
         let message = format!("{} has no budget", workload.meta.title());
         let altered = generated.and_then(|it| context.analysis.as_deployed(&it.budget));
-        let help = match generated {
-            None if let Some(field) = own_field => {
-                format!("set `{field}`, and its operator makes one")
-            }
-            Some(_) if altered.is_some() => context.help_for_altered(),
-            Some(generated) if context.analysis.environment.is_only_checked => {
-                format!("add one with `{}`", generated.limit)
-            }
-            Some(generated) => format!(
-                "`pdbops write` or `push` adds one with `{}`",
-                generated.limit
-            ),
-            None if context.has_budget(id) => {
-                "its budget selects only the pods that a rollout adds; \
-                widen that one's selector, or add another for the rest"
-                    .to_owned()
-            }
-            None => format!("pdbops generates none: {}", context.analysis.reason(id)),
-        };
+        let remedy = remedy::for_missing_budget(context, id).unwrap_or_else(|| {
+            Remedy::manual(match own_field {
+                Some(field) => format!("set `{field}`, and its operator makes one"),
+                None if context.has_budget(id) => {
+                    "its budget selects only the pods that a rollout adds; \
+                    widen that one's selector, or add another for the rest"
+                        .to_owned()
+                }
+                None => format!("pdbops generates none: {}", context.analysis.reason(id)),
+            })
+        });
         let pods = if workload.has_known_size() {
             workload.replicas()
         } else {
@@ -61,7 +55,8 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         } else {
             format!("a drain may take all of its {pods} at once")
         };
-        let mut violation = Violation::new(message, &workload.meta.place, help).label(label);
+        let mut violation =
+            Violation::with_remedy(message, &workload.meta.place, remedy).label(label);
         if let Some((place, note)) = about_flagger(context, workload) {
             violation = violation.related(place, note);
         }
@@ -76,6 +71,13 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             );
         }
         findings.on_workload(id, violation);
+    }
+
+    for (resource, turned_off) in &context.analysis.inventory().holds.turned_off {
+        let message = format!("{} has its budgets turned off", resource.title());
+        let remedy = Remedy::manual(&turned_off.help).by(Author::Controller);
+        let violation = Violation::with_remedy(message, &turned_off.place, remedy);
+        findings.on_object(resource, violation.label(&turned_off.risk));
     }
 }
 

@@ -5,9 +5,8 @@ mod blocking;
 mod context;
 mod findings;
 mod guessed_release;
+pub mod remedy;
 mod unmatched;
-
-pub(super) use blocking::safe_limit;
 
 pub(super) mod ambiguous_selector;
 pub(super) mod below_quorum;
@@ -46,7 +45,7 @@ use std::cmp::Reverse;
 
 use crate::config::EnvironmentConfig;
 use crate::model::{Finding, Role, RuleId, Severity};
-pub(super) use context::{Fault, RuleContext};
+pub use context::{Fault, RuleContext};
 use findings::{Findings, MOST_NOTES, Violation};
 
 pub struct Rule {
@@ -70,6 +69,7 @@ impl Rule {
 pub const UNREADABLE_INPUT: RuleId = unreadable_input::RULE.id;
 
 pub const NOTHING_SEEN: RuleId = nothing_seen::RULE.id;
+pub const OVERLAPPING_BUDGETS: RuleId = overlapping_budgets::RULE.id;
 pub const NOT_APPLIED: RuleId = not_applied::RULE.id;
 
 /// These say that the run could not do its job, so no filter leaves them out.

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::{Findings, MOST_NOTES, Rule, RuleContext, Violation};
+use super::{Findings, MOST_NOTES, Rule, RuleContext, Violation, remedy};
 use crate::engine::inventory::BudgetId;
-use crate::model::{Class, RuleId, Severity, Workload};
+use crate::model::{Class, Remedy, RuleId, Severity, Workload};
 use crate::text::words;
 
 pub const RULE: Rule = Rule {
@@ -43,7 +43,7 @@ fn blame(context: &RuleContext, id: BudgetId) -> impl Ord {
     (
         context.is_misplaced(budget),
         budget.is_generated(),
-        budget.operator.is_none(),
+        !context.is_written_back(id),
         workloads,
     )
 }
@@ -63,19 +63,19 @@ fn describe(context: &RuleContext, workload: &Workload, budgets: &[BudgetId]) ->
         let other = context.budget(**id);
         other.takes_effect_on(version) && !options.replaces_generated(other, version)
     };
-    let help = match (
-        context.help_for_generated(first),
+    let remedy = match (
+        context.remedy_for_generated(budgets[0]),
         budgets.iter().find(may_not_be_deployed),
     ) {
-        (Some(_), Some(other)) => format!(
+        (Some(_), Some(other)) => Remedy::manual(format!(
             "it is kept, because budget {} is not certain to be deployed; once that is, pass `--allow-prune`",
             context.budget(*other).meta.name
-        ),
-        (Some(help), None) => help,
-        (None, _) => format!("remove one, or narrow the selector of {}", first.meta.name),
+        )),
+        (Some(remedy), None) => remedy,
+        (None, _) => Remedy::manual(by_hand(context, budgets)).by(remedy::author(first)),
     };
 
-    let mut violation = Violation::new(message, &first.selector_at, help);
+    let mut violation = Violation::with_remedy(message, &first.selector_at, remedy);
     for id in budgets.iter().skip(1).take(MOST_NOTES) {
         let other = context.budget(*id);
         let note = match &other.operator {
@@ -88,4 +88,14 @@ fn describe(context: &RuleContext, workload: &Workload, budgets: &[BudgetId]) ->
         violation = violation.related(&other.selector_at, note);
     }
     violation
+}
+
+/// A budget that a controller writes would come back, and may be what guards the data.
+fn by_hand(context: &RuleContext, budgets: &[BudgetId]) -> String {
+    let name = &context.budget(budgets[0]).meta.name;
+    match budgets.iter().position(|id| context.is_written_back(*id)) {
+        None => format!("remove one, or narrow the selector of {name}"),
+        Some(0) => "controllers write each of them, so have one of those make none".to_owned(),
+        Some(_) => format!("remove {name}, or narrow its selector; a controller writes the other"),
+    }
 }

@@ -1,7 +1,7 @@
 //! A budget that lets every pod go at once.
 
-use super::{Findings, Rule, RuleContext, Violation, blocking};
-use crate::model::{RuleId, Severity};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
+use crate::model::{Remedy, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("protects-nothing"),
@@ -16,16 +16,16 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         }
 
         let message = format!("budget {} lets every pod go at once", budget.meta);
-        let limit = blocking::safe_limit(context, id);
+        let limit = remedy::recommended(context, id);
         let follows_settings = budget.is_generated() || budget.limit == limit;
-        let help = if follows_settings {
-            "lower the workload's `tolerate` or `maxUnavailable` setting, \
-             or raise its `minAvailable`"
-                .to_owned()
+        let remedy = if follows_settings {
+            Remedy::manual(
+                "lower the workload's `tolerate` or `maxUnavailable` setting, or raise its `minAvailable`",
+            )
         } else {
-            blocking::remedy(context, id)
+            remedy::to_tighten(context, id, limit)
         };
-        let violation = Violation::new(message, &budget.limit_at, help);
+        let violation = Violation::with_remedy(message, &budget.limit_at, remedy);
         findings.on_budget(id, violation.with_sizes(&context.selected_pods(id)));
     }
 }

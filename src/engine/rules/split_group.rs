@@ -25,15 +25,24 @@ fn check(context: &RuleContext, findings: &mut Findings) {
     }
 }
 
+/// The group of which the budget covers a part, if other budgets cover other parts.
+pub(super) fn that_splits<'c>(context: &'c RuleContext, id: BudgetId) -> Option<&'c Group> {
+    let mut groups = context
+        .workloads_under(id)
+        .filter_map(|it| context.group_of(it));
+    groups.find(|group| {
+        let budgets = separate_budgets(context, group);
+        budgets.len() > 1 && budgets.contains(&id) && !context.budget_ignores(id, RULE.id)
+    })
+}
+
 /// Those that select some of the members and not all. An operator has its reasons for its own.
 fn separate_budgets(context: &RuleContext, group: &Group) -> BTreeSet<BudgetId> {
     let selects = |id, member| context.workloads_under(id).any(|it| it == member);
     let mut budgets = BTreeSet::new();
-    for (id, budget) in group.members.iter().flat_map(|it| context.budgets_on(*it)) {
-        let is_of_operator = budget.operator.is_some()
-            || (budget.meta.controller.is_some() && !budget.is_generated());
+    for (id, _) in group.members.iter().flat_map(|it| context.budgets_on(*it)) {
         if context.is_accepted(id)
-            && !is_of_operator
+            && !context.is_written_back(id)
             && !group.members.iter().all(|it| selects(id, *it))
         {
             budgets.insert(id);

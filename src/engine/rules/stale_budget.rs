@@ -3,7 +3,7 @@
 use super::{Findings, Rule, RuleContext, Violation};
 use crate::engine::inventory::BudgetId;
 use crate::engine::policy::{Hold, NoRecommendation, Recommendation, Skip};
-use crate::model::{Budget, GROUP, Limit, RuleId, Severity};
+use crate::model::{Budget, GROUP, Limit, Remedy, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("stale-budget"),
@@ -42,9 +42,9 @@ fn check(context: &RuleContext, findings: &mut Findings) {
     }
 }
 
-fn out_of_date(budget: &Budget, difference: String, help: String) -> Violation {
+fn out_of_date(budget: &Budget, difference: String, remedy: Remedy) -> Violation {
     let message = format!("budget {} is out of date", budget.meta);
-    Violation::new(message, &budget.limit_at, help).label(difference)
+    Violation::with_remedy(message, &budget.limit_at, remedy).label(difference)
 }
 
 fn check_generated(context: &RuleContext, budget: &Budget) -> Option<Violation> {
@@ -52,7 +52,7 @@ fn check_generated(context: &RuleContext, budget: &Budget) -> Option<Violation> 
     Some(out_of_date(
         budget,
         difference,
-        context.help_to_update(budget)?,
+        context.remedy_to_update(budget)?,
     ))
 }
 
@@ -105,7 +105,11 @@ fn check_managed(context: &RuleContext, id: BudgetId, budget: &Budget) -> Option
         Ok(Recommendation { workload, limit }) => Some(out_of_date(
             budget,
             format!("for {}, it would be `{limit}`", workload.replicas()),
-            format!("use `{limit}`; `pdbops write` does so where it can edit the file"),
+            context
+                .remedy(id)
+                .filter(|it| !it.ways.is_empty())
+                .cloned()
+                .unwrap_or_else(|| Remedy::manual(format!("use `{limit}`"))),
         )),
         Err(NoRecommendation::BadSettings) => None,
         Err(NoRecommendation::NotCertain(_))
@@ -116,15 +120,15 @@ fn check_managed(context: &RuleContext, id: BudgetId, budget: &Budget) -> Option
         Err(NoRecommendation::NotCertain(_)) => Some(out_of_date(
             budget,
             "pdbops cannot keep it right while its workload is not certain".to_owned(),
-            format!(
+            Remedy::manual(format!(
                 "use `{}`, which allows an eviction at any size",
                 Limit::ONE_AT_A_TIME
-            ),
+            )),
         )),
         Err(why) => Some(out_of_date(
             budget,
             format!("pdbops cannot manage it: {why}"),
-            "narrow its selector to one workload, or remove `pdbops.dev/manage`".to_owned(),
+            Remedy::manual("narrow its selector to one workload, or remove `pdbops.dev/manage`"),
         )),
     }
 }

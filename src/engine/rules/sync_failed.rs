@@ -16,15 +16,6 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             "budget {} is in SyncFailed, and allows no eviction: {cause}",
             budget.meta
         );
-        let help = if budget.limit.is_some_and(|it| it.min_count().is_none()) {
-            "use a whole-number `minAvailable`, which needs no size from the pods' owner, or narrow the selector".to_owned()
-        } else {
-            format!(
-                "see `kubectl describe pdb -n {} {}`",
-                budget.meta.namespace().unwrap_or_default(),
-                budget.meta.name
-            )
-        };
-        findings.on_budget(id, Violation::new(message, &budget.limit_at, help));
+        findings.on_budget(id, Violation::of_budget(context, id, message));
     }
 }

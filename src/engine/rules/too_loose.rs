@@ -1,7 +1,7 @@
 //! A budget that lets more than half of its pods go at once.
 
-use super::{Findings, Rule, RuleContext, Violation, blocking};
-use crate::model::{RuleId, Severity};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
+use crate::model::{Remedy, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("too-loose"),
@@ -27,13 +27,15 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             "budget {} lets over half of its pods go at once",
             budget.meta
         );
-        let help = if budget.is_generated() || budget.limit == blocking::safe_limit(context, id) {
-            "tighten the workload's settings, or add `too-loose` to its `pdbops.dev/ignore`"
-                .to_owned()
+        let limit = remedy::recommended(context, id);
+        let remedy = if budget.is_generated() || budget.limit == limit {
+            Remedy::manual(
+                "tighten the workload's settings, or add `too-loose` to its `pdbops.dev/ignore`",
+            )
         } else {
-            blocking::remedy(context, id)
+            remedy::to_tighten(context, id, limit)
         };
-        let violation = Violation::new(message, &budget.limit_at, help)
+        let violation = Violation::with_remedy(message, &budget.limit_at, remedy)
             .label(format!("{evictions} of {count} may go"));
         findings.on_sound_budget(id, violation.with_sizes(&pods));
     }

@@ -11,6 +11,7 @@ pub fn budgets<'a>(context: &'a RuleContext<'a>) -> impl Iterator<Item = (Budget
     context.budgets().filter(|(id, budget)| {
         let has_other_rule = context.fault(*id) == Some(&Fault::Invalid)
             || budget.is_template
+            || context.hold(*id).is_some()
             || budget
                 .operator
                 .as_ref()

@@ -1,8 +1,8 @@
 //! A shared budget that lets all the pods of one of its workloads go at once.
 
-use super::{Findings, Rule, RuleContext, Violation};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
 use crate::engine::coverage::SelectedPods;
-use crate::model::{RuleId, Severity, Workload};
+use crate::model::{Limit, Remedy, RuleId, Severity, Workload};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("workload-unprotected"),
@@ -27,11 +27,15 @@ fn check(context: &RuleContext, findings: &mut Findings) {
             budget.meta,
             workload.meta.title()
         );
-        let help = "give each workload a budget of its own, or use `maxUnavailable: 1`";
+        let remedy = if context.is_written_back(id) {
+            remedy::to_tighten(context, id, Some(Limit::ONE_AT_A_TIME))
+        } else {
+            Remedy::manual("give each workload a budget of its own, or use `maxUnavailable: 1`")
+        };
         let label = format!("the pods of its other workloads count too, so {evictions} may go");
         findings.on_sound_budget(
             id,
-            Violation::new(message, &budget.limit_at, help)
+            Violation::with_remedy(message, &budget.limit_at, remedy)
                 .label(label)
                 .with_sizes(&pods),
         );

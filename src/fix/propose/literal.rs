@@ -1,92 +1,124 @@
-//! Edits a number that is written out in the budget's own manifest.
+//! Edits what is written out in the manifest of a budget, of an operator's resource, or of a workload.
 
-use std::collections::HashMap;
-
-use super::Proposal;
-use super::file::{File, Splice};
-use crate::model::{Budget, Limit};
+use super::file::File;
+use super::{Aim, Proposal};
+use crate::model::{Action, Place};
+use crate::text::splice::Splice;
 use crate::yaml::edit::{self, Address, EditError, Operation};
 use crate::yaml::{self, Document};
 
-/// A file's text, parsed once for all the budgets in it.
+/// A file's text, split once for all the budgets in it.
 pub struct Manifests<'t> {
     documents: Vec<Document<'t>>,
-    /// The address of each value, by its line and column.
-    addresses: HashMap<(u32, u32), Address>,
 }
 
-/// The file that a budget's number is written in, if it is just so.
-pub fn file_of(budget: &Budget) -> Option<&str> {
-    let is_plain = budget.limit.is_some() && budget.operator.is_none();
-    budget.limit_at.literal_file().filter(|_| is_plain)
+/// The file that the edit would be made in, if the object is written there just as it was read.
+pub fn file_of<'a>(aim: Aim<'a>) -> Option<&'a str> {
+    anchor(aim)?.literal_file()
+}
+
+/// A value that is two steps below the object's top, or else the number in an operator's resource.
+pub fn anchor<'a>(aim: Aim<'a>) -> Option<&'a Place> {
+    let budget = aim.budget;
+    match (&aim.edit.action, budget.written_limit()) {
+        (Action::Replicas(_), _) => aim.size.map(|(_, place)| place),
+        (Action::Create(..) | Action::Delete, _) => None,
+        (_, Some(_)) => Some(&budget.limit_at),
+        (_, None) => budget.operator.is_none().then_some(&budget.meta.place),
+    }
 }
 
 impl<'t> Manifests<'t> {
     pub fn new(text: &'t str) -> Self {
-        let scalars = edit::scalars(text).into_iter();
         Self {
             documents: yaml::documents(text),
-            addresses: scalars
-                .map(|scalar| ((scalar.line, scalar.column), scalar.address))
-                .collect(),
         }
     }
 
     /// `file` is the one with this text.
-    pub fn proposal(&self, file: &File, budget: &Budget, limit: Limit) -> Result<Proposal, String> {
+    pub fn proposal(&self, file: &File, aim: Aim) -> Result<Proposal, String> {
         Ok(Proposal {
             file: file.clone(),
-            splice: self.splice(budget, limit)?,
-            limit: Some(limit),
-            changes: Some(budget.limit_at.clone()),
+            splice: self.splice(&[aim]).map_err(|error| error.to_string())?,
+            changes: anchor(aim).cloned(),
             how: None,
+            setting: None,
         })
     }
 
-    /// The error says why the number cannot be changed where it is.
-    pub fn splice(&self, budget: &Budget, limit: Limit) -> Result<Splice, String> {
-        let (Some(old), Some(_)) = (budget.limit, file_of(budget)) else {
-            return Err(super::usual_obstacle(budget).to_owned());
-        };
-        self.replace((budget.limit_at.line, budget.limit_at.column), old, limit)
-            .map_err(|error| error.to_string())
-    }
-
-    /// It edits the one document by itself, since the file may have thousands.
-    fn replace(&self, position: (u32, u32), old: Limit, new: Limit) -> Result<Splice, EditError> {
-        let in_file = self.addresses.get(&position).ok_or(EditError::NotFound)?;
-        let document = self
-            .documents
-            .get(in_file.document)
+    /// Makes some edits of one object. It reads the one document by itself, since the file may have thousands.
+    pub fn splice(&self, aims: &[Aim]) -> Result<Splice, EditError> {
+        let place = aims
+            .first()
+            .and_then(|aim| anchor(*aim))
             .ok_or(EditError::NotFound)?;
-        let address = Address {
-            document: 0,
-            steps: in_file.steps.clone(),
-        };
+        let count = self
+            .documents
+            .partition_point(|document| document.lines_before < place.line);
+        let document = self.documents[..count].last().ok_or(EditError::NotFound)?;
+        let position = (place.line - document.lines_before, place.column);
+        let scalars = edit::scalars(document.text);
+        let found = scalars
+            .iter()
+            .find(|scalar| (scalar.line, scalar.column) == position);
+        let address = &found.ok_or(EditError::NotFound)?.address;
 
-        let mut text = edit::apply(
-            document.text,
-            &address,
-            &Operation::Set(new.amount().to_json()),
-        )?;
-        if new.field() != old.field() {
-            text = edit::apply(&text, &address, &Operation::Rename(new.field().to_owned()))?;
-        }
+        let operations = Vec::from_iter(aims.iter().flat_map(|aim| operations(*aim, address)));
+        let text = edit::apply_all(document.text, &operations)?;
         Ok(Splice::between(document.text, &text, document.offset))
+    }
+}
+
+/// `anchor` is the address of the aim's [`anchor`].
+fn operations(aim: Aim, anchor: &Address) -> Vec<(Address, Operation)> {
+    let spec = anchor.up(2).at(&["spec"]);
+    match (&aim.edit.action, aim.budget.written_limit()) {
+        (Action::Limit(new), Some(old)) => {
+            let mut operations = vec![(anchor.clone(), Operation::Set(new.amount().to_json()))];
+            if new.field() != old.field() {
+                operations.push((anchor.clone(), Operation::Rename(new.field().to_owned())));
+            }
+            operations
+        }
+        (Action::Selector(new), _) => {
+            let list = spec.at(&["selector", "matchExpressions"]);
+            let added = new.added_to(aim.budget.selector.as_ref());
+            added
+                .map(|it| (list.clone(), Operation::Append(it.to_json())))
+                .collect()
+        }
+        _ => {
+            let fields = aim.edit.fields().into_iter();
+            fields
+                .map(|(field, value)| (spec.at(&[field]), Operation::Set(value)))
+                .collect()
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Amount;
+    use crate::model::{Amount, Budget, Edit, Limit, Meta, PolicyApi, Selector};
 
-    fn edited(text: &str, position: (u32, u32), amount: Amount) -> Result<String, EditError> {
-        let (old, new) = (
-            Limit::MinAvailable(Amount::Count(3)),
-            Limit::MaxUnavailable(amount),
-        );
-        let splice = Manifests::new(text).replace(position, old, new)?;
+    fn edited(text: &str, (line, column): (u32, u32), amount: Amount) -> Result<String, EditError> {
+        let place = Place {
+            line,
+            column,
+            ..Place::in_file("a.yaml")
+        };
+        let meta = Meta::new("policy/v1", Budget::KIND, None, "web", place);
+        let old = Some(Limit::MinAvailable(Amount::Count(3)));
+        let edit = &Edit {
+            object: (&meta).into(),
+            action: Action::Limit(Limit::MaxUnavailable(amount)),
+        };
+        let budget = &Budget::new(meta, PolicyApi::V1, old, Selector::default());
+        let splice = Manifests::new(text).splice(&[Aim {
+            edit,
+            budget,
+            size: None,
+        }])?;
         Ok(Splice::apply_all(text, [&splice].into_iter()))
     }
 

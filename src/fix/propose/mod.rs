@@ -1,7 +1,7 @@
-//! Guesses at edits that give a budget another number. Nothing here is sure to work: each [`Proposal`]
+//! Guesses at changes to files that would make an edit. Nothing here is sure to work: each [`Proposal`]
 //! is proved before it is made.
 //!
-//! There is one file for each way to fix: [`literal`] for the budget's own manifest, [`operator`] for a
+//! There is one file for each way to fix: [`literal`] for the object's own manifest, [`operator`] for a
 //! custom resource, [`patch`] for kustomize's patches and Flux's variables, and [`values`] for a chart.
 //! They look only at the files that the graph has on the way to the budget.
 
@@ -20,42 +20,43 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::compare::Comparison;
-use crate::model::{Budget, Limit, Place};
+use crate::model::{Action, Budget, Edit, Place};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{NodeId, Root, Start};
+use crate::text::splice::Splice;
 use crate::yaml::json::scalar;
-pub use file::{File, Splice};
+pub use file::{File, check_is_not_generated};
+pub use values::switch_that_adds_budget;
 
 /// A key with one of these in it is tried before others.
 const HINTS: [&str; 4] = ["available", "pdb", "disruption", "budget"];
 
-/// A budget to change, and the node that it comes from.
+/// An edit to make for a budget, with the objects as the edits so far have left them.
 #[derive(Clone, Copy)]
 pub struct Aim<'a> {
+    pub edit: &'a Edit,
     pub budget: &'a Budget,
-    /// What it may become, best first.
-    pub limits: &'a [Limit],
-    pub start: &'a Start,
-    pub node: NodeId,
+    /// The lowest size of its workload, and where that is set.
+    pub size: Option<&'a (u32, Place)>,
 }
 
 /// A change to one file.
 pub struct Proposal {
     pub file: File,
     pub splice: Splice,
-    /// The limit that it must give; `None` if any of those wanted will do.
-    pub limit: Option<Limit>,
     /// The value that it changes; `None` if it adds an override or a patch.
     pub changes: Option<Place>,
-    /// Completes a sentence about the new limit: "through `pdb.minAvailable` in values.yaml". `None`
-    /// if the edit is to the budget itself.
+    /// Completes a sentence about the edit: "through `pdb.minAvailable` in values.yaml". `None`
+    /// if it is made in the object itself.
     pub how: Option<String>,
+    /// The values of a chart that it sets: "`pdb.minAvailable: 2` in values.yaml".
+    pub setting: Option<String>,
 }
 
 pub struct Proposals {
     /// The smallest and the nearest to the environment come first.
     pub each: Vec<Proposal>,
-    /// Why there is no edit, if none of them changes the budget.
+    /// Why there is no edit, if none of them has the effect.
     pub obstacle: String,
 }
 
@@ -64,35 +65,32 @@ struct Fixer<'a> {
     /// The repo as it is, on both sides.
     repos: Comparison<'a>,
     top: &'a str,
-    aim: Aim<'a>,
+    /// The node that the budget comes from.
+    start: &'a Start,
+    node: NodeId,
     upstream: OnceCell<Vec<File>>,
 }
 
-/// `top` is that of the checkout.
-pub fn all(repos: Comparison, top: &str, aim: Aim) -> Proposals {
+/// `top` is that of the checkout, and `node` is the one that the budget comes from.
+pub fn all(repos: Comparison, top: &str, (start, node): (&Start, NodeId), aim: Aim) -> Proposals {
     let fixer = Fixer {
         repos,
         top,
-        aim,
+        start,
+        node,
         upstream: OnceCell::new(),
     };
-    let (budget, node) = (aim.budget, &aim.start.nodes[aim.node]);
     let (mut each, mut obstacle) = (Vec::new(), None);
 
-    if let Some(path) = literal::file_of(budget) {
-        let file = fixer
-            .file(path)
-            .ok_or("this run cannot change its file".to_owned());
-        match file.and_then(|file| {
-            literal::Manifests::new(&file.text).proposal(&file, budget, aim.limits[0])
-        }) {
+    if let Some(path) = literal::file_of(aim) {
+        let file = File::open(fixer.tree(), path, top).map_err(|error| error.to_string());
+        match file.and_then(|file| literal::Manifests::new(&file.text).proposal(&file, aim)) {
             Ok(proposal) => each.push(proposal),
             Err(reason) => obstacle = Some(reason),
         }
     }
-    if budget.operator.is_some() {
-        each.extend(operator::proposals(&fixer, aim));
-    }
+    each.extend(operator::proposal(&fixer, aim));
+    let node = &start.nodes[node];
     match node.root() {
         Some(Root::Release(release)) => {
             each.extend(patch::in_post_renderer(&fixer, release, aim));
@@ -107,19 +105,54 @@ pub fn all(repos: Comparison, top: &str, aim: Aim) -> Proposals {
     each.retain(|proposal| seen.insert((proposal.file.path.clone(), proposal.splice.clone())));
     Proposals {
         each,
-        obstacle: obstacle.unwrap_or_else(|| usual_obstacle(budget).to_owned()),
+        obstacle: obstacle.unwrap_or_else(|| usual_obstacle(aim).to_owned()),
     }
 }
 
-fn usual_obstacle(budget: &Budget) -> &'static str {
-    if budget.operator.is_some() {
-        "an operator makes it"
-    } else if budget.limit.is_none() {
-        "it does not have exactly one valid `minAvailable` or `maxUnavailable`"
-    } else if budget.limit_at.literal_file().is_some() {
-        "a trial showed that changing this line does not change the budget"
+fn usual_obstacle(aim: Aim) -> &'static str {
+    if literal::file_of(aim).is_some() {
+        "a trial showed that changing this line does not change what is deployed"
+    } else if aim.budget.operator.is_some() {
+        "an operator makes it, from a value that a template or a patch sets"
     } else {
         "it comes from a template or a patch"
+    }
+}
+
+impl Aim<'_> {
+    /// The value that the edit replaces, if that is a number.
+    fn old_number(self) -> Option<Value> {
+        match self.edit.action {
+            Action::Limit(_) => Some(self.budget.written_limit()?.amount().to_json()),
+            Action::Replicas(_) => Some(self.size?.0.into()),
+            _ => None,
+        }
+    }
+
+    /// Whether the last of these keys, or one above it, suggests that its value is that number.
+    fn is_hinted_by(self, keys: &[String]) -> bool {
+        match self.edit.action {
+            Action::Replicas(_) => {
+                !has_hint(keys) && has_word(keys, &["replica", "min", "count", "size"])
+            }
+            _ => has_hint(keys),
+        }
+    }
+}
+
+impl Proposal {
+    /// The value that it changes, or else the line at which it adds one.
+    pub fn place(&self) -> Place {
+        self.changes.clone().unwrap_or_else(|| {
+            let before = &self.file.text[..self.splice.range.start];
+            let line =
+                (before.matches('\n').count() + 1).min(self.file.text.lines().count().max(1));
+            Place {
+                line: u32::try_from(line).unwrap_or(u32::MAX),
+                column: 1,
+                ..Place::in_file(&self.file.path)
+            }
+        })
     }
 }
 
@@ -129,17 +162,13 @@ impl<'a> Fixer<'a> {
     }
 
     fn file(&self, path: &str) -> Option<File> {
-        File::open(self.tree(), path, self.top)
+        File::open(self.tree(), path, self.top).ok()
     }
 
     /// Of the files on the way to the budget, those that have this word.
     fn files_with(&self, word: &str) -> Vec<File> {
         let all = self.upstream.get_or_init(|| {
-            let paths = upstream::files(
-                &self.repos.before.reader.walker,
-                self.aim.start,
-                self.aim.node,
-            );
+            let paths = upstream::files(&self.repos.before.reader.walker, self.start, self.node);
             paths.iter().filter_map(|path| self.file(path)).collect()
         });
         all.iter()
@@ -150,8 +179,12 @@ impl<'a> Fixer<'a> {
 }
 
 fn has_hint(keys: &[String]) -> bool {
+    has_word(keys, &HINTS)
+}
+
+fn has_word(keys: &[String], words: &[&str]) -> bool {
     keys.iter()
-        .any(|key| HINTS.iter().any(|hint| key.to_lowercase().contains(hint)))
+        .any(|key| words.iter().any(|word| key.to_lowercase().contains(word)))
 }
 
 /// Whether they are written alike, as `2` and `"2"` are.

@@ -1,11 +1,11 @@
-//! The places where a kustomization gives a budget its number, and the
-//! patches that could override it.
+//! The places where a kustomization gives a budget its number or a workload its size, and the patches that
+//! could override those.
 
 use serde_json::{Value, json};
 
 use super::file::File;
-use super::{Aim, Fixer, Proposal, are_alike, has_hint, in_form_of};
-use crate::model::{Limit, Meta, Place};
+use super::{Aim, Fixer, Proposal, are_alike, in_form_of};
+use crate::model::{Action, Limit, Place, Subject};
 use crate::source::repo::graph::{Node, Release, Root};
 use crate::source::repo::scan::Kustomization;
 use crate::text::paths;
@@ -16,26 +16,59 @@ use crate::yaml::json::scalar;
 const MOST_PLACES: usize = 6;
 
 pub(super) fn proposals(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
-    let budget = aim.budget;
-    let (mut proposals, added) = (where_it_is_written(fixer, node, aim), aim.limits.first());
-    if let Some(&limit) = added.filter(|_| budget.operator.is_none()) {
-        let operation = |name: &str, limit: Limit| json!({"op": name, "path": format!("/spec/{}", limit.field()), "value": limit.amount().to_json()});
-        let patch = match budget.limit {
-            Some(old) if old.field() == limit.field() => json!([operation("replace", limit)]),
-            Some(old) => {
-                json!([{"op": "remove", "path": format!("/spec/{}", old.field())}, operation("add", limit)])
-            }
-            None => json!([operation("add", limit)]),
-        };
-        proposals.extend(adding_patch(fixer, node, &budget.meta, &patch, limit));
+    let mut proposals = where_it_is_written(fixer, node, aim);
+    let operations = json_patch(aim);
+    if aim.budget.operator.is_none() && !operations.is_empty() {
+        proposals.extend(adding_patch(
+            fixer,
+            node,
+            &aim.edit.object,
+            &operations.into(),
+        ));
     }
     proposals
+}
+
+fn json_patch(aim: Aim) -> Vec<Value> {
+    let operation = |name: &str, path: &str, value: Value| json!({"op": name, "path": format!("/spec/{path}"), "value": value});
+    let old_selector = aim.budget.selector.as_ref();
+    let fields = aim.edit.fields().into_iter();
+    match (&aim.edit.action, aim.budget.limit) {
+        (Action::Limit(new), Some(old)) if old.field() == new.field() => fields
+            .map(|(field, value)| operation("replace", field, value))
+            .collect(),
+        (Action::Limit(_), Some(old)) => {
+            let remove = json!({"op": "remove", "path": format!("/spec/{}", old.field())});
+            [remove]
+                .into_iter()
+                .chain(fields.map(|(field, value)| operation("add", field, value)))
+                .collect()
+        }
+        (Action::Selector(new), _) => {
+            let added = new.added_to(old_selector).map(|it| it.to_json());
+            if old_selector.is_some_and(|old| old.match_expressions().next().is_some()) {
+                added
+                    .map(|it| operation("add", "selector/matchExpressions/-", it))
+                    .collect()
+            } else {
+                vec![operation(
+                    "add",
+                    "selector/matchExpressions",
+                    added.collect(),
+                )]
+            }
+        }
+        _ => fields
+            .map(|(field, value)| operation("add", field, value))
+            .collect(),
+    }
 }
 
 /// The deployer and the patches come before the budget's own file, since they would override that.
 fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
     let budget = aim.budget;
-    let (Some(old), Some(Root::Kustomization { build, variables })) = (budget.limit, node.root())
+    let (Some(old), Some(Root::Kustomization { build, variables })) =
+        (aim.old_number(), node.root())
     else {
         return Vec::new();
     };
@@ -67,11 +100,11 @@ fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
     for file in &files {
         let roots = edit::roots(&file.text);
         for scalar in edit::scalars(&file.text) {
-            let is_likely =
-                has_hint(&scalar.keys) || scalar.keys.last().is_some_and(|it| is_variable(it));
-            if is_likely && are_alike(&scalar.value, &old.amount().to_json()) {
+            let is_likely = aim.is_hinted_by(&scalar.keys)
+                || scalar.keys.last().is_some_and(|it| is_variable(it));
+            if is_likely && are_alike(&scalar.value, &old) {
                 let name = roots[scalar.address.document]["metadata"]["name"].as_str();
-                let is_for_another = name.is_some_and(|it| !budget.meta.name.contains(it));
+                let is_for_another = name.is_some_and(|it| !aim.edit.object.name.contains(it));
                 let is_own = *file.path == *budget.meta.place.source();
                 places.push((
                     (is_own, is_for_another, file.distance_from(&build.directory)),
@@ -85,7 +118,7 @@ fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
     places
         .iter()
         .take(MOST_PLACES)
-        .flat_map(|(_, file, scalar)| at(file, scalar, old, aim.limits))
+        .flat_map(|(_, file, scalar)| at(file, scalar, aim))
         .collect()
 }
 
@@ -94,53 +127,53 @@ pub(super) fn in_post_renderer(fixer: &Fixer, release: &Release, aim: Aim) -> Ve
     let file = fixer
         .file(release.place.source())
         .filter(|_| !release.patches.is_empty());
-    let (Some(file), Some(old)) = (file, aim.budget.limit) else {
+    let (Some(file), Some(old)) = (file, aim.old_number()) else {
         return Vec::new();
     };
     let sets_number = |scalar: &Scalar| {
         scalar.keys.iter().any(|it| it == "patch")
-            && has_hint(&scalar.keys)
-            && are_alike(&scalar.value, &old.amount().to_json())
+            && aim.is_hinted_by(&scalar.keys)
+            && are_alike(&scalar.value, &old)
     };
     let places = edit::scalars(&file.text).into_iter().filter(sets_number);
     places
         .take(MOST_PLACES)
-        .flat_map(|scalar| at(&file, &scalar, old, aim.limits))
+        .flat_map(|scalar| at(&file, &scalar, aim))
         .collect()
 }
 
-/// The best new number for the same field, and the best of all if that is for the other field.
-pub(super) fn at(file: &File, scalar: &Scalar, old: Limit, limits: &[Limit]) -> Vec<Proposal> {
+/// Changes a value that may be the number which the aim replaces.
+fn at(file: &File, scalar: &Scalar, aim: Aim) -> Vec<Proposal> {
+    let Some((field, value)) = aim.edit.fields().pop() else {
+        return Vec::new();
+    };
+    let old_field = match aim.edit.action {
+        Action::Limit(_) => aim.budget.written_limit().map_or(field, Limit::field),
+        _ => field,
+    };
     let (address, key) = (
         &scalar.address,
         scalar.keys.last().map_or("", String::as_str),
     );
-    let set = |limit: Limit| Operation::Set(in_form_of(&scalar.value, &limit.amount().to_json()));
+    let set = Operation::Set(in_form_of(&scalar.value, &value));
 
-    let mut ways = Vec::new();
-    if let Some(&best) = limits
-        .first()
-        .filter(|it| it.field() != old.field() && key == old.field() && !scalar.is_of_pair)
-    {
-        let other = (address.up(1).at(&[best.field()]), set(best));
-        ways.push((
-            best,
+    let ways = if field == old_field {
+        vec![vec![(address.clone(), set)]]
+    } else if key == old_field && !scalar.is_of_pair {
+        let other = (address.up(1).at(&[field]), set);
+        vec![
             vec![
-                (address.clone(), Operation::Rename(best.field().to_owned())),
+                (address.clone(), Operation::Rename(field.to_owned())),
                 other.clone(),
             ],
-        ));
-        // A patch must also take out the field that its base has.
-        ways.push((
-            best,
+            // A patch must also take out the field that its base has.
             vec![(address.clone(), Operation::Set(Value::Null)), other],
-        ));
-    }
-    if let Some(&same) = limits.iter().find(|it| it.field() == old.field()) {
-        ways.push((same, vec![(address.clone(), set(same))]));
-    }
+        ]
+    } else {
+        Vec::new()
+    };
     ways.iter()
-        .filter_map(|(limit, operations)| file.changing(scalar, key, operations, Some(*limit)))
+        .filter_map(|operations| file.changing(scalar, key, operations))
         .collect()
 }
 
@@ -148,9 +181,8 @@ pub(super) fn at(file: &File, scalar: &Scalar, old: Limit, limits: &[Limit]) -> 
 pub(super) fn adding_patch(
     fixer: &Fixer,
     node: &Node,
-    target: &Meta,
+    target: &Subject,
     patch: &Value,
-    limit: Limit,
 ) -> Vec<Proposal> {
     let own = match node.root() {
         Some(Root::Kustomization { build, .. }) => {
@@ -180,7 +212,8 @@ pub(super) fn adding_patch(
     let mut targets = vec![json!({"kind": target.kind, "name": name})];
     targets.extend(
         target
-            .namespace()
+            .namespace
+            .as_ref()
             .map(|it| json!({"kind": target.kind, "name": name, "namespace": it})),
     );
 
@@ -190,7 +223,6 @@ pub(super) fn adding_patch(
             let item = Operation::Append(json!({"patch": edit::to_block(patch), "target": target}));
             proposals.extend(file.with(
                 &[(list.clone(), item)],
-                Some(limit),
                 format!("through a new patch in {}", file.path),
             ));
         }
@@ -227,9 +259,9 @@ fn asked_at(node: &Node) -> Option<&Place> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fix::propose::Splice;
-    use crate::model::Amount;
+    use crate::model::{Amount, Budget, Edit, Meta, PolicyApi, Selector};
     use crate::source::repo::files::Tree;
+    use crate::text::splice::Splice;
 
     #[test]
     fn a_number_is_changed_in_the_form_that_it_is_written_in() {
@@ -238,20 +270,20 @@ mod tests {
             Limit::MinAvailable(Amount::Count(2)),
         );
         let json_patch = "- {op: add, path: /spec/minAvailable, value: 3}";
-        for (text, limits, expected) in [
-            ("minAvailable: 3", &[two][..], &["minAvailable: 2"][..]),
+        for (text, limit, expected) in [
+            ("minAvailable: 3", two, &["minAvailable: 2"][..]),
             // A Flux variable must stay text.
-            ("KEEP: '3'", &[Limit::ONE_AT_A_TIME, two], &["KEEP: '2'"]),
+            ("KEEP: '3'", two, &["KEEP: '2'"]),
             // A strategic merge patch may have to take out the field that its base has.
             (
                 "minAvailable: 3",
-                &[Limit::ONE_AT_A_TIME],
+                Limit::ONE_AT_A_TIME,
                 &["maxUnavailable: 1", "maxUnavailable: 1\nminAvailable: null"],
             ),
-            (json_patch, &[Limit::ONE_AT_A_TIME], &[]),
+            (json_patch, Limit::ONE_AT_A_TIME, &[]),
             (
                 json_patch,
-                &[two],
+                two,
                 &["- {op: add, path: /spec/minAvailable, value: 2}"],
             ),
         ] {
@@ -260,7 +292,27 @@ mod tests {
             let tree = Tree::exported(top.path().canonicalize().unwrap(), ".", Vec::new());
             let file = File::open(&tree, "a.yaml", ".").unwrap();
             let scalar = edit::scalars(text).pop().unwrap();
-            let proposals = at(&file, &scalar, old, limits);
+            let meta = Meta::new(
+                "policy/v1",
+                Budget::KIND,
+                None,
+                "web",
+                Place::in_file("a.yaml"),
+            );
+            let edit = &Edit {
+                object: (&meta).into(),
+                action: Action::Limit(limit),
+            };
+            let budget = &Budget::new(meta, PolicyApi::V1, Some(old), Selector::default());
+            let proposals = at(
+                &file,
+                &scalar,
+                Aim {
+                    edit,
+                    budget,
+                    size: None,
+                },
+            );
             let edited = proposals
                 .iter()
                 .map(|proposal| Splice::apply_all(text, [&proposal.splice].into_iter()));

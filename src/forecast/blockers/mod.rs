@@ -5,22 +5,27 @@ mod placement;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use super::advice::Advice;
 use super::choices::Choices;
-use super::cluster::{BudgetId, Cluster, Replacement, Size, WorkloadId};
-use super::diagnosis::{Diagnosis, Shortfall};
+use super::cluster::{BudgetId, Cluster, Replacement, WorkloadId};
+use super::diagnosis::{Diagnosis, Shortfall, Unscheduled};
 use super::eviction::{BudgetStatus, Failure};
 use super::result::{Blocker, Cause, NodeForecast};
 use super::upgrade::{self, Outcome, Stuck};
-use crate::model::{Amount, Budget, Limit, Subject};
+use crate::engine::rules::remedy;
+use crate::model::{Budget, Remedy, Subject};
 use crate::text::words;
 
-/// A reason and a remedy, each one or two whole sentences.
-type Words = (String, String);
-
-pub fn by_node(cluster: &Cluster, outcome: &Outcome, surge: u32) -> Vec<NodeForecast> {
+pub fn by_node(
+    cluster: &Cluster,
+    outcome: &Outcome,
+    advice: &Advice,
+    surge: u32,
+) -> Vec<NodeForecast> {
     let explainer = Explainer {
         cured_by_surge: cured_by_surge(cluster, outcome, surge),
         cluster,
+        advice,
     };
 
     let mut nodes: Vec<NodeForecast> = Vec::new();
@@ -74,6 +79,7 @@ fn cured_by_surge(cluster: &Cluster, outcome: &Outcome, surge: u32) -> BTreeSet<
 
 struct Explainer<'a> {
     cluster: &'a Cluster,
+    advice: &'a Advice,
     cured_by_surge: BTreeSet<WorkloadId>,
 }
 
@@ -86,16 +92,17 @@ impl Explainer<'_> {
             .map(|it| self.budget(*it).meta.name.clone())
             .collect();
         let (reason, remedy) = match diagnosis {
-            Diagnosis::SeveralBudgets(_) => (
+            Diagnosis::SeveralBudgets(all) => (
                 format!(
                     "Budgets {} select the same pods, and the Eviction API refuses a pod that has more than one.",
                     words::list(&budgets)
                 ),
-                "Keep one of them, or narrow their selectors.".to_owned(),
+                self.for_overlap(all),
             ),
-            Diagnosis::OneBudget(budget, status, shortfall) => {
-                self.words(workload, *budget, *status, shortfall)
-            }
+            Diagnosis::OneBudget(budget, status, shortfall) => (
+                self.reason(*budget, *status, shortfall),
+                self.remedy(workload, *budget, shortfall),
+            ),
         };
         Some(Blocker {
             cause: diagnosis.cause(),
@@ -120,102 +127,122 @@ impl Explainer<'_> {
         &self.cluster.budgets[id].spec
     }
 
-    fn words(
-        &self,
-        workload: WorkloadId,
-        id: BudgetId,
-        status: BudgetStatus,
-        shortfall: &Shortfall,
-    ) -> Words {
+    fn reason(&self, id: BudgetId, status: BudgetStatus, shortfall: &Shortfall) -> String {
         let budget = self.budget(id);
-        match shortfall {
-            Shortfall::Failed(failure) => self.failed(budget, *failure),
-            Shortfall::TooFewPods { pods, lost } => (
-                self.too_few(budget, status, *pods, *lost),
-                self.more_pods(workload, id, *pods),
-            ),
-            Shortfall::ShortOfPods {
-                workload,
-                wanted,
-                has,
-            } => {
+        let name = &budget.meta.name;
+        if let Some(trouble) = budget.hold.as_ref().and_then(|hold| hold.trouble.as_ref()) {
+            return format!(
+                "Budget {name} blocks on purpose, since {}.",
+                trouble.reason()
+            );
+        }
+        match (shortfall, &budget.hold) {
+            (Shortfall::Unscheduled(unscheduled), _) => {
+                format!(
+                    "{} {}",
+                    placement::words(self.cluster, unscheduled).0,
+                    standing(budget, status)
+                )
+            }
+            (_, Some(hold)) => format!("Budget {name} holds a drain until {}.", hold.until),
+            (Shortfall::Failed(failure), _) => self.failed(budget, *failure),
+            (Shortfall::TooFewPods { pods, lost }, _) => self.too_few(budget, status, *pods, *lost),
+            (
+                Shortfall::ShortOfPods {
+                    workload,
+                    wanted,
+                    has,
+                },
+                _,
+            ) => {
                 let Subject { kind, name, .. } = &self.cluster.workloads[*workload].subject;
-                (
-                    format!(
-                        "{kind} {name} wants {wanted} pods, and has {has}. {}",
-                        standing(budget, status)
-                    ),
-                    format!(
-                        "Look in the events of {name} for why its pods are not made, such as a quota."
-                    ),
+                format!(
+                    "{kind} {name} wants {wanted} pods, and has {has}. {}",
+                    standing(budget, status)
                 )
             }
-            Shortfall::Unscheduled(unscheduled) => {
-                let (reason, mut remedies) = placement::words(self.cluster, unscheduled);
-                if self.cluster.pods[unscheduled.pod].workload != workload {
-                    remedies[0].insert_str(
-                        0,
-                        &format!(
-                            "for {}, ",
-                            self.cluster.workload(unscheduled.pod).subject.name
-                        ),
-                    );
-                }
-                if self.cured_by_surge.contains(&workload) {
-                    remedies.insert(0, "use one more surge node".to_owned());
-                }
-                (
-                    format!("{reason} {}", standing(budget, status)),
-                    sentence(&remedies.join(", or ")),
-                )
-            }
-            Shortfall::Unready {
-                pods,
-                is_stuck_pod_ready,
-            } => {
+            (Shortfall::Unready { pods }, _) => {
                 let names = words::list(pods.iter().map(|it| &self.cluster.pods[*it].name));
                 let verb = if pods.len() == 1 { "is" } else { "are" };
-                let or_else = if *is_stuck_pod_ready || budget.operator.is_some() {
-                    String::new()
-                } else {
-                    format!(
-                        ", or add `unhealthyPodEvictionPolicy: AlwaysAllow` to budget {}",
-                        budget.meta.name
-                    )
-                };
-                (
-                    format!("{names} {verb} not Ready. {}", standing(budget, status)),
-                    format!(
-                        "Make {} Ready{or_else}.",
-                        if pods.len() == 1 { "it" } else { "them" }
-                    ),
-                )
+                format!("{names} {verb} not Ready. {}", standing(budget, status))
             }
         }
     }
 
-    fn failed(&self, budget: &Budget, failure: Failure) -> Words {
+    /// The budget's own, unless it is only short of pods that cannot be made or placed.
+    fn remedy(&self, workload: WorkloadId, id: BudgetId, shortfall: &Shortfall) -> Remedy {
+        let budget = self.budget(id);
+        let own = self.advice.remedies.get(&(&budget.meta).into());
+        let hold = budget.hold.as_ref();
+        Remedy::manual(match (shortfall, own) {
+            (_, Some(own)) if hold.is_some_and(|hold| hold.trouble.is_some()) => return own.clone(),
+            // Where its pods run is the controller's choice too, and often follows their data.
+            (Shortfall::Unscheduled(_), _) if let Some(hold) = hold => format!(
+                "keep its node, or have {} move its pods to another before the drain",
+                hold.controller
+            ),
+            (Shortfall::Unscheduled(unscheduled), _) => self.to_place(workload, unscheduled),
+            (Shortfall::ShortOfPods { workload, .. }, _) => format!(
+                "look in the events of {} for why its pods are not made, such as a quota",
+                self.cluster.workloads[*workload].subject.name
+            ),
+            (_, Some(own)) => return own.clone(),
+            (Shortfall::Unready { pods }, None) => {
+                format!("make {} Ready", if pods.len() == 1 { "it" } else { "them" })
+            }
+            // What follows shows only during the upgrade, or in what the engine does not read.
+            _ if let Some(remedy) = remedy::for_operator(budget) => return remedy,
+            (Shortfall::Failed(_), None) => {
+                "narrow its selector, or use a whole-number `minAvailable`, which needs no size from the pods' owner".to_owned()
+            }
+            (Shortfall::TooFewPods { lost, .. }, None) => {
+                let lost = &self.cluster.workloads[lost.unwrap_or(workload)];
+                match lost.replacement {
+                    Replacement::Never => format!(
+                        "give {} a controller that replaces it, or leave it out of budget {}",
+                        lost.subject.name, budget.meta.name
+                    ),
+                    _ => format!("run more pods under budget {}, or have it keep fewer", budget.meta.name),
+                }
+            }
+        })
+    }
+
+    fn to_place(&self, workload: WorkloadId, unscheduled: &Unscheduled) -> String {
+        let (_, mut remedies) = placement::words(self.cluster, unscheduled);
+        if self.cluster.pods[unscheduled.pod].workload != workload {
+            let name = &self.cluster.workload(unscheduled.pod).subject.name;
+            remedies[0].insert_str(0, &format!("for {name}, "));
+        }
+        if self.cured_by_surge.contains(&workload) {
+            remedies.insert(0, "use one more surge node".to_owned());
+        }
+        remedies.join(", or ")
+    }
+
+    fn for_overlap(&self, budgets: &[BudgetId]) -> Remedy {
+        let mut subjects = budgets
+            .iter()
+            .map(|id| Subject::from(&self.budget(*id).meta));
+        let own = subjects.find_map(|it| self.advice.overlaps.get(&it));
+        own.cloned()
+            .unwrap_or_else(|| Remedy::manual("keep one of them, or narrow their selectors"))
+    }
+
+    fn failed(&self, budget: &Budget, failure: Failure) -> String {
         let name = &budget.meta.name;
         let Failure::Workload(id) = failure else {
             let cause = budget.sync_failure.as_deref().unwrap_or_default();
-            return (
-                format!(
-                    "Budget {name} is in SyncFailed, and allows no eviction: {}.",
-                    cause.trim_end_matches('.')
-                ),
-                "Use a whole-number `minAvailable`, which needs no size from the pods' owner."
-                    .to_owned(),
+            return format!(
+                "Budget {name} is in SyncFailed, and allows no eviction: {}.",
+                cause.trim_end_matches('.')
             );
         };
-        let subject = &self.cluster.workloads[id].subject;
-        let owner = format!("{} {}", subject.kind, subject.name);
-        (
-            format!(
-                "Budget {name} selects a pod of {owner}, which has no size to give, so it is in SyncFailed and allows no eviction."
-            ),
-            format!(
-                "Narrow its selector to leave out {owner}, or use a whole-number `minAvailable`."
-            ),
+        let Subject {
+            kind, name: owner, ..
+        } = &self.cluster.workloads[id].subject;
+        format!(
+            "Budget {name} selects a pod of {kind} {owner}, which has no size to give, so it is in SyncFailed and allows no eviction."
         )
     }
 
@@ -254,40 +281,6 @@ impl Explainer<'_> {
         }
         reason
     }
-
-    fn more_pods(&self, workload: WorkloadId, id: BudgetId, pods: u64) -> String {
-        let (budget, workload) = (self.budget(id), &self.cluster.workloads[workload]);
-        let name = &budget.meta.name;
-        if let Some(operator) = budget.operator.as_ref().filter(|it| !it.help.is_empty()) {
-            return format!("In {}, {}.", operator.resource, operator.help);
-        }
-        if workload.subject.kind == "Job" {
-            return format!("Wait for the Job to end, or remove budget {name}.");
-        }
-        if workload.replacement == Replacement::Never {
-            return format!("Give the pods a controller, or remove budget {name}.");
-        }
-
-        let is_sized = self
-            .cluster
-            .pods_under(id)
-            .all(|it| matches!(self.cluster.workload(it).size, Size::Replicas(_)));
-        let may_lose_one = matches!(budget.limit, Some(limit @ Limit::MaxUnavailable(_)) if !limit.blocks_at_any_size());
-        let change = match pods {
-            _ if is_sized && !may_lose_one => {
-                format!("Use `{}` in budget {name}", Limit::ONE_AT_A_TIME)
-            }
-            0 | 1 => format!("Remove budget {name}"),
-            _ => format!(
-                "Use `{}` in budget {name}",
-                Limit::MinAvailable(Amount::Count(pods as u32 - 1))
-            ),
-        };
-        match budget.limit.and_then(Limit::min_count).filter(|_| is_sized) {
-            Some(count) => format!("{change}, or run at least {} replicas.", count + 1),
-            None => change + ".",
-        }
-    }
 }
 
 fn standing(budget: &Budget, status: BudgetStatus) -> String {
@@ -302,10 +295,4 @@ fn standing(budget: &Budget, status: BudgetStatus) -> String {
             words::count(healthy as usize, "Ready pod")
         ),
     }
-}
-
-fn sentence(text: &str) -> String {
-    let mut characters = text.chars();
-    let first = characters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(characters).chain(['.']).collect()
 }

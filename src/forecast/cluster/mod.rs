@@ -224,7 +224,7 @@ impl Cluster {
             for &group in budget
                 .groups
                 .iter()
-                .filter(|_| !budget.spec.is_other_kind())
+                .filter(|_| !budget.spec.is_other_kind() && !budget.spec.lifts_for_a_drain())
             {
                 self.groups[group].budgets.push(id);
             }

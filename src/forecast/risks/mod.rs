@@ -12,7 +12,7 @@ use super::upgrade::Outcome;
 use crate::model::Subject;
 use crate::text::words;
 
-pub fn of(cluster: &Cluster, outcome: &Outcome, is_after_plan: bool) -> Vec<Risk> {
+pub fn of(cluster: &Cluster, outcome: &Outcome) -> Vec<Risk> {
     let mut risks = never_returning(cluster, outcome);
     for (&workload, &turn) in outcome
         .down
@@ -32,7 +32,7 @@ pub fn of(cluster: &Cluster, outcome: &Outcome, is_after_plan: bool) -> Vec<Risk
         ));
     }
     risks.extend(holds(cluster, outcome));
-    risks.extend(unmodelled::of(cluster, outcome, is_after_plan));
+    risks.extend(unmodelled::of(cluster, outcome));
     risks
 }
 

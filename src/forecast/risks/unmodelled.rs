@@ -18,7 +18,7 @@ const KIND: RiskKind = RiskKind::NotModelled;
 /// No common machine type attaches fewer volumes than this.
 const LOWEST_VOLUME_LIMIT: usize = 4;
 
-pub fn of(cluster: &Cluster, outcome: &Outcome, is_after_plan: bool) -> Vec<Risk> {
+pub fn of(cluster: &Cluster, outcome: &Outcome) -> Vec<Risk> {
     let today = State::new(cluster);
     let mut about_workloads = BTreeMap::<(WorkloadId, String), usize>::new();
     let mut add = |pod: PodId, turn: usize, predicate: String| {
@@ -64,7 +64,7 @@ pub fn of(cluster: &Cluster, outcome: &Outcome, is_after_plan: bool) -> Vec<Risk
         .collect();
     risks.extend(about_nodes(cluster));
     for id in cluster.budgets.indices() {
-        risks.extend(about_budget(&today, outcome, id, is_after_plan));
+        risks.extend(about_budget(&today, outcome, id));
     }
     risks
 }
@@ -218,12 +218,7 @@ fn about_nodes(cluster: &Cluster) -> impl Iterator<Item = Risk> {
     })
 }
 
-fn about_budget(
-    today: &State,
-    outcome: &Outcome,
-    id: BudgetId,
-    is_after_plan: bool,
-) -> Option<Risk> {
+fn about_budget(today: &State, outcome: &Outcome, id: BudgetId) -> Option<Risk> {
     let (cluster, budget) = (today.cluster, &today.cluster.budgets[id].spec);
     let turn = cluster
         .pods_under(id)
@@ -259,7 +254,14 @@ fn about_budget(
             "is enforced by a webhook, which is taken to admit every eviction",
         ));
     }
-    let is_blocked = !is_after_plan && budget.live.is_some_and(|it| it.allowed == 0);
+    if let Some(hold) = budget.hold.as_ref().filter(|it| it.lifts_for_a_drain()) {
+        let predicate = format!(
+            "holds a drain until {}, which is taken to happen",
+            hold.until
+        );
+        return Some(risk(RiskKind::Assumption, turn, &predicate));
+    }
+    let is_blocked = budget.live.is_some_and(|it| it.allowed == 0);
     (is_blocked && BudgetStatus::of(today, id).allowed > 0).then(|| {
         risk(RiskKind::Assumption, turn, "allows no eviction by its status, though its pods suggest that it should; the forecast follows the pods")
     })

@@ -65,6 +65,13 @@ impl Refs {
         names.map(|(name, _)| name.trim_end_matches("^{}")).min()
     }
 
+    /// The short names of all branches.
+    pub fn branches(&self) -> impl Iterator<Item = &str> {
+        self.by_name
+            .keys()
+            .filter_map(|name| name.strip_prefix("refs/heads/"))
+    }
+
     /// The commit that a branch is at.
     pub fn branch(&self, name: &str) -> Option<Oid> {
         self.by_name.get(&branch_ref(name)).copied()

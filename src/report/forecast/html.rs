@@ -22,7 +22,7 @@ pub fn render(answers: &[Answer]) -> String {
             items: risks.collect(),
         },
     ];
-    if forecasts().any(|it| it.suggestions.is_some()) {
+    if forecasts().any(|it| it.changes.is_some()) {
         lists.push(List {
             title: "Changes that this assumes",
             items: forecasts().flat_map(change_items).collect(),
@@ -79,7 +79,7 @@ fn blocker_item<'a>(forecast: &'a Forecast, blocker: &'a Blocker, nodes: &str) -
         owner: blocker.owner.as_deref(),
         title: format!("{} blocks {nodes}", blocker.workload.title()),
         details: vec![blocker.reason.clone()],
-        help: &blocker.remedy,
+        help: &blocker.remedy.help,
         chart: Vec::new(),
     }
 }
@@ -100,10 +100,10 @@ fn risk_item<'a>(forecast: &'a Forecast, risk: &'a Risk) -> Item<'a> {
 }
 
 fn change_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
-    forecast.suggestions.iter().flatten().map(|it| Item {
-        level: super::action(it),
+    super::changes(forecast).map(|it| Item {
+        level: it.action(),
         environment: &forecast.name,
-        title: super::change(it),
+        title: it.description(),
         ..Item::default()
     })
 }

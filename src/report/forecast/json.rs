@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use crate::engine::plan::Suggestion;
 use crate::forecast::{self, Answer, Forecast, NodeForecast};
 use crate::model::{Str, Subject};
-use crate::report::pretty_json;
+use crate::report::{pretty_json, remedy};
 
 pub fn render(answers: &[Answer]) -> String {
     if let [Ok(only)] = answers {
@@ -91,13 +90,13 @@ struct Upgrade<'a> {
 
 impl<'a> Upgrade<'a> {
     fn of(forecast: &'a Forecast) -> Self {
-        let suggestions = forecast.suggestions.as_ref();
+        let changes = || super::changes(forecast).map(Change::of).collect();
         Self {
             verdict: forecast.verdict(),
             environment: &forecast.name,
             selector: forecast.options.nodes.to_string(),
             surge: forecast.options.surge,
-            after_plan: suggestions.map(|all| all.iter().map(Change::of).collect()),
+            after_plan: forecast.changes.is_some().then(changes),
             nodes: forecast.nodes.iter().map(Node::of).collect(),
             risks: forecast.risks.iter().map(Risk::of).collect(),
         }
@@ -136,7 +135,8 @@ struct Blocker<'a> {
     owner: Option<&'a str>,
     budgets: &'a [Str],
     reason: &'a str,
-    remedy: &'a str,
+    remedy: String,
+    remedy_details: remedy::Json<'a>,
 }
 
 #[derive(Serialize)]
@@ -153,9 +153,11 @@ struct Risk<'a> {
 #[derive(Serialize)]
 struct Change<'a> {
     action: &'static str,
+    kind: &'a str,
     namespace: &'a Option<Str>,
     name: &'a str,
     description: String,
+    cost: Option<&'a str>,
 }
 
 fn kind_and_name(subject: &Subject) -> String {
@@ -193,7 +195,8 @@ impl<'a> Blocker<'a> {
             owner: blocker.owner.as_deref(),
             budgets: &blocker.budgets,
             reason: &blocker.reason,
-            remedy: &blocker.remedy,
+            remedy: blocker.advice(),
+            remedy_details: remedy::Json::of(&blocker.remedy),
         }
     }
 }
@@ -213,13 +216,14 @@ impl<'a> Risk<'a> {
 }
 
 impl<'a> Change<'a> {
-    fn of(suggestion: &'a Suggestion) -> Self {
-        let meta = &suggestion.budget().meta;
+    fn of(change: super::Change<'a>) -> Self {
         Self {
-            action: super::action(suggestion),
-            namespace: &meta.namespace,
-            name: &meta.name,
-            description: super::change(suggestion),
+            action: change.action(),
+            kind: &change.object.kind,
+            namespace: &change.object.namespace,
+            name: &change.object.name,
+            description: change.description(),
+            cost: change.cost,
         }
     }
 }

@@ -50,7 +50,7 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
                 words::list(&it.nodes),
                 format!("`{}`", blocker.cause.as_str()),
                 blocker.reason.clone(),
-                blocker.remedy.clone(),
+                blocker.advice(),
             ]
         });
         text += &table(&["Workload", "Blocks", "Cause", "Why", "What to do"], rows);
@@ -69,12 +69,11 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         text.push('\n');
     }
 
-    let changes = forecast
-        .suggestions
-        .iter()
-        .flatten()
-        .map(|it| [super::change(it)]);
-    text += &fold("The changes to budgets", &table(&["Change"], changes));
+    let changes = super::changes(forecast).map(|it| [it.description()]);
+    text += &fold(
+        "The changes that are taken as made",
+        &table(&["Change"], changes),
+    );
     let nodes = forecast
         .nodes
         .iter()

@@ -1,5 +1,6 @@
 //! The formats of a forecast, and the sentences that they share.
 
+mod after_plan;
 mod html;
 mod json;
 mod markdown;
@@ -10,9 +11,9 @@ use std::collections::BTreeSet;
 use super::Style;
 use super::grouping::{Keys, group};
 use super::overview::Table;
-use crate::engine::plan::Suggestion;
 use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Obstacle, Risk};
 use crate::text::words;
+use after_plan::{Change, changes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -119,10 +120,10 @@ fn setting(forecast: &Forecast) -> String {
         count => words::count(count as usize, "surge node"),
     };
     text += &format!(" one at a time, with {surge}");
-    match &forecast.suggestions {
-        Some(all) => format!(
-            "{text}, after {} to budgets.",
-            words::count(all.len(), "change")
+    match &forecast.changes {
+        Some(_) => format!(
+            "{text}, after {}.",
+            words::count(changes(forecast).count(), "change")
         ),
         None => text + ".",
     }
@@ -209,31 +210,6 @@ fn outcome_with_assumption(node: &NodeForecast) -> String {
         } else {
             ""
         }
-}
-
-/// "add shop/web: `minAvailable: 2`".
-fn change(suggestion: &Suggestion) -> String {
-    let (verb, budget) = (action(suggestion), suggestion.budget());
-    let mut settings = Vec::from_iter(budget.limit.map(|it| format!("`{it}`")));
-    settings.extend(budget.always_allow.then(|| "`AlwaysAllow`".to_owned()));
-    settings.extend(
-        budget
-            .selector
-            .as_ref()
-            .map(|it| format!("selecting `{it}`")),
-    );
-    match suggestion {
-        Suggestion::Remove(_) => format!("{verb} {}", budget.meta),
-        _ => format!("{verb} {}: {}", budget.meta, settings.join(", ")),
-    }
-}
-
-fn action(suggestion: &Suggestion) -> &'static str {
-    match suggestion {
-        Suggestion::Add(_) => "add",
-        Suggestion::Change(_) => "change",
-        Suggestion::Remove(_) => "remove",
-    }
 }
 
 /// The doubts and then the other risks, each under its heading. One with no risk is left out.

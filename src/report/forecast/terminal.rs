@@ -42,7 +42,7 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
     if !style.is_quiet {
         blocks.push(printable(&super::setting(forecast)) + "\n");
         blocks.push(capped(
-            forecast.suggestions.iter().flatten().map(super::change),
+            super::changes(forecast).map(|it| it.description()),
             "change",
             style,
         ));
@@ -191,6 +191,6 @@ fn obstacle(obstacle: &Obstacle, paint: Paint) -> String {
         paint.with(Ink::Strong, &printable(&title)),
         printable(&blocker.reason),
         paint.with(Ink::Note, "help"),
-        printable(&blocker.remedy)
+        printable(&blocker.advice())
     )
 }

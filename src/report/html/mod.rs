@@ -95,7 +95,7 @@ fn finding_item<'a>(plan: &'a Plan, finding: &'a Finding) -> Item<'a> {
         owner: finding.owner.as_deref(),
         title: finding.sentence(),
         details,
-        help: &finding.help,
+        help: &finding.remedy.help,
         chart: Vec::new(),
     }
 }

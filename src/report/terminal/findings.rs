@@ -81,11 +81,10 @@ impl<'v, 'a> Excerpts<'v, 'a> {
         let different = merged
             .repeats
             .iter()
-            .filter(|(_, other)| other.help != merged.finding.help);
-        notes.extend(
-            different
-                .map(|(plan, other)| format!("in {}, {}; {}", plan.name, other.label, other.help)),
-        );
+            .filter(|(_, other)| other.remedy.help != merged.finding.remedy.help);
+        notes.extend(different.map(|(plan, other)| {
+            format!("in {}, {}; {}", plan.name, other.label, other.remedy.help)
+        }));
         notes
     }
 

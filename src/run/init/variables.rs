@@ -224,7 +224,7 @@ fn rbac_rules(integration: Integration, config: &Config) -> Vec<RbacRule> {
         _ => Reading::Budgets,
     };
     let mut grouped = BTreeMap::<_, Vec<String>>::new();
-    for wanted in resources::wanted(&config.kinds, reading) {
+    for wanted in resources::wanted(&config.kinds, &config.holds, reading) {
         grouped
             .entry((wanted.group, wanted.verbs))
             .or_default()

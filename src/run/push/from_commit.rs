@@ -72,7 +72,7 @@ pub fn plan(
 
     let run = Run {
         directories: Directories::at_repository_top(),
-        ..Run::with_proved_edits(&project, &loaded, options)?
+        ..Run::with_proved_edits(&project, loaded, options)?
     };
     check_budgets_have_namespaces(&run.plans)?;
     Ok(run)

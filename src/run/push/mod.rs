@@ -1,24 +1,22 @@
 //! Plans the changes from a repository's commits, pushes them, and keeps their pull request.
 
+mod drafts;
 mod from_commit;
 mod overdue;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use super::forge::ForgeRequest;
-use super::{Request, Run, writing};
-use crate::engine::change::Change;
+use super::{Request, Run};
 use crate::git::setup;
-use crate::report::{Stage, proposal};
 use crate::sink::branch::commit::Author;
-use crate::sink::branch::{Delivery, Draft, Outcome, Snapshots};
+use crate::sink::branch::{Delivery, Outcome, Outcomes, Snapshots};
 use crate::sink::forge::{Forge, Proposal};
 use crate::system::failure::failure;
-use crate::text::digest::digest;
-
-const LONGEST_COMMIT_MESSAGE: usize = 100_000;
+use drafts::{PullRequestText, Templates};
 
 /// The flags of `push`; `cli::flags` describes them.
 pub struct PushRequest {
@@ -26,6 +24,7 @@ pub struct PushRequest {
     pub base: Option<String>,
     pub reference: Option<String>,
     pub dry_run: bool,
+    pub splits_by_owner: bool,
     pub status: Option<String>,
     pub forge: ForgeRequest,
     pub ssh_key: Option<PathBuf>,
@@ -41,21 +40,11 @@ pub struct PushRequest {
 
 pub struct Pushed {
     pub run: Run,
-    pub outcome: Outcome,
-    /// With `--pull-request`.
-    pull_request: Option<(Forge, PullRequestText)>,
-}
-
-struct PullRequestText {
-    title: String,
-    description: String,
-    /// A digest of the changes.
-    content: String,
-}
-
-struct Templates {
-    commit: String,
-    description: String,
+    /// By branch. There are several only with `--split-by`.
+    pub outcomes: Outcomes,
+    /// These two are for `--pull-request`.
+    forge: Option<Forge>,
+    texts: BTreeMap<String, PullRequestText>,
 }
 
 /// Pushes the branch. The caller reports that, and then calls [`Pushed::update_pull_request`], so
@@ -95,19 +84,24 @@ pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
         needs_source: request.source.is_paths(),
         dry_run: push.dry_run,
         timeout: request.timeout,
+        split_from: None,
     };
-    let (outcome, (run, text)) = delivery.run(|snapshots| {
+    let (mut outcomes, (run, texts)) = delivery.run(|snapshots| {
         let run = plan(request, &credentials.address.urls(), push, snapshots)?;
-        let draft = draft(&run, &templates)?;
-        let text = forge
-            .as_ref()
-            .map(|forge| describe(&run, &draft, &templates, forge));
-        Ok((draft, (run, text.transpose()?)))
+        let (drafts, texts) = drafts::of(&run, push, &templates, forge.as_ref())?;
+        Ok((drafts, (run, texts)))
     })?;
+    // With one branch, a failure leaves nothing to report.
+    if outcomes.len() == 1
+        && let Some(only) = outcomes.first_entry().filter(|it| it.get().is_err())
+    {
+        only.remove()?;
+    }
     Ok(Pushed {
         run,
-        outcome,
-        pull_request: forge.zip(text),
+        outcomes,
+        forge,
+        texts,
     })
 }
 
@@ -128,105 +122,38 @@ fn plan(
     Ok(run)
 }
 
-fn draft(run: &Run, templates: &Templates) -> Result<Draft> {
-    let message = fill(&templates.commit, run, LONGEST_COMMIT_MESSAGE)
-        .context("cannot make the commit message")?;
-    Ok(Draft {
-        changes: writing::changes(&run.plans)?,
-        message,
-        writers: run.plans.iter().map(|plan| plan.writer.clone()).collect(),
-        outs: run.plans.iter().map(|plan| plan.out.clone()).collect(),
-    })
-}
-
-fn describe(
-    run: &Run,
-    draft: &Draft,
-    templates: &Templates,
-    forge: &Forge,
-) -> Result<PullRequestText> {
-    let title = draft
-        .message
-        .trim()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .to_owned();
-    let description = fill(&templates.description, run, forge.body_limit())
-        .context("cannot make the description")?;
-
-    // The status file only follows from the other changes, and the rest of an edited file is not ours.
-    let mut changes: Vec<&Change> = draft
-        .changes
-        .iter()
-        .filter(|it| !it.reasons.is_empty())
-        .collect();
-    if changes.is_empty() {
-        changes.extend(&draft.changes);
-    }
-    let content: String = changes
-        .iter()
-        .map(|it| {
-            format!(
-                "{:?} {:?} {:?}\n",
-                it.path,
-                it.reasons,
-                it.after().filter(|_| !it.is_edit)
-            )
-        })
-        .collect();
-    Ok(PullRequestText {
-        title,
-        description,
-        content: digest(&content, 16),
-    })
-}
-
-fn fill(template: &str, run: &Run, limit: usize) -> Result<String> {
-    proposal::fill(template, &run.view(Stage::Applied), limit).map_err(|error| anyhow!(error))
-}
-
-impl Templates {
-    fn read(push: &PushRequest) -> Result<Self> {
-        let read = |file: Option<&Path>, built_in: &str| match file {
-            Some(file) => std::fs::read_to_string(file)
-                .with_context(|| format!("cannot read the template {}", file.display())),
-            None => Ok(built_in.to_owned()),
-        };
-        Ok(Self {
-            commit: read(push.commit_template.as_deref(), proposal::COMMIT_TEMPLATE)?,
-            description: read(
-                push.description_template.as_deref(),
-                proposal::DESCRIPTION_TEMPLATE,
-            )?,
-        })
-    }
-}
-
 impl Pushed {
-    /// Opens, updates or closes the proposal's pull request, if `--pull-request` asks for one.
-    pub fn update_pull_request(&self, push: &PushRequest) -> Result<()> {
-        let (Some((forge, text)), Some(base)) = (&self.pull_request, &push.base) else {
+    /// Opens, updates or closes the pull request of a branch, if `--pull-request` asks for one.
+    pub fn update_pull_request(
+        &self,
+        push: &PushRequest,
+        branch: &str,
+        outcome: Outcome,
+    ) -> Result<()> {
+        let (Some(forge), Some(base)) = (&self.forge, &push.base) else {
             return Ok(());
         };
+        let text = self.texts.get(branch);
         let proposal = Proposal {
-            branch: &push.branch,
+            branch,
             base,
             labels: &push.labels,
-            content: &text.content,
+            content: text.map_or("", |text| &text.content),
         };
 
-        let message = match self.outcome {
-            Outcome::Pushed(_) | Outcome::AlreadyProposed(_) => Some(
+        let message = match (outcome, text) {
+            (Outcome::Pushed(_) | Outcome::AlreadyProposed(_), Some(text)) => Some(
                 forge
                     .propose(&proposal, &text.title, &text.description)
-                    .context("the branch is pushed, but its pull request is not up to date")?,
+                    .with_context(|| {
+                        format!("{branch} is pushed, but its pull request is not up to date")
+                    })?,
             ),
             // A run that could not finish does not know that nothing is left to propose.
-            Outcome::Obsolete if self.run.is_finished() => forge
+            (Outcome::Obsolete, _) if self.run.is_finished() => forge
                 .withdraw(&proposal)
                 .context("cannot close the pull request")?,
-            Outcome::Obsolete | Outcome::NothingToDo | Outcome::DryRun => None,
+            _ => None,
         };
         if let Some(message) = message {
             tracing::info!("{message}");

@@ -4,9 +4,11 @@
 //! refused push as done.
 
 pub mod commit;
+mod parts;
 mod tips;
 mod trailers;
 
+use std::collections::BTreeMap;
 use std::thread;
 use std::time::Duration;
 
@@ -33,6 +35,7 @@ const MAX_ATTEMPTS: u32 = 16;
 const MAX_REFUSALS: u32 = 3;
 
 /// Where and how to push.
+#[derive(Clone, Copy)]
 pub struct Delivery<'a> {
     pub credentials: &'a Credentials,
     pub author: &'a Author,
@@ -46,6 +49,8 @@ pub struct Delivery<'a> {
     pub needs_source: bool,
     pub dry_run: bool,
     pub timeout: Duration,
+    /// If the branch is one owner's part of a proposal, the branch of the rest.
+    pub split_from: Option<&'a str>,
 }
 
 /// The commits that a change is computed from.
@@ -64,6 +69,16 @@ pub struct Snapshots<'r> {
     /// The refs that the source's files are taken to be those of.
     pub stands_for: Vec<String>,
 }
+
+/// What to push, all on the same parent.
+pub struct Drafts {
+    pub own: Draft,
+    /// If the proposal is split, the other parts by their branches. Those start with the own branch and `-`.
+    pub parts: Option<BTreeMap<String, Draft>>,
+}
+
+/// What became of each branch. One that fails stops no other.
+pub type Outcomes = BTreeMap<String, Result<Outcome>>;
 
 /// The content of a commit that is not made yet.
 pub struct Draft {
@@ -97,42 +112,46 @@ enum Attempt {
 }
 
 impl Delivery<'_> {
-    /// Fetches, has `make_draft` compute the changes, and pushes them. If the push fails, all three
-    /// steps are run again. The `T` of the last call is handed back with the outcome.
+    /// Fetches, has `make_drafts` compute the changes, and pushes them. If a push fails, all three
+    /// steps are run again. The `T` of the last call is handed back with the outcomes.
     pub fn run<T>(
         &self,
-        mut make_draft: impl FnMut(&Snapshots) -> Result<(Draft, T)>,
-    ) -> Result<(Outcome, T)> {
+        mut make_drafts: impl FnMut(&Snapshots) -> Result<(Drafts, T)>,
+    ) -> Result<(Outcomes, T)> {
         self.check_names()?;
 
-        let branch = self.branch;
-        let mut refusals = 0;
-        for attempt in 1..=MAX_ATTEMPTS {
+        let (mut outcomes, mut refusals, mut round) = (Outcomes::new(), 0, 0);
+        loop {
+            round += 1;
             let remote = Remote::open(self.credentials, self.timeout)?;
             let tips = self.fetch_tips(&remote, Depth::SHALLOW)?;
-            let snapshots = tips.snapshots(&remote, self.base.unwrap_or(branch))?;
-            let (draft, result) = make_draft(&snapshots)?;
+            let snapshots = tips.snapshots(&remote, self.base.unwrap_or(self.branch))?;
+            let (drafts, result) = make_drafts(&snapshots)?;
 
-            match self.deliver(&remote, &tips, &snapshots.parent, &draft)? {
-                Attempt::Finished(outcome) => return Ok((outcome, result)),
-                Attempt::LostRace => tracing::debug!("{branch} moved; computing the change again"),
-                Attempt::Refused(error) => {
-                    refusals += 1;
-                    if refusals == MAX_REFUSALS {
-                        return Err(error);
-                    }
+            let mut attempts = self.deliver_parts(&remote, &tips, &snapshots.parent, &drafts)?;
+            let own = self.deliver(&remote, &tips, &snapshots.parent, &drafts.own);
+            attempts.push((self.branch.to_owned(), own));
+
+            refusals += u32::from(
+                attempts
+                    .iter()
+                    .any(|(_, it)| matches!(it, Ok(Attempt::Refused(_)))),
+            );
+            let mut is_settled = true;
+            for (branch, attempt) in attempts {
+                match settled(&branch, attempt, round, refusals) {
+                    // An earlier round has pushed it.
+                    Some(Ok(Outcome::AlreadyProposed(_)))
+                        if matches!(outcomes.get(&branch), Some(Ok(Outcome::Pushed(_)))) => {}
+                    Some(outcome) => drop(outcomes.insert(branch, outcome)),
+                    None => is_settled = false,
                 }
             }
-            thread::sleep(backoff(attempt));
+            if is_settled {
+                return Ok((outcomes, result));
+            }
+            thread::sleep(backoff(round));
         }
-
-        Err(failure(
-            format!(
-                "{branch} moved {MAX_ATTEMPTS} times while pdbops tried to push to it; \
-                 nothing was pushed"
-            ),
-            "run again, or give each writer its own branch",
-        ))
     }
 
     fn check_names(&self) -> Result<()> {
@@ -197,7 +216,13 @@ impl Delivery<'_> {
     /// `None` if this delivery is not a proposal.
     fn proposal_trailers(&self, tips: &Tips, draft: &Draft) -> Option<ProposalTrailers> {
         let (base, base_commit) = self.base.zip(tips.parent)?;
-        Some(ProposalTrailers::new(self.branch, base, base_commit, draft))
+        Some(ProposalTrailers::new(
+            self.branch,
+            base,
+            base_commit,
+            draft,
+            self.split_from,
+        ))
     }
 
     fn push(&self, remote: &Remote, tips: &Tips, commit: Oid) -> Result<Attempt> {
@@ -249,6 +274,30 @@ impl Delivery<'_> {
             }
         }
         Err(unmerged_work_error(self.branch, base, tip))
+    }
+}
+
+/// `None` if it is worth another round.
+fn settled(
+    branch: &str,
+    attempt: Result<Attempt>,
+    round: u32,
+    refusals: u32,
+) -> Option<Result<Outcome>> {
+    match attempt {
+        Ok(Attempt::Finished(outcome)) => Some(Ok(outcome)),
+        Ok(Attempt::Refused(_)) if refusals < MAX_REFUSALS && round < MAX_ATTEMPTS => None,
+        Ok(Attempt::Refused(error)) | Err(error) => Some(Err(error)),
+        Ok(Attempt::LostRace) if round < MAX_ATTEMPTS => {
+            tracing::debug!("{branch} moved; computing the change again");
+            None
+        }
+        Ok(Attempt::LostRace) => Some(Err(failure(
+            format!(
+                "{branch} moved {MAX_ATTEMPTS} times while pdbops tried to push to it; nothing was pushed"
+            ),
+            "run again, or give each writer its own branch",
+        ))),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::git::{branch_ref, is_commit_id};
 use crate::system::failure::failure;
 
 /// Where the remote's branches were when they were fetched. One that does not exist is `None`.
+#[derive(Clone)]
 pub(super) struct Tips {
     /// The commit that the manifests are read at.
     pub source: Option<Oid>,
@@ -24,6 +25,14 @@ pub(super) struct Tips {
 }
 
 impl Tips {
+    /// For another proposal on the same base.
+    pub fn with_branch_at(&self, branch: Option<Oid>) -> Self {
+        Self {
+            branch,
+            ..self.clone()
+        }
+    }
+
     /// `branch` is the one that the parent is the tip of.
     pub fn snapshots<'r>(&self, remote: &'r Remote, branch: &'r str) -> Result<Snapshots<'r>> {
         let repo = &remote.repo;

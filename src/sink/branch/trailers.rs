@@ -16,6 +16,7 @@ const SOURCE: &str = "Pdbops-Source: ";
 const TREE: &str = "Pdbops-Tree: ";
 const PROPOSAL: &str = "Pdbops-Proposal: ";
 const BASE: &str = "Pdbops-Base: ";
+const SPLIT_FROM: &str = "Pdbops-Split-From: ";
 const OUTPUT: &str = "Pdbops-Output: ";
 
 /// What the trailers of a proposal record, besides its source and tree.
@@ -26,11 +27,20 @@ pub struct ProposalTrailers {
     base_commit: Oid,
     /// The output directories, with control characters and commands to the forge escaped.
     outs: Vec<String>,
+    /// For one owner's part of a proposal, the branch of the rest.
+    split_from: Option<String>,
 }
 
 impl ProposalTrailers {
-    pub fn new(branch: &str, base: &str, base_commit: Oid, draft: &Draft) -> Self {
+    pub fn new(
+        branch: &str,
+        base: &str,
+        base_commit: Oid,
+        draft: &Draft,
+        split_from: Option<&str>,
+    ) -> Self {
         Self {
+            split_from: split_from.map(str::to_owned),
             branches: format!("{branch} onto {base}"),
             base_commit,
             outs: draft.outs.iter().map(|out| commit_text(out)).collect(),
@@ -56,6 +66,7 @@ impl ProposalTrailers {
 
         Some(Self {
             branches: values(trailers, PROPOSAL).next()?.to_owned(),
+            split_from: values(trailers, SPLIT_FROM).next().map(str::to_owned),
             base_commit: base_commit.parse().ok()?,
             outs: values(trailers, OUTPUT).map(str::to_owned).collect(),
         })
@@ -70,7 +81,9 @@ impl ProposalTrailers {
                 .iter()
                 .any(|theirs| visible(theirs) == visible(out))
         };
-        self.branches == other.branches && self.outs.iter().any(is_shared)
+        self.branches == other.branches
+            && self.split_from == other.split_from
+            && self.outs.iter().any(is_shared)
     }
 
     pub fn base_commit(&self) -> Oid {
@@ -96,6 +109,9 @@ pub fn commit_message(draft: &Draft, tree: Oid, proposal: Option<&ProposalTraile
         put!(message, "{BASE}{}", proposal.base_commit);
         for out in &proposal.outs {
             put!(message, "{OUTPUT}{out}");
+        }
+        if let Some(branch) = &proposal.split_from {
+            put!(message, "{SPLIT_FROM}{branch}");
         }
     }
     message
@@ -125,7 +141,12 @@ mod tests {
         let plain = format!("Update budgets\n\nPdbops-Source: a,b\nPdbops-Tree: {tree}\n");
         assert_eq!(commit_message(&draft, tree, None), plain);
 
-        let proposal = ProposalTrailers::new("update", "main", base, &draft);
+        let part = ProposalTrailers::new("update-cart", "main", base, &draft, Some("update"));
+        assert!(
+            commit_message(&draft, tree, Some(&part)).ends_with("\nPdbops-Split-From: update\n")
+        );
+
+        let proposal = ProposalTrailers::new("update", "main", base, &draft, None);
         assert_eq!(
             commit_message(&draft, tree, Some(&proposal)),
             format!(

@@ -64,9 +64,29 @@ impl<'a> Lister<'a> {
 
     /// A list that fails is a gap, and none of its pages is kept.
     pub async fn list(&self, served: &Served, namespace: Option<&str>) -> Found {
+        let needs_only_metadata = served.kind == "Pod" && !self.decoder.is_for_forecast;
+        let accept = if needs_only_metadata {
+            METADATA_ONLY
+        } else {
+            JSON
+        };
+        self.list_as(accept, served, namespace).await
+    }
+
+    /// The same, but with each pod's `spec` and `status`.
+    pub async fn list_in_full(&self, served: &Served, namespace: &str) -> Found {
+        self.list_as(JSON, served, Some(namespace)).await
+    }
+
+    async fn list_as(
+        &self,
+        accept: &'static str,
+        served: &Served,
+        namespace: Option<&str>,
+    ) -> Found {
         let mut restarts = 0;
         loop {
-            match self.read_pages(served, namespace).await {
+            match self.read_pages(accept, served, namespace).await {
                 Ok(objects) => return Found::of(objects),
                 Err(error) if error.is_expired() && restarts < MAX_RESTARTS => restarts += 1,
                 Err(error) => return failed_request("list", served, namespace, &error),
@@ -76,14 +96,10 @@ impl<'a> Lister<'a> {
 
     async fn read_pages(
         &self,
+        accept: &'static str,
         served: &Served,
         namespace: Option<&str>,
     ) -> Result<Vec<Object>, RequestError> {
-        let accept = if served.kind == "Pod" && !self.decoder.is_for_forecast {
-            METADATA_ONLY
-        } else {
-            JSON
-        };
         let first_page = first_page(served, namespace);
 
         let mut objects = Vec::new();
@@ -248,7 +264,7 @@ impl PodGroups {
         let Some(Object::OwnedPods(pods)) = objects.last() else {
             return;
         };
-        let meta = &pods.meta;
+        let (meta, not_running) = (&pods.meta, pods.not_running);
         let controller = meta.controller.as_ref();
         let owner = controller.map(|owner| (&owner.kind, &owner.name));
         let group = format!("{:?} {owner:?} {}", meta.namespace, meta.labels);
@@ -259,6 +275,7 @@ impl PodGroups {
             && let Object::OwnedPods(pods) = &mut objects[first]
         {
             pods.count += 1;
+            pods.not_running += not_running;
             objects.pop();
         }
     }

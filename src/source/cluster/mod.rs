@@ -6,6 +6,7 @@ mod error;
 mod kubeconfig;
 mod list;
 mod missing;
+mod pod_details;
 pub mod resources;
 
 use std::collections::BTreeSet;
@@ -51,7 +52,7 @@ pub fn read(access: &Access, decoder: Decoder) -> Result<(Found, KubeVersion)> {
 
 async fn read_cluster(access: &Access, decoder: Decoder<'_>) -> Result<(Found, KubeVersion)> {
     let client = Client::connect(access).await?;
-    let wanted = resources::wanted(decoder.kinds, access.reading);
+    let wanted = resources::wanted(decoder.kinds, decoder.holds, access.reading);
     let (version_info, served) = join(
         client.get_json::<Value>("/version"),
         discovery::served(&client, &wanted),
@@ -76,6 +77,9 @@ async fn read_cluster(access: &Access, decoder: Decoder<'_>) -> Result<(Found, K
             .collect()
     };
     get_missing(&lister, &served, &mut found).await;
+    if let Some(pods) = find_kind(&served, "Pod").filter(|_| !decoder.is_for_forecast) {
+        pod_details::read(&lister, pods, &mut found).await;
+    }
     Ok((found, version))
 }
 

@@ -1,5 +1,6 @@
 //! The kinds that pdbops reads from a cluster. The ClusterRole is made from the same table.
 
+use crate::decode::holds::{HoldDefinition, ResourceDefinition};
 use crate::decode::kinds::KindDefinition;
 
 #[derive(Clone, Debug)]
@@ -78,8 +79,10 @@ const VITAL_TO_FORECAST: [&str; 6] = [
     "DaemonSet",
 ];
 
-/// The built-in kinds that make it more exact.
-const USEFUL_TO_FORECAST: [&str; 5] = [
+/// The built-in kinds that make it more exact. With the autoscalers, its remedies are those of `check`.
+const USEFUL_TO_FORECAST: [&str; 7] = [
+    "HorizontalPodAutoscaler",
+    "ScaledObject",
     "Namespace",
     "Job",
     "ReplicationController",
@@ -124,9 +127,19 @@ impl Wanted {
         }
         wanted
     }
+
+    /// Without it, a hold is still recognised. Only its trouble cannot be told.
+    fn for_hold(definition: &ResourceDefinition) -> Self {
+        let usual = Self::new(definition.group(), &definition.kind, LIST);
+        Self {
+            is_optional: true,
+            plural: definition.plural.clone().unwrap_or(usual.plural.clone()),
+            ..usual
+        }
+    }
 }
 
-pub fn wanted(kinds: &[KindDefinition], reading: Reading) -> Vec<Wanted> {
+pub fn wanted(kinds: &[KindDefinition], holds: &[HoldDefinition], reading: Reading) -> Vec<Wanted> {
     let mut all = for_budgets(kinds);
     if reading == Reading::Forecast {
         let makes_budgets = |it: &Wanted| {
@@ -140,6 +153,14 @@ pub fn wanted(kinds: &[KindDefinition], reading: Reading) -> Vec<Wanted> {
         all.retain(|it| {
             !it.is_optional || USEFUL_TO_FORECAST.contains(&it.kind.as_str()) || makes_budgets(it)
         });
+    }
+    for resource in holds.iter().flat_map(|hold| hold.resources.values()) {
+        if !all
+            .iter()
+            .any(|it| it.group == resource.group() && it.kind == resource.kind)
+        {
+            all.push(Wanted::for_hold(resource));
+        }
     }
     if reading != Reading::Budgets {
         all.extend(FOR_FORECAST.map(|(group, kind, is_optional)| Wanted {

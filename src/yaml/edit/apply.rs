@@ -16,7 +16,7 @@ pub enum Operation {
     Rename(String),
 }
 
-pub fn apply(text: &str, address: &Address, operation: &Operation) -> Result<String, EditError> {
+fn apply(text: &str, address: &Address, operation: &Operation) -> Result<String, EditError> {
     let readable = parseable(text);
     let edited = edit(&readable, address, operation)?;
 
@@ -44,6 +44,14 @@ pub fn apply(text: &str, address: &Address, operation: &Operation) -> Result<Str
     ]
     .concat();
     String::from_utf8(bytes).map_err(|_| EditError::ChangesMore)
+}
+
+/// One after the other.
+pub fn apply_all(text: &str, operations: &[(Address, Operation)]) -> Result<String, EditError> {
+    let next = |text: String, (address, operation): &(Address, Operation)| {
+        apply(&text, address, operation)
+    };
+    operations.iter().try_fold(text.to_owned(), next)
 }
 
 fn edit(text: &str, address: &Address, operation: &Operation) -> Result<String, EditError> {

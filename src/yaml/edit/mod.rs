@@ -1,13 +1,13 @@
 //! Changes a user's file in place, and leaves every other byte alone.
 //!
-//! [`scalars`] gives the [`Address`] of each value, and [`apply`] changes or adds one.
+//! [`scalars`] gives the [`Address`] of each value, and [`apply_all`] changes or adds one.
 
 mod address;
 mod apply;
 mod insert;
 
 pub use address::{Address, Scalar, Step, roots, scalars};
-pub use apply::{Operation, apply};
+pub use apply::{Operation, apply_all};
 pub use insert::to_block;
 
 /// Why a file cannot be edited.

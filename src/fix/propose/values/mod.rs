@@ -1,7 +1,9 @@
-//! Changes the value of a chart that sets a budget's number. [`setter`] finds which value that is, this
-//! file where it is written, and [`overrides`] where else it could be.
+//! Changes the value of a chart that makes an edit. [`setter`] finds which value that is, by way of an
+//! [`experiment`]. This file finds where it is written, and [`overrides`] where else it could be.
 
+mod experiment;
 mod leaves;
+mod number;
 mod overrides;
 mod setter;
 
@@ -15,13 +17,15 @@ use crate::source::repo::graph::{Release, Values};
 use crate::text::paths;
 use crate::yaml::edit::{self, Address, Operation, Scalar};
 use crate::yaml::json::{as_map, scalar};
-use setter::{Setter, Solution};
+use experiment::Solution;
+use setter::Setter;
+pub use setter::switch_that_adds_budget;
 
 /// How many places that look as if they set the value are tried.
 const MOST_PLACES: usize = 5;
 
 pub(super) fn proposals(fixer: &Fixer, release: &Release, aim: Aim) -> Proposals {
-    let setter = match setter::find(fixer, release, aim) {
+    let setter = match setter::find(fixer.repos, release, aim) {
         Ok(setter) => setter,
         Err(obstacle) => {
             return Proposals {
@@ -33,7 +37,6 @@ pub(super) fn proposals(fixer: &Fixer, release: &Release, aim: Aim) -> Proposals
     let search = ValueSearch {
         fixer,
         release,
-        aim,
         setter: &setter,
         layers: layer_files(fixer, release),
     };
@@ -58,7 +61,8 @@ pub(super) fn proposals(fixer: &Fixer, release: &Release, aim: Aim) -> Proposals
 
     let (key, chart) = (setter.path.join("."), release.chart.title());
     let obstacle = format!(
-        "the value `{key}` of {chart} sets its number, and no file was found in which to change that for this release alone"
+        "the value `{key}` of {chart} {}, and no file was found in which to change that for this release alone",
+        setter::role(&aim.edit.action)
     );
     Proposals {
         each: each.into_iter().flatten().collect(),
@@ -96,7 +100,6 @@ fn is_defaults(fixer: &Fixer, path: &str) -> bool {
 struct ValueSearch<'a> {
     fixer: &'a Fixer<'a>,
     release: &'a Release,
-    aim: Aim<'a>,
     setter: &'a Setter,
     layers: Vec<File>,
 }
@@ -192,15 +195,13 @@ impl ValueSearch<'_> {
             .iter()
             .filter(|it| matches!(&it.values[..], [(path, _)] if *path == self.setter.path));
         let mut proposals = Vec::new();
-        for Solution { limit, values } in single {
+        for Solution { values } in single {
             for (file, scalar) in places.iter().take(MOST_PLACES) {
                 let operation = Operation::Set(in_form_of(&scalar.value, &values[0].1));
-                proposals.extend(file.changing(
-                    scalar,
-                    &scalar.keys[scalar.keys.len() - 1],
-                    &[(scalar.address.clone(), operation)],
-                    Some(*limit),
-                ));
+                let key = &scalar.keys[scalar.keys.len() - 1];
+                let as_written = Solution::of(vec![key.clone()], values[0].1.clone());
+                let proposal = file.changing(scalar, key, &[(scalar.address.clone(), operation)]);
+                proposals.extend(proposal.map(|it| as_written.named_in(it)));
             }
         }
         proposals
@@ -221,7 +222,7 @@ impl ValueSearch<'_> {
         let mut ways = Vec::new();
         for solution in &self.setter.solutions {
             if scalar.is_of_pair {
-                ways.push((self.as_parameters(scalar, solution), solution.limit));
+                ways.push((self.as_parameters(scalar, solution), solution));
                 continue;
             }
 
@@ -231,7 +232,7 @@ impl ValueSearch<'_> {
                 let renamed = (scalar.address.clone(), Operation::Rename(key.clone()));
                 ways.push((
                     vec![renamed, (top.at(path), Operation::Set(value.clone()))],
-                    solution.limit,
+                    solution,
                 ));
             }
             let set = |(path, value): &(Vec<String>, Value)| {
@@ -240,11 +241,11 @@ impl ValueSearch<'_> {
                     Operation::Set(in_form_of(&scalar.value, value)),
                 )
             };
-            ways.push((solution.values.iter().map(set).collect(), solution.limit));
+            ways.push((solution.values.iter().map(set).collect(), solution));
         }
         ways.iter()
-            .filter_map(|(operations, limit)| {
-                file.changing(scalar, &self.name(), operations, Some(*limit))
+            .filter_map(|(operations, solution)| {
+                Some(solution.named_in(file.changing(scalar, &self.name(), operations)?))
             })
             .collect()
     }

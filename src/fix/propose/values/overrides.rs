@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::ValueSearch;
-use super::setter::Solution;
+use super::experiment::Solution;
 use crate::fix::propose::file::File;
 use crate::fix::propose::{Proposal, patch};
 use crate::model::Meta;
 use crate::source::repo::graph::Node;
 use crate::yaml::edit::{self, Address, Operation, Step};
-use crate::yaml::json::{items, merge, nested};
+use crate::yaml::json::items;
 
 impl ValueSearch<'_> {
     pub(super) fn adding(&self, file: &File, top: &Address) -> Vec<Proposal> {
@@ -19,15 +19,7 @@ impl ValueSearch<'_> {
                 .iter()
                 .map(|(path, value)| (top.at(path), Operation::Set(value.clone())))
                 .collect();
-            file.with(
-                &operations,
-                Some(solution.limit),
-                format!(
-                    "through a new `{}` in {}",
-                    solution.values[0].0.join("."),
-                    file.path
-                ),
-            )
+            solution.added_by(file, &operations)
         };
         self.setter.solutions.iter().filter_map(proposal).collect()
     }
@@ -54,14 +46,9 @@ impl ValueSearch<'_> {
 
         if let Some((holder, deployer)) = parent.filter(|(_, it)| it.kind == "HelmRelease") {
             for solution in &self.setter.solutions {
-                let patch = json!({"apiVersion": deployer.api_version, "kind": deployer.kind, "metadata": {"name": deployer.name}, "spec": {"values": as_values(solution)}});
-                proposals.extend(patch::adding_patch(
-                    self.fixer,
-                    holder,
-                    deployer,
-                    &patch,
-                    solution.limit,
-                ));
+                let patch = json!({"apiVersion": deployer.api_version, "kind": deployer.kind, "metadata": {"name": deployer.name}, "spec": {"values": solution.as_values()}});
+                let patches = patch::adding_patch(self.fixer, holder, &deployer.into(), &patch);
+                proposals.extend(patches.into_iter().map(|it| solution.named_in(it)));
             }
         }
         proposals
@@ -69,8 +56,8 @@ impl ValueSearch<'_> {
 
     /// The object that asks for the release, and the node that gives that object.
     fn deployer_and_its_holder(&self) -> Option<(&Node, &Meta)> {
-        let nodes = &self.aim.start.nodes;
-        let deployer = &nodes[nodes[self.aim.node].parent?];
+        let nodes = &self.fixer.start.nodes;
+        let deployer = &nodes[nodes[self.fixer.node].parent?];
         Some((&nodes[deployer.parent?], &deployer.deployer()?.meta))
     }
 
@@ -109,27 +96,13 @@ impl ValueSearch<'_> {
             .then(Step::Index(index))
             .at(&["values"]);
         let proposal = |solution: &Solution| {
-            let how = format!(
-                "through a new `{}` in {}",
-                solution.values[0].0.join("."),
-                file.path
-            );
-            file.with(
-                &[(list.clone(), Operation::Append(as_values(solution)))],
-                Some(solution.limit),
-                how,
+            solution.added_by(
+                file,
+                &[(list.clone(), Operation::Append(solution.as_values()))],
             )
         };
         self.setter.solutions.iter().filter_map(proposal).collect()
     }
-}
-
-fn as_values(solution: &Solution) -> Value {
-    let mut values = json!({});
-    for (path, value) in &solution.values {
-        merge(&mut values, &nested(path, value.clone()));
-    }
-    values
 }
 
 /// Where a HelmRelease or each source of an Application has its own values, or would have them.

@@ -1,28 +1,28 @@
-//! Finds the value of a chart that sets a budget's number, by changing one at a time and rendering.
+//! Finds the value of a chart that makes an edit. Charts give their values any name, so it tries those that
+//! look likely, and renders.
 
-use std::cell::Cell;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::leaves::{KeyPath, leaves_of};
-use crate::fix::propose::{Aim, Fixer, are_alike, has_hint};
-use crate::model::{Amount, Budget, Limit, Object};
-use crate::source::repo::graph::{Release, Root, Values};
-use crate::system::progress;
-use crate::yaml::json::{nested, scalar};
+use super::experiment::{Experiment, Solution};
+use super::leaves::{KeyPath, leaves_of, words_in_name};
+use super::number;
+use crate::engine::ChartSwitch;
+use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
+use crate::engine::inventory::Inventory;
+use crate::fix::compare::Comparison;
+use crate::fix::propose::{Aim, are_alike, has_hint, has_word};
+use crate::model::{Action, Limit, Workload};
+use crate::source::repo::graph::{Reading, Release};
+use crate::yaml::json::scalar;
 
-/// How many times a chart is rendered for one budget.
-const MOST_RENDERS: usize = 48;
+/// How many switches or sizes are tried.
+const MOST_TRIED: usize = 8;
 
-/// Values that together give a wanted limit.
-#[derive(Clone)]
-pub struct Solution {
-    pub limit: Limit,
-    pub values: Vec<(KeyPath, Value)>,
-}
+type Leaves = BTreeMap<KeyPath, Value>;
 
-/// The value that sets the number.
 pub struct Setter {
     pub path: KeyPath,
     /// Null if nothing sets it.
@@ -31,325 +31,128 @@ pub struct Setter {
 }
 
 /// The error says why no value will do.
-pub(super) fn find(fixer: &Fixer, release: &Release, aim: Aim) -> Result<Setter, String> {
-    let trial = Trial {
-        fixer,
-        release,
-        aim,
-        renders: Cell::new(0),
-        side_effect: Cell::new(None),
+pub(super) fn find(repos: Comparison, release: &Release, aim: Aim) -> Result<Setter, String> {
+    let experiment = Experiment::new(repos, release);
+    let leaves = leaves_of(repos.before, release, aim.budget.written_limit());
+    let candidates = match aim.edit.action {
+        Action::Limit(limit) => return number::find(&experiment, &leaves, aim, limit),
+        Action::Replicas(count) => sizes(&leaves, aim, count),
+        Action::AlwaysAllow(_) => eviction_policies(&leaves),
+        Action::Delete => switches(&leaves, false),
+        Action::Create(..) | Action::Selector(_) => Vec::new(),
     };
-    let leaves = leaves_of(fixer, release, aim.budget);
 
-    let mut first = None;
-    for (path, current) in suspects(&leaves, aim.budget) {
-        let Some(moved) = trial.moves(path, current) else {
-            continue;
-        };
-        let solutions = trial.solve(path, current, moved, &leaves);
-        if !solutions.is_empty() {
-            return Ok(Setter {
-                path: path.clone(),
-                current: current.clone(),
-                solutions,
-            });
-        }
-        first.get_or_insert((path.join("."), trial.side_effect.take()));
+    let mut likeliest = likeliest(candidates, &aim.edit.object.name);
+    let (chart, role) = (release.chart.title(), role(&aim.edit.action));
+    match likeliest.find(|solution| experiment.makes(aim.edit, solution)) {
+        Some(solution) => Ok(Setter {
+            path: solution.values[0].0.clone(),
+            current: leaves
+                .get(&solution.values[0].0)
+                .cloned()
+                .unwrap_or_default(),
+            solutions: vec![solution],
+        }),
+        None => Err(match experiment.take_side_effect() {
+            Some(other) => format!("the value of {chart} that {role} would change {other} too"),
+            None => format!("no value of {chart} {role}"),
+        }),
     }
+}
 
-    let chart = release.chart.title();
-    Err(match first {
-        Some((key, Some(other))) => {
-            format!("the value `{key}` of {chart} sets its number, and would change {other} too")
-        }
-        Some((key, None)) if aim.limits == [Limit::ONE_AT_A_TIME] => format!(
-            "the value `{key}` of {chart} sets its number, and no setting that was tried gives `{}`; \
-             if a single pod may go, set it to 0 yourself, or turn the budget off",
-            aim.limits[0]
-        ),
-        Some((key, None)) => format!(
-            "the value `{key}` of {chart} sets its number, and no setting that was tried gives `{}`",
-            aim.limits[0]
-        ),
-        None if !release.patches.is_empty() => {
-            format!(
-                "no value of {chart} sets its number; look at the post-renderer at {}",
-                release.place
-            )
-        }
-        None if trial.renders.get() >= MOST_RENDERS => {
-            format!("{MOST_RENDERS} trial renders of {chart} found no value that sets its number")
-        }
-        None => format!("no value of {chart} sets its number, so its template must change"),
+/// Completes "the value `x` of the chart …".
+pub(super) fn role(action: &Action) -> &'static str {
+    match action {
+        Action::Limit(_) => "sets its number",
+        Action::Selector(_) => "sets its selector",
+        Action::AlwaysAllow(_) => "sets its eviction policy",
+        Action::Replicas(_) => "sets its workload's size",
+        Action::Delete => "turns it off",
+        Action::Create(..) => "turns it on",
+    }
+}
+
+/// The value that makes the release give this workload a budget, if that then allows a drain.
+pub fn switch_that_adds_budget(
+    repos: Comparison,
+    release: &Release,
+    workload: &Workload,
+) -> Option<ChartSwitch> {
+    let experiment = Experiment::new(repos, release);
+    let leaves = leaves_of(repos.before, release, None);
+    likeliest(switches(&leaves, true), &workload.meta.name).find_map(|solution| {
+        let limit = working_limit(experiment.reading_with(&solution)?, workload)?;
+        experiment
+            .has_no_side_effect(None, &solution)
+            .then(|| ChartSwitch {
+                setting: solution.settings().collect(),
+                limit,
+            })
     })
 }
 
-/// Those that equal the number or that have a telling name, and then any other number.
-fn suspects<'l>(
-    leaves: &'l BTreeMap<KeyPath, Value>,
-    budget: &Budget,
-) -> Vec<(&'l KeyPath, &'l Value)> {
-    let amount = budget.limit.map(|it| it.amount().to_json());
-    let is_equal = |value: &Value| {
-        amount.as_ref().is_some_and(|it| {
-            scalar(it).trim_end_matches('%') == scalar(value).trim_end_matches('%')
-        })
-    };
-    let may_be_number = |value: &Value| {
-        !value.is_boolean()
-            && scalar(value)
-                .trim_end_matches('%')
-                .chars()
-                .all(|c| c.is_ascii_digit())
-    };
-    // A chart of several workloads names its values after them.
-    let words_in_name = |path: &KeyPath| {
-        path.iter()
-            .filter(|key| budget.meta.name.contains(&key.to_lowercase()))
-            .count()
+/// The limit of the one budget over the workload, if it keeps a pod and lets one go. `workload` has its sizes
+/// from the whole environment, while the chart shows which other pods the budget selects.
+fn working_limit(reading: Reading, workload: &Workload) -> Option<Limit> {
+    let inventory = Inventory::new(reading.objects, &[]);
+    let coverage = Coverage::new(&PodIndex::new(&inventory.workloads), &inventory.budgets);
+    let mut rendered = inventory.workloads.iter();
+    let (id, _) = rendered.find(|(_, it)| {
+        (&it.meta.kind, &it.meta.name) == (&workload.meta.kind, &workload.meta.name)
+    })?;
+    let [(budget, _)] = Vec::from_iter(coverage.budgets_on(id))[..] else {
+        return None;
     };
 
-    let mut all: Vec<_> = leaves
-        .iter()
-        .filter(|(path, value)| {
-            may_be_number(value) && (has_hint(path) || !scalar(value).is_empty())
-        })
-        .collect();
-    all.sort_by_key(|(path, value)| {
-        (
-            !has_hint(path),
-            !is_equal(value),
-            std::cmp::Reverse(words_in_name(path)),
-            path.len(),
-        )
+    let limit = inventory.budgets[budget].limit?;
+    let in_chart = SelectedPods::new(
+        Some(limit),
+        &coverage.of_budget(budget).certain,
+        &inventory.workloads,
+    );
+    let alone = SelectedPods::of_workload(limit, workload);
+    let keeps_a_pod = alone.evictions_at(alone.highest_size()) < alone.highest_size();
+    (in_chart.allow_a_drain() && alone.allow_a_drain() && keeps_a_pod).then_some(limit)
+}
+
+fn likeliest(mut candidates: Vec<Solution>, name: &str) -> impl Iterator<Item = Solution> + use<> {
+    candidates.sort_by_key(|solution| {
+        let path = &solution.values[0].0;
+        (Reverse(words_in_name(path, name)), path.len())
     });
+    candidates.into_iter().take(MOST_TRIED)
+}
+
+/// The values that could turn a budget on or off, each set so.
+fn switches(leaves: &Leaves, is_on: bool) -> Vec<Solution> {
+    let mut all = Vec::new();
+    for (path, current) in leaves.iter().filter(|(path, _)| has_hint(path)) {
+        let last = &path[path.len() - 1..];
+        let wanted = is_on != has_word(last, &["disable"]);
+        let is_switch = current.is_null() && has_word(last, &["enable", "create", "disable"]);
+        if is_switch || scalar(current) == (!wanted).to_string() {
+            all.push(Solution::of(path.clone(), wanted.into()));
+        }
+    }
     all
 }
 
-struct Trial<'a> {
-    fixer: &'a Fixer<'a>,
-    release: &'a Release,
-    aim: Aim<'a>,
-    renders: Cell<usize>,
-    /// What else changed in a render that gave a wanted limit.
-    side_effect: Cell<Option<String>>,
+fn sizes(leaves: &Leaves, aim: Aim, count: u32) -> Vec<Solution> {
+    let old = aim.old_number().unwrap_or_default();
+    let likely = leaves.iter().filter(|(path, current)| {
+        let names_replicas = current.is_null() && has_word(&path[path.len() - 1..], &["replica"]);
+        aim.is_hinted_by(path) && (are_alike(current, &old) || names_replicas)
+    });
+    likely
+        .map(|(path, _)| Solution::of(path.clone(), count.into()))
+        .collect()
 }
 
-impl Trial<'_> {
-    /// The limit that the budget gets with another number there, if that is a new one.
-    fn moves(&self, path: &KeyPath, current: &Value) -> Option<Limit> {
-        let text = scalar(current);
-        let other = text
-            .trim_end_matches('%')
-            .parse::<u32>()
-            .map_or(7, |it| if it > 1 { it - 1 } else { it + 1 });
-        let probe = if text.ends_with('%') {
-            json!(format!("{other}%"))
-        } else {
-            json!(other)
-        };
-        self.limit_with(&self.root_with(&[(path.clone(), probe)]))
-            .filter(|it| Some(*it) != self.aim.budget.limit)
-    }
-
-    /// The ways to get the best limit that there is any way to.
-    fn solve(
-        &self,
-        path: &KeyPath,
-        current: &Value,
-        moved: Limit,
-        leaves: &BTreeMap<KeyPath, Value>,
-    ) -> Vec<Solution> {
-        for &limit in self.aim.limits {
-            let amount = limit.amount().to_json();
-            let ways = if limit.field() == moved.field() {
-                // The template may add the percent sign itself.
-                let bare = match limit.amount() {
-                    Amount::Percent(number) => Some(json!(number)),
-                    Amount::Count(_) => None,
-                };
-                [Some(amount), bare]
-                    .into_iter()
-                    .flatten()
-                    .map(|it| vec![(path.clone(), it)])
-                    .collect()
-            } else {
-                other_field_ways(path, &amount, leaves)
-            };
-            let solutions: Vec<Solution> = ways
-                .into_iter()
-                .filter_map(|it| self.solution(it))
-                .filter(|it| it.limit == limit)
-                .take(2)
-                .collect();
-            if !solutions.is_empty() {
-                return solutions;
-            }
-        }
-
-        // The template may work the number out, as from how many pods are spare.
-        let number = scalar(current).parse::<u32>().unwrap_or(0);
-        let near = [1, number.saturating_add(1), number.saturating_sub(1)].map(|it| json!(it));
-        let tried = near.into_iter().filter(|it| !are_alike(it, current));
-        tried
-            .filter_map(|it| self.solution(vec![(path.clone(), it)]))
-            .take(1)
-            .collect()
-    }
-
-    fn solution(&self, values: Vec<(KeyPath, Value)>) -> Option<Solution> {
-        let root = self.root_with(&values);
-        let limit = self
-            .limit_with(&root)
-            .filter(|it| self.aim.limits.contains(it))?;
-        let difference = self
-            .fixer
-            .repos
-            .of_roots(&Root::from(self.release.clone()), &root);
-        let is_alone = difference.is_none();
-        self.side_effect.set(self.side_effect.take().or(difference));
-        is_alone.then_some(Solution { limit, values })
-    }
-
-    fn root_with(&self, values: &[(KeyPath, Value)]) -> Root {
-        let mut release = self.release.clone();
-        for (keys, value) in values {
-            // These would win over any file.
-            release.values.retain(|it| !matches!(it, Values::Set { path, .. } | Values::SetString { path, .. } if *path == keys.join(".")));
-            release
-                .values
-                .push(Values::Text(nested(keys, value.clone()).to_string()));
-        }
-        release.into()
-    }
-
-    fn limit_with(&self, root: &Root) -> Option<Limit> {
-        let meta = &self.aim.budget.meta;
-        let count = self.renders.replace(self.renders.get() + 1) + 1;
-        if count > MOST_RENDERS {
-            return None;
-        }
-        let _step = progress::step(format!(
-            "looking for the value that sets budget {meta}: render {count} of at most {MOST_RENDERS}"
-        ));
-        let found = self.fixer.repos.before.reader.read(root);
-        found.objects.iter().find_map(|object| match object {
-            Object::Budget(it) if it.meta.name == meta.name && it.defect.is_none() => it.limit,
-            _ => None,
-        })
-    }
-}
-
-/// Sets a value beside `path`, and leaves that alone or clears it, as charts differ in what they need.
-fn other_field_ways(
-    path: &KeyPath,
-    amount: &Value,
-    leaves: &BTreeMap<KeyPath, Value>,
-) -> Vec<Vec<(KeyPath, Value)>> {
-    let (key, parent) = path
-        .split_last()
-        .map_or(("", &[][..]), |(key, parent)| (key, parent));
-    let named = if key.to_lowercase().contains("max") {
-        "minAvailable"
-    } else {
-        "maxUnavailable"
-    };
-    let is_beside = |(other, value): &(&KeyPath, &Value)| {
-        other.len() == path.len()
-            && other.starts_with(parent)
-            && *other != path
-            && !value.is_boolean()
-    };
-
-    let mut others: Vec<KeyPath> = leaves
-        .iter()
-        .filter(is_beside)
-        .map(|(it, _)| it.clone())
-        .collect();
-    let usual = [parent, &[named.to_owned()]].concat();
-    others.retain(|it| *it != usual);
-    others.sort_by_key(|it| !has_hint(&it[parent.len()..]));
-
-    let mut ways = Vec::new();
-    for other in [usual].into_iter().chain(others).take(3) {
-        let set = (other.clone(), amount.clone());
-        let mut blanks = [Value::Null, json!("")];
-        if leaves.get(&other) == Some(&json!("")) {
-            blanks.reverse();
-        }
-        ways.push(vec![set.clone()]);
-        ways.extend(blanks.map(|blank| vec![set.clone(), (path.clone(), blank)]));
-    }
-    ways
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::{Meta, Place, PolicyApi, Selector};
-
-    fn leaves(all: &[(&str, Value)]) -> BTreeMap<KeyPath, Value> {
-        let path_of = |dotted: &str| dotted.split('.').map(str::to_owned).collect();
-        all.iter()
-            .map(|(path, value)| (path_of(path), value.clone()))
-            .collect()
-    }
-
-    #[test]
-    fn telling_names_are_tried_first_and_then_values_that_equal_the_number() {
-        let meta = Meta::new(
-            "policy/v1",
-            Budget::KIND,
-            None,
-            "shop-api",
-            Place::in_file("a"),
-        );
-        let budget = Budget::new(
-            meta,
-            PolicyApi::V1,
-            Some(Limit::MinAvailable(Amount::Count(3))),
-            Selector::default(),
-        );
-        let all = leaves(&[
-            ("image", json!("app:3")),
-            ("pdb.enabled", json!(true)),
-            ("port", json!(80)),
-            ("size", json!("3")),
-            ("unset", Value::Null),
-            ("web.pdb.min", json!(3)),
-            ("api.pdb.min", json!(3)),
-            ("api.pdb.max", Value::Null),
-        ]);
-        let order: Vec<String> = suspects(&all, &budget)
-            .iter()
-            .map(|(path, _)| path.join("."))
-            .collect();
-        assert_eq!(
-            order,
-            ["api.pdb.min", "web.pdb.min", "api.pdb.max", "size", "port"]
-        );
-    }
-
-    #[test]
-    fn the_other_field_is_set_and_this_one_left_or_cleared_as_the_chart_clears_its_own() {
-        for (blank, expected) in [
-            (Value::Null, ["1", "1 null", "1 \"\""]),
-            (json!(""), ["1", "1 \"\"", "1 null"]),
-        ] {
-            let all = leaves(&[
-                ("pdb.minAvailable", json!(3)),
-                ("pdb.maxUnavailable", blank),
-            ]);
-            let ways =
-                other_field_ways(&vec!["pdb".into(), "minAvailable".into()], &json!(1), &all);
-            assert!(
-                ways.iter()
-                    .all(|way| way[0].0.join(".") == "pdb.maxUnavailable")
-            );
-            let values = ways.iter().map(|way| {
-                Vec::from_iter(way.iter().map(|(_, value)| value.to_string())).join(" ")
-            });
-            assert_eq!(Vec::from_iter(values), expected);
-        }
-    }
+fn eviction_policies(leaves: &Leaves) -> Vec<Solution> {
+    let named = leaves
+        .keys()
+        .filter(|path| has_word(&path[path.len() - 1..], &["unhealthy"]));
+    named
+        .map(|path| Solution::of(path.clone(), "AlwaysAllow".into()))
+        .collect()
 }

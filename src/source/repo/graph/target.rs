@@ -54,6 +54,8 @@ pub struct Target {
     pub leniency: Leniency,
     /// Tells apart the clusters that get the same target, since they may serve different APIs.
     pub destination: Option<Digest>,
+    /// Whether its deployer takes up a change to its chart's files only along with a new version of the chart.
+    pub awaits_version: bool,
     /// Set if the root is one file or kustomization of a directory that is deployed whole.
     pub part_of: Option<Applier>,
 }
@@ -181,6 +183,7 @@ impl Hash for Target {
             unbuilt: _,
             leniency: _,
             destination: _,
+            awaits_version: _,
         } = self;
         (
             root,

@@ -232,6 +232,12 @@ impl<'a> Reader<'a> {
                 .extend(locator.decode(&document.text, document.file.as_deref()));
         }
 
+        for object in &mut reading.objects {
+            if let Object::Budget(budget) = object {
+                budget.is_from_chart = true;
+            }
+        }
+
         // Helm installs an object that names no namespace into the release's, though `helm template`
         // does not print that.
         if let Some(namespace) = namespace {

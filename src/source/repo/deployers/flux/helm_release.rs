@@ -99,6 +99,8 @@ fn release_target(object: &GitOpsObject, context: Context) -> OrGap<Target> {
     };
     let target = Target {
         unknown_values: unknown.map(|gap| gap.within(namespace(object)).into()),
+        // An artifact's chart gets a new version with each revision.
+        awaits_version: chart_spec.is_object() && chart_spec["reconcileStrategy"] != "Revision",
         ..Target::of_root(release)
     };
     Ok(match files {

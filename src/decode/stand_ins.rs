@@ -22,7 +22,7 @@ pub fn operator_budgets(decoder: Decoder, objects: &[Object]) -> Vec<Object> {
         .collect();
 
     let mut found = Vec::new();
-    for budget in budgets().filter(|it| !expected.contains(&it.meta.key())) {
+    for budget in budgets().filter(|it| it.is_live() && !expected.contains(&it.meta.key())) {
         for kind in decoder.kinds {
             let mut definitions = kind.budgets.iter();
             if let Some(resource) =
@@ -58,7 +58,9 @@ fn resource_for(
         "spec": {},
     });
     let workload = kind.pods.first()?;
-    if let Some(field) = variable_of(&workload.replicas).and_then(|it| it.strip_prefix("spec.")) {
+    let size_at = workload.size_at.as_ref().map(Template::as_str);
+    let size_path = size_at.or(variable_of(&workload.replicas));
+    if let Some(field) = size_path.and_then(|it| it.strip_prefix("spec.")) {
         let labels = workload
             .labels
             .iter()

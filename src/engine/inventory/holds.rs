@@ -1,0 +1,239 @@
+//! Recognises the budgets that block on purpose, and the workloads that their controllers guard.
+
+use std::collections::{BTreeMap, HashMap};
+
+use minijinja::Value;
+
+use super::Workloads;
+use crate::decode::holds::{HeldPods, HoldDefinition, HoldingBudget};
+use crate::model::{
+    Amount, Budget, DrainHold, Exemption, HoldResource, LIMIT_FIELDS, Labels, Meta, Str, Trouble,
+    TurnedOff, Workload,
+};
+use crate::text::template::{self, Template};
+
+#[derive(Debug, Default)]
+pub struct Holds {
+    definitions: Vec<HoldDefinition>,
+    /// The lists that templates read, by controller, namespace and variable.
+    lists: HashMap<(Str, Option<Str>, Str), Value>,
+    /// The resources that have their controller's budgets turned off.
+    pub turned_off: Vec<(Meta, TurnedOff)>,
+}
+
+/// What is known of the pods that a budget selects.
+pub struct HeldBy {
+    /// How many there are at the least.
+    pub count: u64,
+    pub run_once: bool,
+    /// Whether the budget allows no eviction of them. If it does, its hold has no trouble.
+    pub are_blocked: bool,
+}
+
+const DOWN: &str = "down";
+
+impl Holds {
+    /// It also exempts the workloads that a controller guards.
+    pub(super) fn new(
+        definitions: &[HoldDefinition],
+        resources: Vec<HoldResource>,
+        workloads: &mut Workloads,
+    ) -> Self {
+        let (mut lists, mut turned_off) = (HashMap::<_, Vec<Value>>::new(), Vec::new());
+        for resource in resources {
+            let key = (
+                resource.controller,
+                resource.meta.namespace.clone(),
+                resource.variable,
+            );
+            lists
+                .entry(key)
+                .or_default()
+                .push(template::context(&resource.body));
+            turned_off.extend(resource.turned_off.map(|it| (resource.meta, it)));
+        }
+
+        for workload in workloads.iter_mut() {
+            let guards = |hold: &&HoldDefinition| hold.pods.iter().any(|it| it.include(workload));
+            let Some(hold) = definitions.iter().find(guards) else {
+                continue;
+            };
+            let controller = Str::from(&hold.controller);
+            if workload.available == Some(0) && workload.sizes.max > 0 {
+                let key = (
+                    controller.clone(),
+                    workload.meta.namespace.clone(),
+                    DOWN.into(),
+                );
+                lists
+                    .entry(key)
+                    .or_default()
+                    .push(workload.meta.name.as_str().into());
+            }
+            workload.exemption = Some(Exemption::Held(controller));
+        }
+        Self {
+            definitions: definitions.to_vec(),
+            lists: lists
+                .into_iter()
+                .map(|(key, list)| (key, list.into()))
+                .collect(),
+            turned_off,
+        }
+    }
+
+    /// `None` for an ordinary budget. A template that fails is reported as the hold's trouble, so that a
+    /// mistake in a description neither passes unseen nor gets the budget loosened.
+    pub fn recognise(&self, budget: &Budget, pods: &HeldBy) -> Option<DrainHold> {
+        if budget.is_generated() || budget.operator.is_some() {
+            return None;
+        }
+        self.definitions.iter().find_map(|hold| {
+            let mut entries = hold.budgets.iter().filter(|entry| entry.fits(budget, pods));
+            entries.find_map(|entry| {
+                let variables = self.variables(hold, budget, pods);
+                describe(&hold.controller, entry, &variables, pods).unwrap_or_else(|error| {
+                    Some(DrainHold {
+                        controller: hold.controller.clone(),
+                        lifts: entry.lifts,
+                        until: format!("{} lets go", hold.controller),
+                        help: format!("fix the entry for {} under `holds`", hold.controller),
+                        trouble: Some(Trouble::Waiting(error)),
+                    })
+                })
+            })
+        })
+    }
+
+    fn variables(&self, hold: &HoldDefinition, budget: &Budget, pods: &HeldBy) -> Value {
+        let selected = selected_labels(budget);
+        let mut variables = BTreeMap::<&str, Value>::from([
+            ("name", budget.meta.name.as_str().into()),
+            ("ns", budget.meta.namespace().unwrap_or_default().into()),
+            (
+                "labels",
+                template::context(&BTreeMap::from_iter(selected.iter())),
+            ),
+            (
+                "owner",
+                budget.owned_by.as_ref().map_or("", |it| &it.name).into(),
+            ),
+            ("pods", pods.count.into()),
+        ]);
+        for field in LIMIT_FIELDS {
+            let amount = budget
+                .limit
+                .filter(|it| it.field() == field)
+                .map(|it| it.amount());
+            variables.insert(field, template::context(&amount.map(Amount::to_json)));
+        }
+        for name in hold.resources.keys().map(String::as_str).chain([DOWN]) {
+            let key = (
+                Str::from(&hold.controller),
+                budget.meta.namespace.clone(),
+                name.into(),
+            );
+            let list = self.lists.get(&key).cloned();
+            variables.insert(name, list.unwrap_or_else(|| Vec::<Value>::new().into()));
+        }
+        variables.into()
+    }
+}
+
+fn describe(
+    controller: &str,
+    entry: &HoldingBudget,
+    variables: &Value,
+    pods: &HeldBy,
+) -> Result<Option<DrainHold>, String> {
+    if let Some(when) = &entry.when
+        && !template::is_true(&template::evaluate(when.as_str(), variables)?)
+    {
+        return Ok(None);
+    }
+    let mut hold = DrainHold {
+        controller: controller.to_owned(),
+        lifts: entry.lifts,
+        until: line(&entry.until, variables)?,
+        help: line(&entry.help, variables)?,
+        trouble: None,
+    };
+    let troubles = [
+        (&entry.stuck, Trouble::Stuck as fn(String) -> Trouble),
+        (&entry.waiting, Trouble::Waiting),
+    ];
+    for (definition, kind) in troubles {
+        if let Some(definition) = definition.as_ref().filter(|_| pods.are_blocked) {
+            let reason = line(&definition.reason, variables)?;
+            if !reason.is_empty() {
+                (hold.trouble, hold.help) =
+                    (Some(kind(reason)), line(&definition.help, variables)?);
+                break;
+            }
+        }
+    }
+    Ok(Some(hold))
+}
+
+/// A template's text on one line, with single spaces.
+fn line(template: &Template, variables: &Value) -> Result<String, String> {
+    let text = template::render(template.as_str(), variables)?;
+    Ok(Vec::from_iter(text.split_whitespace()).join(" "))
+}
+
+/// The labels for which a budget's selector allows one value only.
+fn selected_labels(budget: &Budget) -> Labels {
+    let requirements = budget.selector.iter().flat_map(|it| it.requirements());
+    requirements
+        .filter_map(|requirement| match requirement.required_values()? {
+            [only] => Some((requirement.key.clone(), only.clone())),
+            _ => None,
+        })
+        .collect()
+}
+
+impl HeldPods {
+    fn include(&self, workload: &Workload) -> bool {
+        has_labels(&workload.labels, &self.labels)
+            && has_labels(&workload.meta.labels, &self.workload_labels)
+            && self
+                .namespace
+                .as_ref()
+                .is_none_or(|it| workload.meta.namespace() == Some(it))
+    }
+}
+
+impl HoldingBudget {
+    fn fits(&self, budget: &Budget, pods: &HeldBy) -> bool {
+        let owner = budget.owned_by.as_ref().map(|it| it.kind.as_str());
+        (pods.run_once || !self.pods_run_once)
+            && self.owner.as_ref().is_none_or(|kind| owner == Some(kind))
+            && self
+                .name
+                .as_ref()
+                .is_none_or(|name| is_like(&budget.meta.name, name))
+            && (self.labels.is_empty() || has_labels(&selected_labels(budget), &self.labels))
+    }
+}
+
+fn has_labels(labels: &Labels, wanted: &BTreeMap<String, String>) -> bool {
+    let has =
+        |(key, pattern): (&String, &String)| labels.get(key).is_some_and(|it| is_like(it, pattern));
+    wanted.iter().all(has)
+}
+
+/// A `*` in the pattern stands for any text.
+fn is_like(text: &str, pattern: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return text == pattern;
+    };
+    text.strip_prefix(start).is_some_and(|text| {
+        let starts = text
+            .char_indices()
+            .map(|(index, _)| index)
+            .chain([text.len()]);
+        starts
+            .into_iter()
+            .any(|index| is_like(&text[index..], rest))
+    })
+}

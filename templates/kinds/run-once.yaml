@@ -1,0 +1,8 @@
+# CI systems, workflow engines and Jobs. A budget over nothing but pods that run once is there to let them finish.
+controller: run-once
+budgets:
+  - podsRunOnce: true
+    when: '{{ maxUnavailable in [0, "0%"] or minAvailable == "100%" or (minAvailable is number and minAvailable > 0) }}'
+    lifts: when-pods-end
+    until: its pods, which run once, have ended
+    help: give drains a timeout that is longer than those pods run, since an eviction would lose their work
