@@ -25,7 +25,7 @@ mod properties;
 
 use crate::config::Config;
 pub use environment::Environment;
-pub use options::{ChartSwitch, Fixes, FoundWay, Goal, Namespaces, Options, Outcome};
+pub use options::{ChartSwitch, Fixes, FoundWay, Goal, Means, Namespaces, Options, Outcome};
 pub use plan::Plan;
 pub use policy::doubt_lost_autoscalers;
 

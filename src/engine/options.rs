@@ -59,10 +59,20 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 pub struct FoundWay {
     pub way: Way,
-    /// For each edit that is made in a chart's values, those: "`pdb.enabled: false` in values.yaml".
-    pub settings: Vec<Option<String>>,
+    /// One for each edit.
+    pub means: Vec<Means>,
     /// Where the first edit goes.
     pub place: Place,
+}
+
+/// How an edit is written.
+#[derive(Clone, Debug)]
+pub enum Means {
+    InTheObject,
+    /// "through a new patch in kustomization.yaml".
+    Elsewhere(String),
+    /// "`pdb.enabled: false` in values.yaml".
+    Values(String),
 }
 
 #[derive(Clone, Debug)]

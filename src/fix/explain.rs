@@ -1,7 +1,7 @@
 //! What `explain` learns by experiment: the value that sets a budget's number, and a chart's own switch.
 
 use super::due::{Planned, Site};
-use super::propose::{self, Aim};
+use super::propose::{self, Aim, Wanted};
 use super::search::{MOST_TRIALS_FOR_AN_EDIT, Search};
 use crate::engine::plan::explanation::Explanation;
 use crate::model::{Action, Amount, Budget, Edit, Limit};
@@ -25,6 +25,7 @@ impl Search<'_> {
                     budget,
                     size: None,
                 },
+                Wanted::All,
             )
             .each
             .into_iter();

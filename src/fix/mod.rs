@@ -2,7 +2,7 @@
 //!
 //! 1. [`work`] sorts the remedies into those to make, and those to try out for the sake of their advice.
 //! 2. [`search`] goes through the ways of each. For every edit, [`propose`] guesses where it could be written: in
-//!    a manifest, a patch, a chart's values or an operator's resource.
+//!    a manifest, a patch, a chart's values or an operator's resource. [`batch`] tries the commonest together.
 //! 3. [`proof`] lays a proposal over the files. Each [`RepoView`] of the repo then expands again only the
 //!    nodes that use the edited file, and the proof's rules judge what [`observe`] sees change.
 //! 4. [`results`] gathers the changes by file and by owner.
@@ -14,6 +14,8 @@
 mod work;
 
 mod explain;
+
+mod batch;
 
 mod search;
 

@@ -1,27 +1,26 @@
 //! Looks for the changes to files that make each remedy, and keeps those that are proved.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::due::{Consent, Due, RunSettings, Site};
 use super::objection::Verdict;
 use super::proof::{Attempt, Proved, Prover};
-use super::propose::{self, Aim, File, Proposal, Proposals, literal};
+use super::propose::{self, Aim, Proposal, Proposals, Wanted, literal};
 use super::results::{FileId, Kept, Results};
 use crate::engine::FoundWay;
 use crate::model::{Edit, FixMode, Place, Way};
 use crate::source::repo::files::RealPath;
 use crate::system::progress;
-use crate::text::words;
 
 pub const MOST_TRIALS_FOR_AN_EDIT: usize = 16;
 /// A run may make so many trials, and this many more for each remedy, so that its time grows with their number.
-const MOST_TRIALS: (usize, usize) = (500, 4);
+const MOST_TRIALS: (usize, usize) = (500, 8);
 
 pub struct Search<'a> {
     pub prover: Prover<'a>,
     pub results: Results<'a>,
     pub settings: RunSettings<'a>,
-    due: &'a [Due<'a>],
+    pub due: &'a [Due<'a>],
     trials: usize,
 }
 
@@ -57,7 +56,7 @@ impl<'a> Search<'a> {
         let mut left = positions.to_vec();
         for may_delete in [false, true] {
             let consent = Consent { mode, may_delete };
-            while self.make_literals_together(&left, consent) {}
+            self.make_together(&left, consent);
             // Once an overlay has a number of its own, the one that it builds on may be free to change.
             loop {
                 let count = left.len();
@@ -129,10 +128,7 @@ impl<'a> Search<'a> {
             .map(Proposal::place)
             .map(|place| FoundWay {
                 way: way.clone(),
-                settings: proposals
-                    .into_iter()
-                    .map(|proposal| proposal.setting)
-                    .collect(),
+                means: proposals.into_iter().map(Proposal::into_means).collect(),
                 place,
             }))
     }
@@ -147,7 +143,7 @@ impl<'a> Search<'a> {
         outcome.set_at = outcome.set_at.take().or(refusal.set_at);
     }
 
-    fn has_trials_left(&self) -> bool {
+    pub fn has_trials_left(&self) -> bool {
         self.trials < MOST_TRIALS.0 + MOST_TRIALS.1 * self.due.len()
     }
 
@@ -158,107 +154,10 @@ impl<'a> Search<'a> {
             .any(|way| way.edits.len() == made.len())
     }
 
-    fn next_edit(&self, position: usize, way: &'a Way) -> Option<&'a Edit> {
+    pub fn next_edit(&self, position: usize, way: &'a Way) -> Option<&'a Edit> {
         way.edits
             .iter()
             .find(|edit| !self.prover.made(position).contains(edit))
-    }
-
-    /// Most values are written in their own manifests, and a repo may have thousands. Those are tried all at
-    /// once, so that a file is read and a kustomization is built once, and not once for each. This makes the
-    /// next edit of each best way, and returns whether it has made any.
-    ///
-    /// The proposals that an objection is about are left for later. If it names none, each half is tried.
-    fn make_literals_together(&mut self, positions: &[usize], consent: Consent) -> bool {
-        let (mut batches, mut has_made_any) = (vec![positions.to_vec()], false);
-        while let Some(batch) = batches.pop().filter(|_| self.has_trials_left()) {
-            let proposals = self.literal_proposals(&batch, consent);
-            if proposals.is_empty() {
-                continue;
-            }
-            let _step = progress::step(format!(
-                "trying to edit {}",
-                words::count(proposals.len(), "budget")
-            ));
-            let attempts =
-                Vec::from_iter(proposals.iter().map(|(position, edit, proposal)| Attempt {
-                    position: *position,
-                    edit,
-                    proposal,
-                }));
-            let objections = match self.prove(&attempts, consent) {
-                Ok(proved) => {
-                    self.keep(&attempts, proved, None);
-                    has_made_any = true;
-                    continue;
-                }
-                Err(objections) => objections,
-            };
-
-            let blamed = objections
-                .iter()
-                .filter_map(|objection| objection.about.as_ref());
-            let blamed = HashSet::<_>::from_iter(blamed.map(|place| self.line_of(place)));
-            let innocent = attempts
-                .iter()
-                .filter(|it| !blamed.contains(&self.line_of(&it.proposal.place())));
-            let mut rest = Vec::from_iter(innocent.map(|attempt| attempt.position));
-            if rest.len() < attempts.len() {
-                batches.push(rest);
-            } else if rest.len() > 1 {
-                batches.extend([rest.split_off(rest.len() / 2), rest]);
-            }
-        }
-        has_made_any
-    }
-
-    fn line_of(&self, place: &Place) -> (Option<RealPath>, u32) {
-        (self.prover.tree.identify(place.source()), place.line)
-    }
-
-    /// One for each value. Two environments that share one may want different numbers there.
-    fn literal_proposals(
-        &self,
-        positions: &[usize],
-        consent: Consent,
-    ) -> Vec<(usize, &'a Edit, Proposal)> {
-        let mut by_file = BTreeMap::<&str, Vec<(usize, &Edit)>>::new();
-        for &position in positions {
-            let best = self.due[position]
-                .open_ways(consent, self.prover.made(position))
-                .next();
-            if let Some(edit) = best.and_then(|way| self.next_edit(position, way))
-                && let Some(path) = literal::file_of(self.prover.aim(position, edit))
-            {
-                by_file.entry(path).or_default().push((position, edit));
-            }
-        }
-
-        let (mut proposals, mut values) = (Vec::new(), HashSet::new());
-        for (path, edits) in by_file {
-            let Ok(file) = File::open(&self.prover.tree, path, self.settings.top) else {
-                continue;
-            };
-            let (real, manifests) = (
-                self.prover.tree.identify(path),
-                literal::Manifests::new(&file.text),
-            );
-            for (position, edit) in edits {
-                let aim = self.prover.aim(position, edit);
-                if values.insert((
-                    real.clone(),
-                    literal::anchor(aim).map(|it| (it.line, it.column)),
-                )) {
-                    proposals.extend(
-                        manifests
-                            .proposal(&file, aim)
-                            .ok()
-                            .map(|it| (position, edit, it)),
-                    );
-                }
-            }
-        }
-        proposals
     }
 
     /// Goes through the open ways until one is complete. `progress` says how far the run has got.
@@ -320,7 +219,8 @@ impl<'a> Search<'a> {
             });
         };
 
-        let Proposals { each, obstacle } = self.proposals(site, self.prover.aim(position, edit));
+        let Proposals { each, obstacle } =
+            self.proposals(site, self.prover.aim(position, edit), Wanted::All);
         let first_value = each.iter().find_map(|proposal| proposal.changes.clone());
         let (mut reason, mut set_at) = (None, None);
         for proposal in each.into_iter().take(MOST_TRIALS_FOR_AN_EDIT) {
@@ -337,9 +237,7 @@ impl<'a> Search<'a> {
                 consent,
             ) {
                 Ok(proved) => {
-                    let overrides = set_at
-                        .or(first_value)
-                        .filter(|_| proposal.changes.is_none());
+                    let overrides = set_at.or(first_value);
                     return Ok(Passed {
                         proposal,
                         proved,
@@ -371,13 +269,13 @@ impl<'a> Search<'a> {
         Err(Refusal { reason, set_at })
     }
 
-    fn prove(&mut self, attempts: &[Attempt], consent: Consent) -> Verdict<Proved> {
+    pub fn prove(&mut self, attempts: &[Attempt], consent: Consent) -> Verdict<Proved> {
         self.trials += 1;
         self.prover.prove(attempts, consent)
     }
 
     /// An edit that was made along with another is listed under the proposal for its line.
-    fn keep(&mut self, attempts: &[Attempt], proved: Proved, overrides: Option<&Place>) {
+    pub fn keep(&mut self, attempts: &[Attempt], proved: Proved, overrides: Option<&Place>) {
         let indexed = || attempts.iter().enumerate();
         let by_position =
             HashMap::<_, _>::from_iter(indexed().map(|(index, it)| (it.position, index)));
@@ -393,9 +291,15 @@ impl<'a> Search<'a> {
         }
 
         let mut all = Vec::from_iter(attempts.iter().map(|attempt| attempt.proposal).zip(edits));
-        all.sort_by_key(|(proposal, _)| std::cmp::Reverse(proposal.splice.range.start));
-        for (proposal, mut edits) in all {
+        all.sort_by_key(|(proposal, _)| proposal.splice.range.start);
+        for (proposal, mut edits) in all.into_iter().rev() {
             edits.sort_by_key(|(position, _)| *position);
+            let own_line = edits
+                .first()
+                .and_then(|(position, edit)| literal::anchor(self.prover.aim(*position, edit)));
+            let overrides = overrides
+                .or(own_line.filter(|it| it.literal_file().is_some()))
+                .filter(|_| proposal.changes.is_none());
             let file = FileId::InRepo(self.prover.tree.identify(&proposal.file.path));
             self.results
                 .keep(file, &Kept::of(proposal, overrides), &edits);
@@ -403,11 +307,15 @@ impl<'a> Search<'a> {
         self.prover.accept(proved);
     }
 
-    pub fn proposals(&self, site: Site, aim: Aim) -> Proposals {
+    pub fn line_of(&self, place: &Place) -> (Option<RealPath>, u32) {
+        (self.prover.tree.identify(place.source()), place.line)
+    }
+
+    pub fn proposals(&self, site: Site, aim: Aim, wanted: Wanted) -> Proposals {
         let (views, tree) = (&self.prover.views, &self.prover.tree);
         let node = (views[0].start(site), site.node.1);
         let mut proposals = self.prover.comparing(&views[0], tree, |repos| {
-            propose::all(repos, self.settings.top, node, aim)
+            propose::all(repos, self.settings.top, node, aim, wanted)
         });
 
         // An override in a shared file may pass once the others have their own, but it would wait

@@ -103,7 +103,11 @@ pub fn find<'a>(
     }
 
     // The trials come first, so that the places which they find are those in the files as they are.
-    for position in to_try {
+    let (mut one_by_one, in_shared_lines): (Vec<_>, Vec<_>) = to_try
+        .into_iter()
+        .partition(|it| !due[*it].wanted.budget.may_share_line);
+    one_by_one.extend(search.try_out_together(&in_shared_lines));
+    for position in one_by_one {
         search.try_out(position, None);
     }
     for position in search.make(&to_make, mode) {
@@ -148,12 +152,13 @@ impl<'a> OwnFiles<'a> {
         }
     }
 
-    /// Whether only a trial can tell what to advise, and where. That takes renders, which a number in a file that
-    /// can be edited is not worth.
+    /// Whether only a trial can tell what to advise, and where. That takes renders, which a number that is the
+    /// budget's alone, in a file that can be edited, is not worth.
     fn is_worth_trying_out(&mut self, wanted: &'a BudgetRemedy) -> bool {
         let budget = &wanted.budget;
         let path = budget.limit_at.source();
         budget.is_from_chart
+            || budget.may_share_line
             || !*self
                 .are_editable
                 .entry(path)

@@ -66,7 +66,9 @@ pub(super) fn add(
 
 fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &Workloads) -> bool {
     let [real, expected] = [real, expected].map(|it| selected_by(it, workloads));
+    // If the expected one selects nothing, the operator has been told to use other labels.
     !real.is_empty()
+        && !expected.is_empty()
         && !real.iter().any(|it| {
             expected
                 .iter()

@@ -20,6 +20,8 @@ pub struct BudgetRemedy {
     /// The lowest size of its first workload, and where that is set.
     pub size: Option<(u32, Place)>,
     pub may_have_several_pods: bool,
+    /// Why a way that asks for less than those that are left cannot be taken.
+    refusal: Option<String>,
     /// "3 replicas".
     pods: String,
 }
@@ -38,6 +40,10 @@ pub(super) fn of(context: &RuleContext) -> Vec<BudgetRemedy> {
 fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
     let (analysis, budget) = (context.analysis, context.budget(id));
     let remedy = context.remedy(id)?.clone();
+    let outcome = analysis
+        .options
+        .fixes
+        .outcome(&analysis.environment.name, &budget.meta);
     let pods = context.selected_pods(id);
     let mut lasting = pods.each_workload().filter(|it| it.class.takes_budget());
     let (first, second) = (lasting.next(), lasting.next());
@@ -50,6 +56,7 @@ fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
             && analysis.may_change(&budget.meta)
             && remedy::is_wanted(context, id),
         size: first.map(|it| (it.sizes.min, it.size_at().clone())),
+        refusal: outcome.and_then(|it| it.refusal.clone()),
         may_have_several_pods: pods.highest_size() > 1,
         pods: first
             .filter(|_| second.is_none())
@@ -96,11 +103,14 @@ impl BudgetRemedy {
             (Some(obstacle), _) => obstacle.clone(),
             (None, None) => return None,
             _ if budget.limit_at.file().is_none() => "it is not in a file".to_owned(),
-            (None, Some(way)) if way.needs > mode => match &way.cost {
-                Some(cost) => {
+            (None, Some(way)) if way.needs > mode => match (&way.cost, &self.refusal) {
+                (Some(cost), None) => {
                     format!("its remedy has a cost, which only `--fix=all` accepts: {cost}")
                 }
-                None => return None,
+                (Some(cost), Some(refusal)) => {
+                    format!("{refusal}. `--fix=all` takes another way, and then {cost}")
+                }
+                (None, _) => return None,
             },
             (None, Some(_)) => return None,
         };

@@ -20,6 +20,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::compare::Comparison;
+use crate::engine::Means;
 use crate::model::{Action, Budget, Edit, Place};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::{NodeId, Root, Start};
@@ -60,6 +61,13 @@ pub struct Proposals {
     pub obstacle: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    All,
+    /// These take no search through the files.
+    NewPatches,
+}
+
 /// What the ways to fix may look at.
 struct Fixer<'a> {
     /// The repo as it is, on both sides.
@@ -72,7 +80,13 @@ struct Fixer<'a> {
 }
 
 /// `top` is that of the checkout, and `node` is the one that the budget comes from.
-pub fn all(repos: Comparison, top: &str, (start, node): (&Start, NodeId), aim: Aim) -> Proposals {
+pub fn all(
+    repos: Comparison,
+    top: &str,
+    (start, node): (&Start, NodeId),
+    aim: Aim,
+    wanted: Wanted,
+) -> Proposals {
     let fixer = Fixer {
         repos,
         top,
@@ -80,8 +94,15 @@ pub fn all(repos: Comparison, top: &str, (start, node): (&Start, NodeId), aim: A
         node,
         upstream: OnceCell::new(),
     };
-    let (mut each, mut obstacle) = (Vec::new(), None);
+    let node = &start.nodes[node];
+    if wanted == Wanted::NewPatches {
+        return Proposals {
+            each: patch::new_patches(&fixer, node, aim),
+            obstacle: String::new(),
+        };
+    }
 
+    let (mut each, mut obstacle) = (Vec::new(), None);
     if let Some(path) = literal::file_of(aim) {
         let file = File::open(fixer.tree(), path, top).map_err(|error| error.to_string());
         match file.and_then(|file| literal::Manifests::new(&file.text).proposal(&file, aim)) {
@@ -90,7 +111,6 @@ pub fn all(repos: Comparison, top: &str, (start, node): (&Start, NodeId), aim: A
         }
     }
     each.extend(operator::proposal(&fixer, aim));
-    let node = &start.nodes[node];
     match node.root() {
         Some(Root::Release(release)) => {
             each.extend(patch::in_post_renderer(&fixer, release, aim));
@@ -98,7 +118,10 @@ pub fn all(repos: Comparison, top: &str, (start, node): (&Start, NodeId), aim: A
             each.extend(found.each);
             obstacle = Some(found.obstacle);
         }
-        _ => each.extend(patch::proposals(&fixer, node, aim)),
+        _ => {
+            each.extend(patch::where_it_is_written(&fixer, node, aim));
+            each.extend(patch::new_patches(&fixer, node, aim));
+        }
     }
 
     let mut seen = HashSet::new();
@@ -141,6 +164,11 @@ impl Aim<'_> {
 }
 
 impl Proposal {
+    pub fn into_means(self) -> Means {
+        let elsewhere = self.how.map_or(Means::InTheObject, Means::Elsewhere);
+        self.setting.map_or(elsewhere, Means::Values)
+    }
+
     /// The value that it changes, or else the line at which it adds one.
     pub fn place(&self) -> Place {
         self.changes.clone().unwrap_or_else(|| {

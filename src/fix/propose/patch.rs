@@ -15,18 +15,13 @@ use crate::yaml::json::scalar;
 /// How many places that look as if they set the number are tried.
 const MOST_PLACES: usize = 6;
 
-pub(super) fn proposals(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
-    let mut proposals = where_it_is_written(fixer, node, aim);
+/// An operator's budget is in no manifest that a patch could reach.
+pub(super) fn new_patches(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
     let operations = json_patch(aim);
-    if aim.budget.operator.is_none() && !operations.is_empty() {
-        proposals.extend(adding_patch(
-            fixer,
-            node,
-            &aim.edit.object,
-            &operations.into(),
-        ));
+    if aim.budget.operator.is_some() || operations.is_empty() {
+        return Vec::new();
     }
-    proposals
+    adding_patch(fixer, node, &aim.edit.object, &operations.into())
 }
 
 fn json_patch(aim: Aim) -> Vec<Value> {
@@ -65,7 +60,7 @@ fn json_patch(aim: Aim) -> Vec<Value> {
 }
 
 /// The deployer and the patches come before the budget's own file, since they would override that.
-fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
+pub(super) fn where_it_is_written(fixer: &Fixer, node: &Node, aim: Aim) -> Vec<Proposal> {
     let budget = aim.budget;
     let (Some(old), Some(Root::Kustomization { build, variables })) =
         (aim.old_number(), node.root())

@@ -2,7 +2,7 @@
 
 use super::{author, limits};
 use crate::engine::inventory::BudgetId;
-use crate::engine::options::{FoundWay, Outcome};
+use crate::engine::options::{FoundWay, Means, Outcome};
 use crate::engine::rules::{Fault, RuleContext, split_group};
 use crate::model::{
     Action, Amount, Author, Budget, Class, EVICTION_POLICY, Edit, FixMode, Limit, Remedy, Way,
@@ -68,26 +68,33 @@ fn steps(budget: &Budget, way: &Way, found: Option<&FoundWay>) -> String {
         return format!("in {}, {}", operator.resource, operator.help);
     }
 
+    let field = operator.and_then(|operator| operator.field.as_ref());
     let mut clauses = Vec::new();
     for (index, edit) in way.edits.iter().enumerate() {
-        let setting = found.and_then(|found| found.settings.get(index)?.as_ref());
-        clauses.push(match (setting, &edit.action) {
-            (Some(setting), Action::Delete) => format!("turn the budget off with {setting}"),
-            (Some(setting), _) => format!("set {setting}"),
-            (None, _) => step(budget, edit),
-        });
+        clauses.push(
+            match (
+                found.and_then(|found| found.means.get(index)),
+                &edit.action,
+                field,
+            ) {
+                (Some(Means::Values(values)), Action::Delete, _) => {
+                    format!("turn the budget off with {values}")
+                }
+                (Some(Means::Values(values)), ..) => format!("set {values}"),
+                (Some(Means::Elsewhere(how)), ..) => format!("{} {how}", step(budget, edit)),
+                (.., Some(field)) => {
+                    format!(
+                        "{} under `{}` in {}",
+                        step(budget, edit),
+                        field.parent,
+                        field.resource.title()
+                    )
+                }
+                (.., None) => step(budget, edit),
+            },
+        );
     }
-    let clauses = clauses.join(", and ");
-    match operator.and_then(|operator| operator.field.as_ref()) {
-        Some(field) if found.is_none_or(|it| it.settings.iter().all(Option::is_none)) => {
-            format!(
-                "{clauses} under `{}` in {}",
-                field.parent,
-                field.resource.title()
-            )
-        }
-        _ => clauses,
-    }
+    clauses.join(", and ")
 }
 
 fn step(budget: &Budget, edit: &Edit) -> String {
