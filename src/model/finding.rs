@@ -29,6 +29,20 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The value at fault. If the remedy would add an override elsewhere, the finding points there, and this is
+    /// the first of its related places.
+    pub fn value_at(&self) -> &Place {
+        let adds_override = self
+            .remedy
+            .place
+            .as_ref()
+            .is_some_and(|place| place.excerpt.is_empty());
+        self.related
+            .first()
+            .filter(|_| adds_override)
+            .map_or(&self.place, |(place, _)| place)
+    }
+
     /// The message with its label, for formats that show no source excerpt.
     pub fn sentence(&self) -> String {
         if self.label.is_empty() {

@@ -128,7 +128,10 @@ impl<'a> View<'a> {
 
         let (mut all, mut positions) = (Vec::<Merged>::new(), HashMap::new());
         for (plan, finding) in self.findings_by_severity() {
-            let (place, name) = (&finding.place, finding.object.as_ref().map(|it| &it.name));
+            let (place, name) = (
+                finding.value_at(),
+                finding.object.as_ref().map(|it| &it.name),
+            );
             if place.line > 0 && ABOUT_BLOCKING.contains(&finding.rule.as_str()) {
                 let line = (
                     finding.rule,

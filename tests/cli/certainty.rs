@@ -273,7 +273,7 @@ fn a_likely_root_gets_its_findings_and_no_edit() {
     sandbox
         .pdbops("write --fix")
         .ok()
-        .says("minAvailable 8 → 6");
+        .says("minAvailable 8 → 7");
 }
 
 #[test]

@@ -52,6 +52,17 @@ fn every_built_in_kind_has_a_case_and_is_in_the_manual_and_the_role() {
 
     for entry in std::fs::read_dir(format!("{PROJECT}/templates/kinds")).unwrap() {
         for definition in documents(&std::fs::read_to_string(entry.unwrap().path()).unwrap()) {
+            if let Some(controller) = definition["controller"].as_str() {
+                assert!(manual.contains(controller), "{controller}");
+                for (_, resource) in definition["resources"].as_object().into_iter().flatten() {
+                    let api = text(&resource["apiVersion"]);
+                    assert!(
+                        role.contains(&format!("[{}]", api.split_once('/').unwrap().0)),
+                        "{api}"
+                    );
+                }
+                continue;
+            }
             let (api, kind) = (text(&definition["apiVersion"]), text(&definition["kind"]));
             assert!(
                 kind == "NdbCluster" || cases.contains(&format!("{api}\nkind: {kind}\n")),

@@ -173,7 +173,8 @@ fn offers(help: &str) -> BTreeSet<String> {
             }
             _ if indent <= 6 => {
                 for flag in words.iter().take_while(|word| word.starts_with('-')) {
-                    option = flag.trim_end_matches('.');
+                    // A flag that has gained an optional value reads `--fix[=<WHICH>]`.
+                    option = flag.trim_end_matches('.').split('[').next().unwrap();
                     offers.insert(option.to_owned());
                 }
             }

@@ -40,7 +40,9 @@ fn a_repo_of_charts_is_previewed_and_gets_no_files() {
         .exits(1)
         .says("charts/api (preview with the chart's defaults)");
     check
-        .says("--> charts/api/templates/budget.yaml")
+        .says("set `replicas: 3` in charts/api/values.yaml")
+        .says("here (charts/api/templates/budget.yaml")
+        .never_says("--fix")
         .says("set a host")
         .never_says("charts/common");
     sandbox

@@ -352,8 +352,9 @@ fn a_base_that_blocks_in_several_environments_is_shown_once() {
     let run = sandbox
         .pdbops("check")
         .exits(1)
-        .says("this line blocks in 3 environments: a, b, c")
-        .says("in c, 2 must stay, out of 1 replica; use `maxUnavailable: 1`");
+        .says("--> overlays/a/kustomization.yaml")
+        .says("this number blocks in 3 environments: a, b, c")
+        .says("in c, 2 must stay, out of 1 replica; use `maxUnavailable: 1` through a new patch in overlays/c/");
     assert_eq!(run.out.matches("error[").count(), 1);
     sandbox
         .pdbops("check --format markdown")

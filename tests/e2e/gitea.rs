@@ -540,3 +540,56 @@ fn a_pull_request_carries_a_fix_in_a_values_file() {
         "budget: 1 # both\npassword: opensesame"
     );
 }
+
+#[test]
+fn three_owners_pull_requests_merge_and_one_that_is_no_longer_needed_is_closed() {
+    let gitea = Gitea::start("http");
+    let sandbox = gitea.checkout();
+    let blocked = |team: &str, workload: String| {
+        annotated(&workload, &format!("team: {team}")) + &budget(team, "maxUnavailable: 0", team)
+    };
+    let shared =
+        blocked("cart", deployment("cart", 3)) + &blocked("search", deployment("search", 3));
+    sandbox.write("shared.yaml", shared);
+    sandbox.write("data.yaml", blocked("data", stateful_set("data", 1)));
+    sandbox.write("ads.yaml", blocked("ads", deployment("ads", 3)));
+    sandbox.publish();
+
+    let push = "push --fix=all --base main --branch pdbops/fix --split-by owner --pull-request";
+    sandbox.pdbops(push).ok();
+    let pulls = gitea.pulls();
+    let titles = pulls
+        .iter()
+        .map(|it| format!("{}: {}", text(&it["head"]["ref"]), text(&it["title"])));
+    assert_eq!(
+        Vec::from_iter(titles),
+        [
+            "pdbops/fix: Update disruption budgets: 1 budget added",
+            "pdbops/fix-ads: Unblock node drains for ads: shop/ads",
+            "pdbops/fix-cart: Unblock node drains for cart: shop/cart",
+            "pdbops/fix-data: Unblock node drains for data: shop/data",
+            "pdbops/fix-search: Unblock node drains for search: shop/search",
+        ]
+    );
+    let body = text(&pulls[3]["body"]);
+    assert!(
+        body.contains("whose only pod holds data") && !body.contains("cart"),
+        "{body}"
+    );
+
+    sandbox.remove("ads.yaml");
+    sandbox.publish();
+    sandbox.pdbops(push).ok().says("Closed pull request");
+    assert_eq!(gitea.pulls()[1]["state"], "closed");
+
+    for number in [5, 1, 4, 3] {
+        gitea.squash_merge(number);
+    }
+    sandbox.git("pull -q origin main");
+    sandbox.pdbops("check --fail-on warning").ok();
+    sandbox
+        .pdbops(push)
+        .ok()
+        .never_says("Pushed")
+        .never_says("Opened");
+}

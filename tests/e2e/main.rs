@@ -31,6 +31,8 @@ mod layouts;
 mod monitoring;
 mod operators;
 mod proof;
+mod remedies;
+mod remedies_in_charts;
 mod repos;
 mod safety;
 mod secrets;

@@ -10,7 +10,7 @@ use crate::support::manifests::*;
 use crate::support::{PROJECT, Run, Sandbox, documents, operator_cases, text};
 
 /// The manifest, with a controller in `shop`.
-fn owned_by(
+pub fn owned_by(
     manifest: &str,
     plane: &ControlPlane,
     api_version: &str,
@@ -34,19 +34,19 @@ fn owned_by(
     )
 }
 
-fn pod(name: &str, labels: &str) -> String {
+pub fn pod(name: &str, labels: &str) -> String {
     let body = format!("  labels: {{{labels}}}\nspec: {{containers: [{{name: app, image: app}}]}}");
     object("v1", "Pod", &format!("shop/{name}"), &body)
 }
 
-fn start_with(definitions: &[String]) -> ControlPlane {
+pub fn start_with(definitions: &[String]) -> ControlPlane {
     let plane = ControlPlane::start("main").with_controllers();
     install(&plane, &(namespace("shop") + &definitions.concat()));
     plane
 }
 
 /// The errors and warnings, each as "RULE NAME".
-fn findings(sandbox: &Sandbox) -> Vec<String> {
+pub fn findings(sandbox: &Sandbox) -> Vec<String> {
     let all = sandbox
         .pdbops("check --cluster --format json")
         .all("findings");
@@ -59,7 +59,7 @@ fn findings(sandbox: &Sandbox) -> Vec<String> {
     lines
 }
 
-fn evict(plane: &ControlPlane, pod: &str) -> Run {
+pub fn evict(plane: &ControlPlane, pod: &str) -> Run {
     let eviction =
         json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
     let path = format!("/api/v1/namespaces/shop/pods/{pod}/eviction?dryRun=All");
@@ -195,7 +195,7 @@ fn a_terminating_budget_counts_and_a_held_job_is_no_error() {
     assert!(sandbox.pdbops("render --cluster").ok().budgets().is_empty());
     sandbox
         .pdbops("check --cluster -v")
-        .says("until its Job's pods end");
+        .says("until its pods, which run once, have ended");
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn kinds() -> Vec<Kind> {
         installing_chart(
             "a values file",
             "keep: 3\n".into(),
-            &format!("valuesFiles: [{FILE}]"),
+            &format!("valuesFiles: [{FILE}], reconcileStrategy: Revision"),
             "",
             "",
         ),

@@ -165,6 +165,24 @@ impl Dump {
         )
     }
 
+    /// Gives a budget the status that these counts of pods lead to.
+    pub fn status(self, budget: &str, healthy: u32, desired: u32, expected: u32) -> Self {
+        let allowed = healthy.saturating_sub(desired);
+        let status = format!(
+            "metadata: {{generation: 1}}, status: {{observedGeneration: 1, currentHealthy: {healthy}, \
+             desiredHealthy: {desired}, expectedPods: {expected}, disruptionsAllowed: {allowed}}}"
+        );
+        self.patch("PodDisruptionBudget", budget, &status)
+    }
+
+    /// The findings of `check`, in a sandbox with this config.
+    pub fn findings(&self, config: &str) -> Vec<Value> {
+        let sandbox = Sandbox::with(&[("pdbops.yaml", config)]);
+        sandbox
+            .pipe(self.text(), "pdbops check - --format json")
+            .all("findings")
+    }
+
     pub fn forecast(&self, flags: &str) -> Run {
         Sandbox::new().pipe(self.text(), &format!("pdbops forecast - {flags}"))
     }

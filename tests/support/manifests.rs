@@ -123,3 +123,15 @@ pub fn deployment_in(namespace: &str, name: &str) -> String {
         "",
     )
 }
+
+/// A Job in `shop` whose pods have the label `app: APP`.
+pub fn job(name: &str, app: &str) -> String {
+    let pod = "spec: {restartPolicy: Never, containers: [{name: a, image: a}]}";
+    let spec = format!("spec: {{template: {{metadata: {{labels: {{app: {app}}}}}, {pod}}}}}");
+    object("batch/v1", "Job", &format!("shop/{name}"), &spec)
+}
+
+/// A StatefulSet in `shop`, with the label `app: NAME`.
+pub fn stateful_set(name: &str, replicas: u32) -> String {
+    deployment(name, replicas).replace("kind: Deployment", "kind: StatefulSet")
+}

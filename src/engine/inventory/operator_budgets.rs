@@ -1,9 +1,9 @@
 //! The budgets that operators make from their resources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Duplicate, Workloads};
-use crate::model::{Amount, Budget, Limit, Workload};
+use super::{Duplicate, WorkloadId, Workloads};
+use crate::model::{Amount, Budget, Labels, Limit, Workload};
 
 /// Adds each expected budget, unless the source shows the real one, or shows that there is none.
 /// `budgets` is sorted by key, and stays so. Returns the hand-written ones that take an operator's name.
@@ -18,15 +18,15 @@ pub(super) fn add(
 
     let key = |budget: &Budget| (budget.meta.namespace.clone(), budget.meta.name.clone());
     let mut expected: BTreeMap<_, Budget> = expected.into_iter().map(|it| (key(&it), it)).collect();
+    let names = HashSet::<&str>::from_iter(workloads.iter().map(|(_, it)| it.meta.name.as_str()));
     for budget in expected.values_mut() {
         if let Some(operator) = &mut budget.operator {
             let mover = operator.moved_by.as_ref();
-            operator.moves_pods |=
-                mover.is_some_and(|name| workloads.iter().any(|(_, it)| it.meta.name == *name));
+            operator.moves_pods |= mover.is_some_and(|name| names.contains(name.as_str()));
         }
     }
 
-    let mut clashes = Vec::new();
+    let (mut clashes, workloads) = (Vec::new(), &ByLabel::new(workloads));
     for real in budgets
         .iter_mut()
         .filter(|it| !it.is_generated() && !it.is_other_kind())
@@ -50,7 +50,7 @@ pub(super) fn add(
     }
 
     for mut budget in expected.into_values() {
-        let selected = selected_by(&budget, workloads);
+        let selected = workloads.selected_by(&budget);
         // If it has made the pods and not this budget, its own config has turned budgets off.
         if selected.iter().any(|it| !it.live.is_empty()) {
             continue;
@@ -64,8 +64,8 @@ pub(super) fn add(
     clashes
 }
 
-fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &Workloads) -> bool {
-    let [real, expected] = [real, expected].map(|it| selected_by(it, workloads));
+fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &ByLabel) -> bool {
+    let [real, expected] = [real, expected].map(|it| workloads.selected_by(it));
     // If the expected one selects nothing, the operator has been told to use other labels.
     !real.is_empty()
         && !expected.is_empty()
@@ -76,15 +76,44 @@ fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &Workloads) -
         })
 }
 
-fn selected_by<'w>(budget: &Budget, workloads: &'w Workloads) -> Vec<&'w Workload> {
-    let in_namespace = workloads.of_namespace(budget.meta.namespace());
-    let is_selected = |workload: &&Workload| {
-        budget
-            .selector
-            .as_ref()
-            .is_some_and(|selector| workload.label_sets().any(|it| selector.matches(it)))
-    };
-    in_namespace.filter(is_selected).collect()
+/// The workloads under each label of their pods, so that no budget is tried against a whole namespace.
+struct ByLabel<'w> {
+    all: &'w Workloads,
+    lists: HashMap<(Option<&'w str>, &'w str, &'w str), Vec<WorkloadId>>,
+}
+
+impl<'w> ByLabel<'w> {
+    fn new(all: &'w Workloads) -> Self {
+        let mut lists = HashMap::<_, Vec<_>>::new();
+        for (id, workload) in all.iter() {
+            for (key, value) in BTreeSet::from_iter(workload.label_sets().flat_map(Labels::iter)) {
+                lists
+                    .entry((workload.meta.namespace(), key, value))
+                    .or_default()
+                    .push(id);
+            }
+        }
+        Self { all, lists }
+    }
+
+    fn selected_by(&self, budget: &Budget) -> Vec<&'w Workload> {
+        let (Some(selector), namespace) = (&budget.selector, budget.meta.namespace()) else {
+            return Vec::new();
+        };
+        let labels = selector.match_labels();
+        let lists = labels.iter().map(|(key, value)| {
+            self.lists
+                .get(&(namespace, key, value))
+                .map_or(&[][..], Vec::as_slice)
+        });
+        let candidates = match lists.min_by_key(|list| list.len()) {
+            Some(rarest) => Vec::from_iter(rarest.iter().map(|id| &self.all[*id])),
+            None => Vec::from_iter(self.all.of_namespace(namespace)),
+        };
+        let is_selected =
+            |workload: &&Workload| workload.label_sets().any(|it| selector.matches(it));
+        candidates.into_iter().filter(is_selected).collect()
+    }
 }
 
 /// The operator follows the size, so where that varies its budget acts as a `maxUnavailable` would.

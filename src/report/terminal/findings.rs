@@ -71,7 +71,7 @@ impl<'v, 'a> Excerpts<'v, 'a> {
         let names: Vec<&str> = merged.environments().collect();
         if names.len() > 1 {
             notes.push(format!(
-                "this line blocks in {} environments: {}",
+                "this number blocks in {} environments: {}",
                 names.len(),
                 names.join(", ")
             ));

@@ -81,7 +81,7 @@ fn a_pod_that_nothing_replaces_uses_up_its_budget() {
         .budget("store", "minAvailable: 2");
     assert_eq!(dump.verdict(""), "n2: store-1 no-eviction-allowed");
     dump.forecast("")
-        .says("Give the pods a controller")
+        .says("Give store-0 a controller")
         .says("Pod shop/store-0 never comes back");
 }
 
@@ -202,7 +202,7 @@ fn after_the_plan_generated_budgets_and_fixes_count() {
     blocking
         .forecast("--after-plan")
         .ok()
-        .says("change shop/web: `minAvailable: 2`, `AlwaysAllow`");
+        .says("change shop/web: `minAvailable: 2`\n");
 
     let with_job = web("n1 n2", ONE_AT_A_TIME)
         .run("Job", "migrate", "n3.", "")

@@ -46,12 +46,16 @@ fn json_lists_every_node_and_marks_those_after_a_stall() {
         json!({"name": "n1", "verdict": "drains", "assumesForced": false, "evictions": 3, "rounds": 3, "blockers": [],
                "slow": [{"namespace": "shop", "workload": "Deployment/web", "rounds": 3}]})
     );
+    let cost = "StatefulSet db has 1 of 2 pods during each drain, which is no majority if it needs a quorum";
     assert_eq!(
         nodes[1]["blockers"],
         json!([{"cause": "no-eviction-allowed", "namespace": "shop", "pod": "db-0", "pods": ["db-0", "db-1"],
                 "workload": "StatefulSet/db", "budgets": ["db"], "owner": null,
                 "reason": "Budget db (`maxUnavailable: 0`) keeps 2 of 2 pods, so none may go.",
-                "remedy": "Use `maxUnavailable: 1` in budget db."}])
+                "remedy": format!("Use `maxUnavailable: 1`; then {cost}. If that will not do, run more replicas if they can share \
+                    the work, or add `blocks-drain` to `pdbops.dev/ignore` and move it by hand."),
+                "remedyDetails": {"fix": "all", "cost": cost, "author": "person", "obstacle": null, "changes": [
+                    {"kind": "PodDisruptionBudget", "namespace": "shop", "name": "db", "field": "spec.maxUnavailable", "value": 1}]}}])
     );
     assert_eq!(
         (&nodes[1]["assumesForced"], &nodes[2]["assumesForced"]),

@@ -33,6 +33,15 @@ pub(super) fn help(
 
     let found = outcome.map_or(&[][..], |outcome| &outcome.found);
     let mut help = steps(budget, way, found.first());
+    if budget.is_from_chart
+        && !found.is_empty()
+        && (way.deletes() || way.edits.len() == 1 && way.adds_replica())
+    {
+        help.insert_str(
+            0,
+            "no value of its chart makes the budget allow a drain, so ",
+        );
+    }
     if let Some(refusal) = outcome
         .filter(|it| it.found.is_empty())
         .and_then(|it| it.refusal.as_ref())
