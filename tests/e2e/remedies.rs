@@ -190,9 +190,6 @@ fn holds_are_recognised_from_a_cluster() {
         )
     };
     plane.apply(&(object(api, "InstanceManager", "shop/im", "") + &replica("n1")));
-    wait_for("the service account", 60, || {
-        plane.kubectl("", "-n shop get sa default").code == 0
-    });
     plane.apply(
         &[
             owned_by(&pod("im", labels), &plane, api, "InstanceManager", "im"),

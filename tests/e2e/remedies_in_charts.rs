@@ -193,6 +193,11 @@ fn a_chart_whose_selector_is_fixed_gets_a_count_and_takes_always_allow_through_a
     let limit = "{{ toYaml .Values.pdb | nindent 2 }}";
     let sandbox = installed("replicas: 3", limit, "pdb:\n  maxUnavailable: 1\n");
     sandbox.write("charts/app/templates/job.yaml", job("migrate", "web"));
+    sandbox.pdbops("write --fix").ok();
+    assert_eq!(sandbox.read("values/web.yaml"), "pdb:\n  minAvailable: 2\n");
+    sandbox.pdbops("check --fail-on note").ok();
+
+    sandbox.write("charts/app/templates/job.yaml", "");
     sandbox
         .pdbops("write --fix --deny unhealthy-pods-block")
         .ok();

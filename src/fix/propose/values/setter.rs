@@ -2,7 +2,7 @@
 //! look likely, and renders.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
 use crate::engine::inventory::Inventory;
 use crate::fix::compare::Comparison;
 use crate::fix::propose::{Aim, are_alike, has_hint, has_word};
-use crate::model::{Action, Limit, Workload};
+use crate::model::{Action, EVICTION_POLICY, Limit, Workload};
 use crate::source::repo::graph::{Reading, Release};
 use crate::yaml::json::scalar;
 
@@ -148,11 +148,19 @@ fn sizes(leaves: &Leaves, aim: Aim, count: u32) -> Vec<Solution> {
         .collect()
 }
 
+/// A chart either names the field, or copies a whole map into the budget's spec.
 fn eviction_policies(leaves: &Leaves) -> Vec<Solution> {
-    let named = leaves
-        .keys()
-        .filter(|path| has_word(&path[path.len() - 1..], &["unhealthy"]));
-    named
-        .map(|path| Solution::of(path.clone(), "AlwaysAllow".into()))
+    let mut paths = BTreeSet::new();
+    for path in leaves.keys() {
+        let (parent, last) = path.split_at(path.len() - 1);
+        if has_word(last, &["unhealthy"]) {
+            paths.insert(path.clone());
+        } else if ["minAvailable", "maxUnavailable"].contains(&last[0].as_str()) {
+            paths.insert([parent, &[EVICTION_POLICY.to_owned()]].concat());
+        }
+    }
+    paths
+        .into_iter()
+        .map(|path| Solution::of(path, "AlwaysAllow".into()))
         .collect()
 }
