@@ -171,6 +171,7 @@ fn check_hold(hold: &HoldDefinition) -> Result<(), String> {
                 "`{variable}` is a variable already; give the resource another name"
             ));
         }
+        check_condition(resource.turned_off.as_ref().map(|it| &it.when))?;
         known.push(variable);
     }
     if hold
@@ -190,6 +191,7 @@ fn check_hold(hold: &HoldDefinition) -> Result<(), String> {
                 "an entry of `budgets` needs `name`, `labels`, `owner` or `podsRunOnce`".to_owned(),
             );
         }
+        check_condition(entry.when.as_ref())?;
         entry
             .templates()
             .try_for_each(|it| check_variables(it, &known))?;
@@ -208,19 +210,21 @@ fn is_field_in_braces(template: &Template) -> bool {
         .is_some_and(|it| it.starts_with("spec.") && !it.contains(' '))
 }
 
+fn check_condition(when: Option<&Template>) -> Result<(), String> {
+    match when.map(Template::as_str) {
+        Some(text) if !text.contains('{') && text.parse::<bool>().is_err() => Err(format!(
+            "`when: {text}` is always true; write `{{{{ {text} }}}}`"
+        )),
+        _ => Ok(()),
+    }
+}
+
 fn check_entry<'t>(
     repetition: &Repetition<'t>,
     templates: impl Iterator<Item = &'t Template>,
     more: &[&str],
 ) -> Result<(), String> {
-    let is_constant =
-        |it: &&Template| !it.as_str().contains('{') && it.as_str().parse::<bool>().is_err();
-    if let Some(when) = repetition.when.filter(is_constant) {
-        return Err(format!(
-            "`when: {0}` is always true; write `{{{{ {0} }}}}`",
-            when.as_str()
-        ));
-    }
+    check_condition(repetition.when)?;
 
     let mut known = [&RESOURCE_VARIABLES[..], more].concat();
     repetition

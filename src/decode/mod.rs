@@ -19,6 +19,7 @@ pub mod live;
 mod meta;
 mod near_miss;
 mod openshift_template;
+mod pod_spec;
 mod problem;
 mod proportional;
 mod selector;

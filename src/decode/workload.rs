@@ -3,7 +3,7 @@
 use super::autoscaler::KEDA_DEFAULT_MAX;
 use super::field::Field;
 use super::problem::{Problem, Result};
-use super::{Type, containers, meta, selector, temporary, typos};
+use super::{Type, containers, meta, pod_spec, selector, temporary, typos};
 use crate::model::{
     Class, JOB_INDEX, JOB_NAME, Labels, Meta, Object, OwnedPods, POD_INDEX, POD_NAME, PodRole,
     PodTemplate, Selector, SizeSource, Sizes, Workload,
@@ -15,19 +15,6 @@ const MAX_NODES: u32 = 5000;
 
 /// The labels that differ between the pods of one controller.
 const PER_POD_LABELS: [&str; 3] = [POD_NAME, POD_INDEX, JOB_INDEX];
-
-/// The types of volume that hold nothing which a pod on another node would lack.
-const PASSING_VOLUMES: [&str; 9] = [
-    "configMap",
-    "csi",
-    "downwardAPI",
-    "emptyDir",
-    "ephemeral",
-    "gitRepo",
-    "image",
-    "projected",
-    "secret",
-];
 
 /// A kind that has `replicas`. A ReplicaSet that is a revision of another workload is left out.
 pub fn replicated(root: &Field, type_meta: Type) -> Result<Option<Object>> {
@@ -58,7 +45,9 @@ pub fn replicated(root: &Field, type_meta: Type) -> Result<Option<Object>> {
     workload.replicas_at = replicas.place_or(&workload.meta.place);
     workload.first_ordinal = spec.at(&["ordinals", "start"]).count()?.unwrap_or(0);
     workload.can_surge = class == Class::Deployment && can_surge(&spec.get("strategy"));
-    workload.has_lasting_volume = has_lasting_volume(&spec);
+    let pod_spec = spec.at(&["template", "spec"]);
+    workload.stores_data = pod_spec::stores_data(root, &pod_spec);
+    workload.is_tied_to_node = pod_spec::is_tied_to_node(&pod_spec);
     if meta::is_from_cluster(root, &workload.meta) {
         workload.available = Some(available_replicas(&root.get("status"))?);
     }
@@ -216,19 +205,6 @@ fn template_labels(parent: &Field) -> Result<Labels> {
 fn can_surge(strategy: &Field) -> bool {
     let max_surge = strategy.at(&["rollingUpdate", "maxSurge"]).to_json();
     strategy.get("type").as_str() != Some("Recreate") && max_surge != 0 && max_surge != "0%"
-}
-
-/// A volume with nothing but a name is an `emptyDir`.
-fn has_lasting_volume(spec: &Field) -> bool {
-    let volumes = spec.at(&["template", "spec", "volumes"]).items();
-    let is_lasting_type = |entry: &Field| {
-        entry.key != "name" && entry.is_set() && !PASSING_VOLUMES.contains(&entry.key)
-    };
-    volumes.iter().flatten().any(|volume| {
-        volume
-            .entries()
-            .is_ok_and(|entries| entries.iter().any(is_lasting_type))
-    })
 }
 
 fn available_replicas(status: &Field) -> Result<u32> {

@@ -34,6 +34,8 @@ pub struct Share {
     pub costly: Vec<String>,
     /// The budgets that then allow a drain.
     pub unblocked: Vec<String>,
+    /// Each owner and budget whose edit is in nobody's part, because it cannot be merged by itself.
+    pub not_split: Vec<(Arc<str>, String)>,
 }
 
 impl Change {

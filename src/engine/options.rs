@@ -48,6 +48,8 @@ pub struct Fixes(pub HashMap<(String, Subject), Outcome>);
 pub struct Outcome {
     /// Why the best of the ways that were tried cannot be taken.
     pub refusal: Option<String>,
+    /// The way that the refusal is about, if a person could still take it.
+    pub by_hand: Option<Way>,
     /// The ways that would work, and that this run does not take. The best comes first.
     pub found: Vec<FoundWay>,
     /// The value that sets the budget's number now.

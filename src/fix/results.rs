@@ -223,6 +223,9 @@ impl<'a> Results<'a> {
             share
                 .unblocked
                 .extend(wanted.blocks.then(|| meta.to_string()));
+            if let Some(owner) = wanted.owner.as_ref().filter(|_| owners[position].is_none()) {
+                share.not_split.push((owner.clone(), meta.to_string()));
+            }
             share.reasons.push(reason.clone());
             reasons.push(reason);
         }

@@ -30,6 +30,15 @@ struct Refusal {
     reason: String,
     /// The value that would make it, if there is one.
     set_at: Option<Place>,
+    /// The way that it is of, if a person could take that: the value is there, but pdbops may not change it.
+    by_hand: Option<Way>,
+}
+
+impl Refusal {
+    fn of(self, way: &Way) -> Self {
+        let by_hand = self.set_at.is_some().then(|| way.clone());
+        Self { by_hand, ..self }
+    }
 }
 
 /// A proposal that has passed, and the value that it overrides.
@@ -52,7 +61,7 @@ impl<'a> Search<'a> {
 
     /// Takes the best way that works for each remedy at these positions. Returns those that are left.
     pub fn make(&mut self, positions: &[usize], mode: FixMode) -> Vec<usize> {
-        let mut refusals = HashMap::new();
+        let mut refusals = HashMap::<_, Vec<_>>::new();
         let mut left = positions.to_vec();
         for may_delete in [false, true] {
             let consent = Consent { mode, may_delete };
@@ -62,9 +71,8 @@ impl<'a> Search<'a> {
                 let count = left.len();
                 for (number, &position) in left.iter().enumerate() {
                     let progress = format!("{} of {count}", number + 1);
-                    if let Err(refusal) = self.make_one(position, consent, &progress) {
-                        refusals.entry(position).or_insert(refusal);
-                    }
+                    let new = self.make_one(position, consent, &progress);
+                    refusals.entry(position).or_default().extend(new);
                 }
                 left.retain(|position| !self.is_done(*position, consent));
                 if left.len() == count {
@@ -74,7 +82,7 @@ impl<'a> Search<'a> {
         }
 
         for position in &left {
-            if let Some(refusal) = refusals.remove(position) {
+            for refusal in refusals.remove(position).into_iter().flatten() {
                 self.refuse(*position, refusal);
             }
         }
@@ -104,7 +112,7 @@ impl<'a> Search<'a> {
             if is_wanted && self.has_trials_left() {
                 match self.try_way(position, way) {
                     Ok(new) => found.extend(new),
-                    Err(refusal) => self.refuse(position, refusal),
+                    Err(refusal) => self.refuse(position, refusal.of(way)),
                 }
             }
         }
@@ -118,10 +126,13 @@ impl<'a> Search<'a> {
         };
         let mut proposals = Vec::new();
         for edit in &way.edits {
-            proposals.push(
-                self.first_that_passes(position, edit, consent, "to see")?
-                    .proposal,
-            );
+            proposals.push(match self.unproved(position, edit) {
+                Some(proposal) => proposal,
+                None => {
+                    self.first_that_passes(position, edit, consent, "to see")?
+                        .proposal
+                }
+            });
         }
         Ok(proposals
             .first()
@@ -133,14 +144,27 @@ impl<'a> Search<'a> {
             }))
     }
 
-    /// The first reason is that of the best way, and stays.
+    /// A helmfile may read any file, so each proof builds it again in every environment. That is too slow for
+    /// advice alone, which then names the likeliest place.
+    fn unproved(&self, position: usize, edit: &Edit) -> Option<Proposal> {
+        let site = self.due[position]
+            .site
+            .filter(|_| self.prover.views[0].has_helmfile())?;
+        let proposals = self.proposals(site, self.prover.aim(position, edit), Wanted::All);
+        proposals.each.into_iter().next()
+    }
+
+    /// The reason that stays is that of the best way which a person could take, or else of the best way.
     fn refuse(&mut self, position: usize, refusal: Refusal) {
         let Due {
             planned, wanted, ..
         } = self.due[position];
         let outcome = self.results.outcome(planned, &wanted.budget.meta);
-        outcome.refusal.get_or_insert(refusal.reason);
-        outcome.set_at = outcome.set_at.take().or(refusal.set_at);
+        if outcome.refusal.is_none() || (outcome.by_hand.is_none() && refusal.by_hand.is_some()) {
+            outcome.refusal = Some(refusal.reason);
+            outcome.set_at = refusal.set_at;
+            outcome.by_hand = refusal.by_hand;
+        }
     }
 
     pub fn has_trials_left(&self) -> bool {
@@ -160,24 +184,20 @@ impl<'a> Search<'a> {
             .find(|edit| !self.prover.made(position).contains(edit))
     }
 
-    /// Goes through the open ways until one is complete. `progress` says how far the run has got.
-    fn make_one(
-        &mut self,
-        position: usize,
-        consent: Consent,
-        progress: &str,
-    ) -> Result<(), Refusal> {
-        let mut refusal = None;
+    /// Goes through the open ways until one is complete, and returns why those before it failed. `progress` says
+    /// how far the run has got.
+    fn make_one(&mut self, position: usize, consent: Consent, progress: &str) -> Vec<Refusal> {
+        let mut refusals = Vec::new();
         for way in self.due[position].open_ways(consent, &[]) {
             // The pass before has tried all the others.
             if way.includes(self.prover.made(position)) && way.deletes() == consent.may_delete {
                 match self.make_way(position, way, consent, progress) {
-                    Ok(()) => return Ok(()),
-                    Err(new) => refusal = refusal.or(Some(new)),
+                    Ok(()) => break,
+                    Err(refusal) => refusals.push(refusal.of(way)),
                 }
             }
         }
-        refusal.map_or(Ok(()), Err)
+        refusals
     }
 
     fn make_way(
@@ -216,6 +236,7 @@ impl<'a> Search<'a> {
             return Err(Refusal {
                 reason,
                 set_at: None,
+                by_hand: None,
             });
         };
 
@@ -266,7 +287,11 @@ impl<'a> Search<'a> {
             (Some(reason), None) => reason,
             (None, _) => obstacle,
         };
-        Err(Refusal { reason, set_at })
+        Err(Refusal {
+            reason,
+            set_at,
+            by_hand: None,
+        })
     }
 
     pub fn prove(&mut self, attempts: &[Attempt], consent: Consent) -> Verdict<Proved> {

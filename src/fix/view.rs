@@ -12,7 +12,7 @@ use crate::engine::Environment;
 use crate::model::{Budget, Role, Str};
 use crate::source::repo::expand::again::{self, Edited, Reread};
 use crate::source::repo::files::{RealPath, Tree};
-use crate::source::repo::graph::{Graph, Node, NodeId, NodeRef, Start, StartId, Users};
+use crate::source::repo::graph::{Graph, Node, NodeId, NodeRef, Start, StartId, StartKind, Users};
 use crate::source::repo::group::{Group, role_that_gets_files};
 use crate::source::repo::{Deployed, Grouped, Repo};
 
@@ -138,6 +138,11 @@ impl<'a> RepoView<'a> {
     pub fn environment_name(&self, site: Site) -> &str {
         self.group(site)
             .map_or(&self.start(site).path, |group| &group.name)
+    }
+
+    pub fn has_helmfile(&self) -> bool {
+        let mut starts = self.graphs.iter().flat_map(|it| &it.grouped.graph.starts);
+        starts.any(|start| matches!(start.kind, StartKind::Helmfile { .. }))
     }
 
     /// Each environment, with its nodes.

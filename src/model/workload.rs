@@ -132,8 +132,10 @@ pub struct Workload {
     pub scale: Scale,
     /// Whether each pod has data of its own.
     pub is_stateful: bool,
-    /// Whether its pods mount a volume that outlasts them.
-    pub has_lasting_volume: bool,
+    /// Whether its pods mount a volume that outlasts them, or run a database.
+    pub stores_data: bool,
+    /// Whether its template names the one node that its pods may run on.
+    pub is_tied_to_node: bool,
     /// Whether its pods are known to run to an end, and not to be started again.
     pub runs_once: bool,
     /// If `size_source` is unknown, this only keeps its pods in selector matches.
@@ -174,7 +176,8 @@ impl Workload {
             roles: Vec::new(),
             scale: Scale::Yes,
             is_stateful: class == Class::StatefulSet,
-            has_lasting_volume: false,
+            stores_data: false,
+            is_tied_to_node: false,
             runs_once: matches!(class, Class::Job { .. }),
             indexes: None,
             idle_priority_class: None,
@@ -211,7 +214,7 @@ impl Workload {
     }
 
     pub fn holds_data(&self) -> bool {
-        self.is_stateful || self.has_lasting_volume
+        self.is_stateful || self.stores_data
     }
 
     /// Where its lowest size is set.

@@ -4,7 +4,7 @@ resources:
   machines:
     apiVersion: kubevirt.io/v1
     kind: VirtualMachineInstance
-    fields: [spec.evictionStrategy, spec.nodeSelector, status.conditions]
+    fields: [spec.evictionStrategy, spec.nodeSelector, spec.affinity.nodeAffinity, status.conditions]
 pods:
   - labels: {kubevirt.io: virt-launcher}
 budgets:
@@ -18,7 +18,10 @@ budgets:
       reason: >-
         {% set machine = machines | selectattr("metadata.name", "eq", owner) | first %}
         {% set refusal = (machine.status.conditions or []) | selectattr("type", "eq", "LiveMigratable") | selectattr("status", "eq", "False") | first %}
-        {% set host = machine.spec.nodeSelector["kubernetes.io/hostname"] %}
+        {% set terms = machine.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms or [] %}
+        {% set asked = (terms[0].matchExpressions or []) + (terms[0].matchFields or []) if terms | length == 1 else [] %}
+        {% set named = asked | selectattr("key", "in", ["kubernetes.io/hostname", "metadata.name"]) | selectattr("operator", "eq", "In") | first %}
+        {% set host = machine.spec.nodeSelector["kubernetes.io/hostname"] or (named["values"][0] if (named["values"] or []) | length == 1) %}
         {% if machine.spec.evictionStrategy == "External" %}
         {% elif refusal %}VM {{ owner }} cannot be migrated{{ " (" ~ refusal.reason ~ ")" if refusal.reason }}
         {% elif host %}VM {{ owner }} may run only on {{ host }}, and so has nowhere to migrate to{% endif %}

@@ -47,9 +47,10 @@ budgets:
     waiting:
       reason: >-
         {% set mons = down | select("startingwith", "rook-ceph-mon-") | list %}
-        {{ mons | join(", ") ~ (" is" if mons | length == 1 else " are") if mons else "a monitor is" }} out of quorum, and Ceph cannot spare another
+        {% if mons %}{{ mons | join(", ") ~ (" is" if mons | length == 1 else " are") }} out of quorum, and Ceph cannot spare another
+        {% else %}Rook keeps every monitor, as it does while one is out of quorum or is being replaced{% endif %}
       help: >-
-        bring that monitor back, or let Rook replace it, until `ceph status` shows all in quorum.
+        wait until `ceph status` shows all monitors in quorum; bring back one that is not, or let Rook replace it.
         An eviction before that could stop the whole cluster
   - name: rook-ceph-mgr-pdb
     lifts: when-healthy

@@ -4,5 +4,7 @@ budgets:
   - podsRunOnce: true
     when: '{{ maxUnavailable in [0, "0%"] or minAvailable == "100%" or (minAvailable is number and minAvailable > 0) }}'
     lifts: when-pods-end
-    until: its pods, which run once, have ended
+    until: >-
+      its pods, which run once, have ended{% if minAvailable is number and pods > minAvailable %}, but only once it is down to {{ minAvailable }};
+      the others can be evicted, and their work lost{% endif %}
     help: give drains a timeout that is longer than those pods run, since an eviction would lose their work

@@ -29,7 +29,7 @@ fn fix_changes_one_line_for_each_budget_that_blocks() {
     sandbox.pdbops("write --fix").ok().says("3 budgets updated");
     let expected = before
         .replace("'80%'", "'66%'")
-        .replace("minAvailable: \"80%\"", "maxUnavailable: 1")
+        .replace("minAvailable: \"80%\"", "maxUnavailable: \"20%\"")
         .replacen("minAvailable: 1", "maxUnavailable: 1", 1);
     assert_eq!(sandbox.read("app.yaml"), expected);
     sandbox.pdbops("check --fail-on warning").ok();
@@ -69,6 +69,12 @@ fn what_cannot_be_edited_safely_is_left_with_advice() {
                 deployment("x", 3),
                 budget("x", "minAvailable: 3", "x")
             ),
+            "its file is marked as generated",
+        ),
+        (
+            "# This file is generated from x.jsonnet\n".to_owned()
+                + &deployment("x", 3)
+                + &budget("x", "minAvailable: 3", "x"),
             "its file is marked as generated",
         ),
         (

@@ -214,6 +214,14 @@ fn a_vm_is_an_error_only_if_it_cannot_migrate() {
             Some("VM vm may run only on n1, and so has nowhere to migrate to"),
         ),
         (
+            &format!("spec: {{affinity: {ON_N1}}}"),
+            Some("VM vm may run only on n1, and so has nowhere to migrate to"),
+        ),
+        (
+            &format!("spec: {{affinity: {}}}", ON_N1.replace("[n1]", "[n1, n2]")),
+            None,
+        ),
+        (
             &format!("spec: {{evictionStrategy: External}}, {refusal}"),
             None,
         ),
@@ -321,7 +329,13 @@ fn a_user_can_describe_a_controller_as_the_manual_shows() {
     );
 
     let failing = config.replace("until: ", "until: \"{{ 1 // 0 }}\" # ");
-    assert!(problems(&dump("Playing"), &failing)[0].contains("the template fails"));
+    let problem = problems(&dump("Playing"), &failing).remove(0);
+    assert!(problem.starts_with("error") && problem.contains("the template fails"));
+
+    let when_healthy = config.replace("when-pods-end", "when-healthy");
+    assert!(
+        problems(&dump("Playing"), &when_healthy)[0].contains("waits until match final is over")
+    );
 }
 
 #[test]
@@ -343,6 +357,10 @@ fn a_description_that_would_fit_everything_or_read_secrets_is_refused() {
         (
             format!("budgets: [{{name: a, when: '{{{{ lables }}}}', {rest}}}]"),
             "did you mean `labels`",
+        ),
+        (
+            format!("budgets: [{{name: a, when: pods == 1, {rest}}}]"),
+            "is always true",
         ),
     ] {
         let sandbox = Sandbox::with(&[(

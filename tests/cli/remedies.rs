@@ -17,11 +17,15 @@ fn in_spec(manifest: &str, line: &str) -> String {
     manifest.replacen("spec:\n", &format!("spec:\n  {line}\n"), 1)
 }
 
-fn with_volume(manifest: &str, volume: &str) -> String {
+fn in_pod(manifest: &str, line: &str) -> String {
     manifest.replace(
         "      containers:",
-        &format!("      volumes: [{{name: v, {volume}}}]\n      containers:"),
+        &format!("      {line}\n      containers:"),
     )
+}
+
+fn with_volume(manifest: &str, volume: &str) -> String {
+    in_pod(manifest, &format!("volumes: [{{name: v, {volume}}}]"))
 }
 
 fn quorum(replicas: u32) -> String {
@@ -93,6 +97,10 @@ fn a_safe_number_keeps_the_owner_s_field_and_lets_one_pod_go() {
         (scaled(3, 10), "minAvailable: 3", "minAvailable: 2"),
         // A count of 2 would let 8 of 10 go.
         (scaled(3, 10), "minAvailable: 8", "minAvailable: 66%"),
+        // 50% would let 20 of 40 go, where 8 could.
+        (scaled(2, 40), "minAvailable: 80%", "maxUnavailable: 20%"),
+        (scaled(2, 40), "minAvailable: 10", "maxUnavailable: 1"),
+        (scaled(2, 40), "minAvailable: 100%", "maxUnavailable: 1"),
         (quorum(5), "minAvailable: 5", "minAvailable: 4"),
         (
             quorum(3) + &hpa("x", 3, 9),
@@ -144,6 +152,7 @@ fn a_job_s_pods_are_left_out_of_the_selector() {
     for (old, new) in [
         ("maxUnavailable: 1", "maxUnavailable: 1"),
         ("maxUnavailable: 0", "maxUnavailable: 1"),
+        ("minAvailable: 3", "minAvailable: 2"),
     ] {
         let expected = format!(
             "{pods}{}",
@@ -276,6 +285,27 @@ fn data_and_a_quorum_are_given_up_only_by_fix_all_and_get_no_replica() {
             "minAvailable: 1",
             "maxUnavailable: 1",
             "holds data",
+        ),
+        (
+            deployment("x", 1).replace("image: ", "image: redis:7, workingDir: "),
+            "minAvailable: 1",
+            "maxUnavailable: 1",
+            "holds data",
+        ),
+        (
+            in_pod(
+                &deployment("x", 1),
+                "nodeSelector: {kubernetes.io/hostname: n1}",
+            ),
+            "minAvailable: 1",
+            "maxUnavailable: 1",
+            "until that node is back",
+        ),
+        (
+            in_pod(&deployment("x", 1), &format!("affinity: {ON_N1}")),
+            "minAvailable: 1",
+            "maxUnavailable: 1",
+            "until that node is back",
         ),
         (
             quorum(2),

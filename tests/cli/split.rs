@@ -131,7 +131,11 @@ fn edits_that_git_could_not_merge_apart_stay_together() {
         ),
     ]);
     sandbox.with_origin();
-    sandbox.pdbops(PUSH).ok();
+    sandbox
+        .pdbops(PUSH)
+        .ok()
+        .says("These edits stay on fix")
+        .says("shop/a of a, shop/b of b.");
     assert_eq!(branches(&sandbox), ["fix", "fix-c"]);
     assert_eq!(fixed_on(&sandbox, "fix"), ["update a", "update b"]);
     assert_merge_in_any_order(&sandbox);

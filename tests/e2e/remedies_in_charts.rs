@@ -209,6 +209,45 @@ fn a_chart_whose_selector_is_fixed_gets_a_count_and_takes_always_allow_through_a
 }
 
 #[test]
+fn a_number_is_found_among_the_many_values_of_a_chart_s_helpers() {
+    let names = Vec::from_iter((0..80).map(|it| format!("a{it}")));
+    let defaults = String::from_iter(names.iter().map(|it| format!("{it}: {{}}\n")));
+    let sandbox = installed(
+        &format!("{defaults}server: {{ha: {{disruptionBudget: {{maxUnavailable: null}}}}}}"),
+        "maxUnavailable: {{ .Values.server.ha.disruptionBudget.maxUnavailable | default 0 }}",
+        "replicas: 3\n",
+    );
+    let uses = String::from_iter(
+        names
+            .iter()
+            .map(|it| format!("{{{{ if .Values.{it} }}}}{{{{ fail \"no\" }}}}{{{{ end }}}}")),
+    );
+    sandbox.write(
+        "charts/app/templates/checks.yaml",
+        format!("{{{{/* PodDisruptionBudget */}}}}{uses}"),
+    );
+    sandbox
+        .pdbops("write --fix")
+        .ok()
+        .says("`server.ha.disruptionBudget.maxUnavailable`");
+    sandbox.pdbops("check").ok();
+}
+
+#[test]
+fn a_looser_number_is_the_last_choice_and_says_so() {
+    let sandbox = installed("replicas: 2", FROM_VALUES, "pdb:\n  minAvailable: 80%\n");
+    sandbox.write("charts/app/templates/hpa.yaml", hpa("web", 2, 40));
+    sandbox
+        .pdbops("write --fix")
+        .ok()
+        .says("at 40 pods, a drain may take 20 at once");
+    assert_eq!(
+        sandbox.read("values/web.yaml"),
+        "pdb:\n  minAvailable: 50%\n"
+    );
+}
+
+#[test]
 fn no_null_goes_into_an_application() {
     let either = "{{ with .Values.pdb.minAvailable }}minAvailable: {{ . }}{{ end }}\n  \
                   {{ with .Values.pdb.maxUnavailable }}maxUnavailable: {{ . }}{{ end }}";

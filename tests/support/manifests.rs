@@ -135,3 +135,7 @@ pub fn job(name: &str, app: &str) -> String {
 pub fn stateful_set(name: &str, replicas: u32) -> String {
     deployment(name, replicas).replace("kind: Deployment", "kind: StatefulSet")
 }
+
+/// An affinity for that node alone.
+pub const ON_N1: &str = "{nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: \
+    [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}}}";

@@ -7,6 +7,7 @@ use crate::cli::output::{self, Output};
 use crate::cli::{Exit, fail};
 use crate::engine::rules::NOT_APPLIED;
 use crate::report::{Format, Stage};
+use crate::run::Run;
 use crate::run::metrics::Recorder;
 use crate::run::push::push;
 use crate::sink::branch::Outcome;
@@ -43,6 +44,9 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
         });
     }
     output::log_notices(&pushed.run);
+    if push_request.splits_by_owner {
+        log_not_split(&pushed.run, &push_request.branch);
+    }
 
     let mut is_finished = pushed.run.is_finished();
     for (branch, outcome) in std::mem::take(&mut pushed.outcomes) {
@@ -57,6 +61,19 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     }
     pushed.run.summary.log();
     Ok(Exit::failed_unless(is_finished))
+}
+
+fn log_not_split(run: &Run, branch: &str) {
+    let view = run.view(Stage::Applied);
+    let shares = view.changes().flat_map(|change| change.shares.values());
+    let edits = shares.flat_map(|share| &share.not_split);
+    let edits = Vec::from_iter(edits.map(|(owner, budget)| format!("{budget} of {owner}")));
+    if !edits.is_empty() {
+        tracing::info!(
+            "These edits stay on {branch}, since each must merge with a generated budget or with another owner's edit: {}.",
+            edits.join(", ")
+        );
+    }
 }
 
 fn describe(outcome: Outcome, branch: &str) -> String {

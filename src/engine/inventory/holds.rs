@@ -7,8 +7,8 @@ use minijinja::Value;
 use super::Workloads;
 use crate::decode::holds::{HeldPods, HoldDefinition, HoldingBudget};
 use crate::model::{
-    Amount, Budget, DrainHold, Exemption, HoldResource, LIMIT_FIELDS, Labels, Meta, Str, Trouble,
-    TurnedOff, Workload,
+    Amount, Budget, DrainHold, Exemption, HoldResource, LIMIT_FIELDS, Labels, Lifts, Meta, Str,
+    Trouble, TurnedOff, Workload,
 };
 use crate::text::template::{self, Template};
 
@@ -23,8 +23,9 @@ pub struct Holds {
 
 /// What is known of the pods that a budget selects.
 pub struct HeldBy {
-    /// How many there are at the least.
+    /// How many there are at the least; or at the most, if they run once.
     pub count: u64,
+    /// Whether all run once, and no controller keeps them running as Longhorn does its own.
     pub run_once: bool,
     /// Whether the budget allows no eviction of them. If it does, its hold has no trouble.
     pub are_blocked: bool,
@@ -98,7 +99,7 @@ impl Holds {
                         lifts: entry.lifts,
                         until: format!("{} lets go", hold.controller),
                         help: format!("fix the entry for {} under `holds`", hold.controller),
-                        trouble: Some(Trouble::Waiting(error)),
+                        trouble: Some(Trouble::Stuck(error)),
                     })
                 })
             })
@@ -165,12 +166,19 @@ fn describe(
     for (definition, kind) in troubles {
         if let Some(definition) = definition.as_ref().filter(|_| pods.are_blocked) {
             let reason = line(&definition.reason, variables)?;
-            if !reason.is_empty() {
+            if template::is_true(&reason.as_str().into()) {
                 (hold.trouble, hold.help) =
                     (Some(kind(reason)), line(&definition.help, variables)?);
                 break;
             }
         }
+    }
+    // No drain lifts such a hold, so it is never all right that it blocks.
+    if pods.are_blocked && entry.lifts == Lifts::WhenHealthy && hold.trouble.is_none() {
+        hold.trouble = Some(Trouble::Waiting(format!(
+            "{controller} waits until {}",
+            hold.until
+        )));
     }
     Ok(Some(hold))
 }

@@ -14,7 +14,7 @@ use crate::engine::coverage::{Block, Coverage, Matches, SelectedPods};
 use crate::engine::inventory::{BudgetId, HeldBy, WorkloadId};
 use crate::engine::policy::groups::{self, Group};
 use crate::engine::policy::{Analysis, Decision, strategy};
-use crate::model::{Budget, Doubt, DrainHold, Remedy, RuleId, Trouble, Workload};
+use crate::model::{Budget, Doubt, DrainHold, Exemption, Remedy, RuleId, Trouble, Workload};
 
 /// The first thing that is wrong with a budget. Only that is reported, because the later ones
 /// would follow from it. A rule that judges a working budget skips those that have a fault.
@@ -104,8 +104,15 @@ impl<'a> RuleContext<'a> {
             None => !pods.are_countable() || pods.block().is_some(),
         };
         let held = HeldBy {
-            count: *pods.sizes().start(),
-            run_once: pods.run_once(),
+            count: if pods.run_once() {
+                pods.highest_size()
+            } else {
+                *pods.sizes().start()
+            },
+            run_once: pods.run_once()
+                && !pods
+                    .each_workload()
+                    .any(|it| matches!(it.exemption, Some(Exemption::Held(_)))),
             are_blocked: are_blocked && !pods.workloads.is_empty(),
         };
         self.analysis.inventory().holds.recognise(budget, &held)

@@ -1,9 +1,11 @@
 //! What is given up when a budget starts to allow an eviction, and whether `--fix` may decide that.
 
+use super::limits;
 use crate::config::{SetBy, Strategy};
+use crate::engine::coverage::SelectedPods;
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::engine::rules::RuleContext;
-use crate::model::{Edit, FixMode, Way, Workload};
+use crate::model::{Edit, FixMode, Limit, Way, Workload};
 
 /// How many workloads a cost names.
 const MOST_NAMED: usize = 3;
@@ -61,6 +63,12 @@ fn of_workload(context: &RuleContext, budget: BudgetId, id: WorkloadId) -> Optio
             FixMode::All,
             format!("{at_lowest}{title}, whose only pod holds data, is down during each drain"),
         ),
+        1 if workload.is_tied_to_node => (
+            FixMode::All,
+            format!(
+                "{at_lowest}{title}, which may run on one node only, is down until that node is back"
+            ),
+        ),
         1 => (
             FixMode::Safe,
             format!("{at_lowest}{title} is down during each drain, until its only pod has moved"),
@@ -80,6 +88,16 @@ fn of_workload(context: &RuleContext, budget: BudgetId, id: WorkloadId) -> Optio
         _ => return None,
     };
     Some(Cost { needs, clause })
+}
+
+/// The cost of a number that suits the lowest size only.
+pub(super) fn of_loosening(pods: &SelectedPods, new: Limit) -> Option<Cost> {
+    let size = limits::loosened_at(pods, new)?;
+    let evictions = pods.under(new).evictions_at(size);
+    Some(Cost {
+        needs: FixMode::Safe,
+        clause: format!("at {size} pods, a drain may take {evictions} at once"),
+    })
 }
 
 /// "Deployment web". It is in the budget's namespace.

@@ -25,21 +25,21 @@ pub(super) fn that_allow_a_drain(
     let one = Some(Limit::ONE_AT_A_TIME);
     let by_form = match budget.limit {
         Some(Limit::MinAvailable(Amount::Count(kept))) if kept <= fewest || is_fixed(pods) => {
-            [count, one, None]
+            vec![count, one]
         }
         // A count that suits the lowest size would let most of the pods go at the highest.
-        Some(Limit::MinAvailable(_)) if !is_fixed(pods) => [percent, one, count],
-        Some(Limit::MinAvailable(_)) => [percent, count, one],
-        Some(Limit::MaxUnavailable(_)) | None => [one, count, None],
+        Some(Limit::MinAvailable(amount)) if !is_fixed(pods) => {
+            vec![percent, as_maximum(amount), one, count]
+        }
+        Some(Limit::MinAvailable(_)) => vec![percent, count, one],
+        Some(Limit::MaxUnavailable(_)) | None => vec![one, count],
     };
+    let mut by_form = Vec::from_iter(by_form.into_iter().flatten());
+    by_form.retain(|limit| suits(context, id, pods, *limit));
+    by_form.sort_by_key(|limit| loosened_at(pods, *limit).is_some());
 
     let mut limits = Vec::from_iter(from_settings(context, id));
-    limits.extend(
-        by_form
-            .into_iter()
-            .flatten()
-            .filter(|it| suits(context, id, pods, *it)),
-    );
+    limits.extend(by_form);
     limits.retain(|limit| Some(*limit) != budget.limit && pods.under(*limit).allow_a_drain());
     if let Some(field) = budget.operator.as_ref().and_then(|it| it.field.as_ref())
         && !field.takes_either
@@ -51,6 +51,27 @@ pub(super) fn that_allow_a_drain(
     }
     limits.dedup();
     limits
+}
+
+/// `maxUnavailable: 20%` for `minAvailable: 80%`. It means the same, but is rounded so that a pod may go. Above a
+/// third, that would be two of three.
+fn as_maximum(minimum: Amount) -> Option<Limit> {
+    match minimum {
+        Amount::Percent(kept @ 67..100) => Some(Limit::MaxUnavailable(Amount::Percent(100 - kept))),
+        _ => None,
+    }
+}
+
+/// A size at which the `new` limit lets far more pods go than the budget did: over one more, and over a quarter.
+pub(super) fn loosened_at(pods: &SelectedPods, new: Limit) -> Option<u64> {
+    let old_count = pods.limit.and_then(Limit::min_count).map(u64::from);
+    let sizes = [Some(pods.highest_size()), old_count].into_iter().flatten();
+    let after = pods.under(new);
+    sizes
+        .filter(|size| pods.are_countable() && pods.sizes().contains(size))
+        .find(|&size| {
+            after.evictions_at(size) > (pods.evictions_at(size) + 1).max(size.div_ceil(4))
+        })
 }
 
 /// How many pods there are at the lowest size; 0 if they cannot be counted.

@@ -121,6 +121,9 @@ pub fn author(budget: &Budget) -> Author {
 fn take_in(outcome: &Outcome, remedy: &mut Remedy) {
     if outcome.found.is_empty() {
         remedy.obstacle = remedy.obstacle.take().or(outcome.refusal.clone());
+        if let Some(way) = &outcome.by_hand {
+            remedy.ways = vec![way.clone()];
+        }
     } else {
         remedy.ways = outcome
             .found

@@ -6,7 +6,7 @@ use super::{Problem, limits};
 use crate::config::Strategy;
 use crate::engine::coverage::{SelectedPods, Share};
 use crate::engine::inventory::BudgetId;
-use crate::engine::rules::{Fault, RuleContext, unhealthy_pods_block};
+use crate::engine::rules::{RuleContext, unhealthy_pods_block};
 use crate::model::{
     Action, Class, Edit, FixMode, JOB_NAME, Operator, Requirement, Selector, SizeSource, Sizes,
     Subject, Way, Workload, size_field,
@@ -81,10 +81,9 @@ impl Planner<'_> {
             let narrowed = [self.edit(Action::Selector(selector))];
             if rest.allow_a_drain() {
                 loosened.insert(0, costs::way(narrowed.to_vec(), &self.doubt));
-            } else if self.context.fault(self.id) == Some(&Fault::Unscalable) {
-                loosened.splice(..0, self.with_other_numbers(&narrowed, &rest, &eviction));
             } else {
-                loosened.extend(self.with_other_numbers(&narrowed, &rest, &eviction));
+                // While a Job runs, its pod would count in place of one that serves.
+                loosened.splice(..0, self.with_other_numbers(&narrowed, &rest, &eviction));
             }
         }
 
@@ -112,9 +111,12 @@ impl Planner<'_> {
         eviction: &[Cost],
     ) -> Vec<Way> {
         let limits = limits::that_allow_a_drain(self.context, self.id, pods).into_iter();
-        let edits = limits.map(|limit| [first, &[self.edit(Action::Limit(limit))]].concat());
-        edits
-            .map(|edits| costs::way(edits, eviction.iter().chain(&self.doubt)))
+        limits
+            .map(|limit| {
+                let edits = [first, &[self.edit(Action::Limit(limit))]].concat();
+                let looser = costs::of_loosening(pods, limit);
+                costs::way(edits, eviction.iter().chain(&looser).chain(&self.doubt))
+            })
             .collect()
     }
 
@@ -170,9 +172,13 @@ impl Planner<'_> {
             return vec![costs::way(vec![replica], [&cost])];
         }
         let limits = limits::that_allow_a_drain(self.context, self.id, &pods).into_iter();
-        let both = limits.map(|limit| vec![self.edit(Action::Limit(limit)), replica.clone()]);
-        both.filter(|_| may_change_number)
-            .map(|edits| costs::way(edits, [&cost]))
+        limits
+            .filter(|_| may_change_number)
+            .map(|limit| {
+                let edits = vec![self.edit(Action::Limit(limit)), replica.clone()];
+                let looser = costs::of_loosening(&pods, limit);
+                costs::way(edits, [&cost].into_iter().chain(&looser))
+            })
             .collect()
     }
 
@@ -185,6 +191,7 @@ impl Planner<'_> {
         let settings = context.settings(context.workloads_under(self.id).next()?)?;
         let may_grow = workload.can_surge
             && !workload.holds_data()
+            && !workload.is_tied_to_node
             && settings.strategy.value != Strategy::Quorum
             // At 0 it is meant to have no pod while it is idle.
             && workload.sizes.min > 0

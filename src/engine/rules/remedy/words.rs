@@ -39,7 +39,7 @@ pub(super) fn help(
     {
         help.insert_str(
             0,
-            "no value of its chart makes the budget allow a drain, so ",
+            "no value of its chart was found that makes the budget allow a drain, so ",
         );
     }
     if let Some(refusal) = outcome
@@ -134,6 +134,12 @@ fn alternative(context: &RuleContext, id: BudgetId, way: &Way, all_ways: &[Way])
     let budget = context.budget(id);
     match all_ways.first() {
         _ if way.adds_replica() || way.needs == FixMode::Off => String::new(),
+        // The run has tried that, and the chart has no value for it.
+        Some(best) if best.adds_replica() && way.deletes() => String::new(),
+        // The chart's own name for the size is known only once `--fix=all` has tried it.
+        Some(best) if best.adds_replica() && budget.is_from_chart => {
+            ". To keep it up, run one more pod, which `--fix=all` tries first".to_owned()
+        }
         Some(best) if best.adds_replica() => {
             format!(". To keep it up, {}", steps(budget, best, None))
         }

@@ -8,7 +8,7 @@ use super::leaves::KeyPath;
 use crate::fix::compare::Comparison;
 use crate::fix::observe;
 use crate::fix::propose::{File, Proposal};
-use crate::model::Edit;
+use crate::model::{Action, Edit};
 use crate::source::repo::graph::{Progress, Reading, Release, Root, Values};
 use crate::system::progress;
 use crate::yaml::edit::{Address, Operation};
@@ -75,10 +75,17 @@ impl<'a> Experiment<'a> {
             (&made.object.kind, &made.object.name, &made.action)
                 == (&edit.object.kind, &edit.object.name, &edit.action)
         };
+        // A number that follows the size, as `minAvailable: {{ .Values.replicas }}` does, would block again.
+        let undoes_it = |made: &Edit| {
+            matches!(
+                (&edit.action, &made.action),
+                (Action::Replicas(_), Action::Limit(_))
+            )
+        };
         let made = self
             .reading_with(solution)
             .map(|reading| self.edits_in(&reading));
-        made.is_some_and(|made| made.iter().any(is_it))
+        made.is_some_and(|made| made.iter().any(is_it) && !made.iter().any(undoes_it))
             && self.has_no_side_effect(Some(edit), solution)
     }
 

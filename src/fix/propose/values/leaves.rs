@@ -50,7 +50,10 @@ pub(super) fn leaves_of(
     let mut leaves = BTreeMap::new();
     add_leaves(&merged, &[], &mut leaves);
     for path in mentioned(&directory, limit) {
-        if !leaves.keys().any(|it| it.starts_with(&path)) {
+        let is_inside_a_scalar = leaves
+            .get(&path[..path.len() - 1])
+            .is_some_and(|it| !it.is_null());
+        if !is_inside_a_scalar && !leaves.keys().any(|it| it.starts_with(&path)) {
             leaves.insert(path, Value::Null);
         }
     }

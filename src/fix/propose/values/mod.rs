@@ -46,7 +46,9 @@ pub(super) fn proposals(fixer: &Fixer, release: &Release, aim: Aim) -> Proposals
         .and_then(|it| fixer.file(&paths::join(it, "values.yaml")));
 
     let written = search.where_it_is_written(defaults.as_ref());
-    let in_defaults = defaults.map_or(Vec::new(), |file| search.in_defaults(&file));
+    let in_defaults = defaults
+        .filter(|_| !search.is_overridden())
+        .map_or(Vec::new(), |file| search.in_defaults(&file));
     let overrides = search.overrides();
     // The defaults of a chart that is given no values are this environment's own.
     let has_values = release
@@ -107,6 +109,22 @@ struct ValueSearch<'a> {
 impl ValueSearch<'_> {
     fn name(&self) -> String {
         self.setter.path.join(".")
+    }
+
+    /// Whether the release was handed the value, so that the chart's default has no effect.
+    fn is_overridden(&self) -> bool {
+        self.release.values.iter().any(|layer| {
+            let Values::Text(text) = layer else {
+                return false;
+            };
+            let values = as_map(text);
+            !self
+                .setter
+                .path
+                .iter()
+                .fold(&values, |map, key| &map[key])
+                .is_null()
+        })
     }
 
     fn has_current_value(&self, scalar: &Scalar) -> bool {

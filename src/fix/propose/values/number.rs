@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::experiment::{Experiment, MOST_RENDERS, Solution};
 use super::leaves::{KeyPath, words_in_name};
 use super::setter::Setter;
-use crate::fix::propose::{Aim, are_alike, has_hint};
+use crate::fix::propose::{Aim, are_alike, has_hint, has_word};
 use crate::model::{Amount, Budget, Limit};
 use crate::yaml::json::scalar;
 
@@ -25,7 +25,12 @@ pub(super) fn find(
 ) -> Result<Setter, String> {
     let suspects = suspects(leaves, aim.budget);
     let (likeliest, rest) = suspects.split_at(suspects.len().min(TRIED_ALONE));
-    let mut groups = Vec::from_iter([rest].into_iter().chain(likeliest.chunks(1).rev()));
+    // Another size could hide what a value in the same group does to the number.
+    let (sizes, rest): (Vec<Leaf>, Vec<Leaf>) = rest
+        .iter()
+        .partition(|(path, _)| has_word(&path[path.len() - 1..], &["replica"]));
+    let mut groups = vec![&sizes[..], &rest[..]];
+    groups.extend(likeliest.chunks(1).rev());
 
     let mut first = None;
     while let Some(group) = groups.pop().filter(|_| !experiment.is_used_up()) {
@@ -177,6 +182,7 @@ fn suspects<'l>(
         (
             !has_hint(path),
             !is_equal(value),
+            !has_hint(&path[..path.len() - 1]),
             std::cmp::Reverse(words_in_name(path, &budget.meta.name)),
             path.len(),
         )
