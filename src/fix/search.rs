@@ -31,12 +31,12 @@ struct Refusal {
     /// The value that would make it, if there is one.
     set_at: Option<Place>,
     /// The way that it is of, if a person could take that: the value is there, but pdbops may not change it.
-    by_hand: Option<Way>,
+    by_hand: Option<Box<Way>>,
 }
 
 impl Refusal {
     fn of(self, way: &Way) -> Self {
-        let by_hand = self.set_at.is_some().then(|| way.clone());
+        let by_hand = self.set_at.is_some().then(|| Box::new(way.clone()));
         Self { by_hand, ..self }
     }
 }
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
         if outcome.refusal.is_none() || (outcome.by_hand.is_none() && refusal.by_hand.is_some()) {
             outcome.refusal = Some(refusal.reason);
             outcome.set_at = refusal.set_at;
-            outcome.by_hand = refusal.by_hand;
+            outcome.by_hand = refusal.by_hand.map(|way| *way);
         }
     }
 

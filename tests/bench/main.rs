@@ -214,6 +214,41 @@ fn fixes() {
     }
 }
 
+/// Ten times as many fixes in one file should take about ten times as long.
+fn growth() {
+    let plain = |name: &str| {
+        manifests::deployment(name, 3) + &manifests::budget(name, "minAvailable: 3", name)
+    };
+    let by_operator = |name: &str| {
+        let spec =
+            "spec:\n  replicas: 3\n  template:\n    podDisruptionBudget:\n      maxUnavailable: 0";
+        manifests::object(
+            "kafka.strimzi.io/v1",
+            "KafkaConnect",
+            &format!("shop/{name}"),
+            spec,
+        )
+    };
+    for (title, blocked) in [
+        ("budgets", plain as fn(&str) -> String),
+        ("operators' resources", by_operator),
+    ] {
+        let mut smaller = None;
+        for count in [500, 5000] {
+            let all = String::from_iter((0..count).map(|index| blocked(&format!("app-{index}"))));
+            let sandbox = Sandbox::with(&[("all.yaml", &all)]);
+            let title = format!("`plan --fix` of {count} {title} in one file");
+            let seconds = measure(&sandbox, &title, "pdbops plan --fix", smaller);
+            assert!(
+                sandbox
+                    .read("../output")
+                    .contains(&format!("{count} budgets to update"))
+            );
+            smaller = Baseline::named("a tenth of them", seconds);
+        }
+    }
+}
+
 /// Workloads in one namespace whose pods differ by the label `shard`.
 fn selectors() {
     let workload = |index: usize, selector: &str| {
@@ -379,10 +414,11 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 8] = [
+    let benchmarks: [(&str, fn()); 9] = [
         ("files", files),
         ("renders", renders),
         ("fixes", fixes),
+        ("growth", growth),
         ("selectors", selectors),
         ("scale", scale),
         ("push", push),
