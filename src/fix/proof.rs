@@ -109,7 +109,7 @@ impl<'a> Prover<'a> {
         let namespace = self.settings.default_namespace;
 
         let run = &self.views[0];
-        let own = self.comparing(run, &tree, |repos| run.try_edit(repos, &files));
+        let own = self.comparing(run, &tree, |repos| run.try_edit(repos, &files, None));
         let changes = own.changes(namespace);
         let (made, undue) = self.sort_out(&changes, attempts, consent);
         check_has_effect(attempts, &made)?;
@@ -131,7 +131,7 @@ impl<'a> Prover<'a> {
         }
         let mut effects = Vec::new();
         for view in &self.views[1..] {
-            let wider = self.comparing(view, &tree, |repos| view.try_edit(repos, &files));
+            let wider = self.comparing(view, &tree, |repos| view.try_edit(repos, &files, None));
             let changes = wider.changes(namespace);
             self.check_view(view, &tree, &wider, &changes, consent)?;
             self.wider.agrees(&self.tree, view, &changes, &in_run)?;
@@ -176,17 +176,17 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Whether a proposal changes the number of a budget at all. It is not made.
-    pub fn moves(&self, site: Site, budget: &Subject, proposal: &Proposal) -> bool {
+    /// Whether a proposal changes this object of the site at all. It is not made, and other users are not read.
+    pub fn moves(&self, site: Site, object: &Subject, proposal: &Proposal) -> bool {
         let texts = self.texts_with([proposal].into_iter());
         let (run, files) = (&self.views[0], Vec::from_iter(texts.keys().cloned()));
         let effects = self.comparing(run, &self.tree.with_edits(texts), |repos| {
-            run.try_edit(repos, &files)
+            run.try_edit(repos, &files, Some(site))
         });
         let changes = effects.changes(self.settings.default_namespace);
         changes
             .iter()
-            .any(|changed| changed.site == site && changed.observed.edit.object == *budget)
+            .any(|changed| changed.site == site && changed.observed.edit.object == *object)
     }
 
     /// Calls `then` with a view's repo as it is, and as `edited` has it.

@@ -145,13 +145,14 @@ impl<'a> Search<'a> {
     }
 
     /// A helmfile may read any file, so each proof builds it again in every environment. That is too slow for
-    /// advice alone, which then names the likeliest place.
+    /// advice alone, which then names the first place that has the effect.
     fn unproved(&self, position: usize, edit: &Edit) -> Option<Proposal> {
         let site = self.due[position]
             .site
             .filter(|_| self.prover.views[0].has_helmfile())?;
         let proposals = self.proposals(site, self.prover.aim(position, edit), Wanted::All);
-        proposals.each.into_iter().next()
+        let mut likeliest = proposals.each.into_iter().take(MOST_TRIALS_FOR_AN_EDIT);
+        likeliest.find(|proposal| self.prover.moves(site, &edit.object, proposal))
     }
 
     /// The reason that stays is that of the best way which a person could take, or else of the best way.

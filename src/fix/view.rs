@@ -189,8 +189,9 @@ impl<'a> RepoView<'a> {
         groups.len()
     }
 
-    /// Expands the users of these files again. `repos.after` sees their new texts.
-    pub fn try_edit(&self, repos: Comparison, files: &[RealPath]) -> Effects {
+    /// Expands the users of these files again. `repos.after` sees their new texts. With `only`, those in other
+    /// starts are passed over.
+    pub fn try_edit(&self, repos: Comparison, files: &[RealPath], only: Option<Site>) -> Effects {
         let mut effects = Effects::default();
         for (graph, indexed) in self.graphs.iter().enumerate() {
             let mut users = BTreeMap::<StartId, BTreeSet<NodeId>>::new();
@@ -201,6 +202,9 @@ impl<'a> RepoView<'a> {
                     node: (start, node),
                 });
             }
+            users.retain(|start, _| {
+                only.is_none_or(|site| (site.graph, site.node.0) == (graph, *start))
+            });
             if users.is_empty() {
                 continue;
             }

@@ -248,6 +248,30 @@ fn a_looser_number_is_the_last_choice_and_says_so() {
 }
 
 #[test]
+fn under_a_helmfile_a_finding_points_at_no_other_release_s_value() {
+    let release = |name: &str| {
+        format!(
+            "- {{name: {name}, namespace: shop, chart: ./charts/app, values: [{name}.yaml.gotmpl]}}\n"
+        )
+    };
+    let values = |replicas: u32| {
+        format!(
+            "stage: {{{{ .Environment.Name }}}}\nreplicas: {replicas}\npdb:\n  minAvailable: 3\n"
+        )
+    };
+    let sandbox = checkout(&[
+        (
+            "helmfile.yaml",
+            &format!("releases:\n{}{}", release("api"), release("web")),
+        ),
+        ("api.yaml.gotmpl", &values(4)),
+        ("web.yaml.gotmpl", &values(3)),
+    ]);
+    sandbox.chart_with_budget("charts/app", "pdb: {minAvailable: 1}", FROM_VALUES);
+    assert_eq!(place(&first_finding(&sandbox)), "web.yaml.gotmpl:4");
+}
+
+#[test]
 fn no_null_goes_into_an_application() {
     let either = "{{ with .Values.pdb.minAvailable }}minAvailable: {{ . }}{{ end }}\n  \
                   {{ with .Values.pdb.maxUnavailable }}maxUnavailable: {{ . }}{{ end }}";

@@ -82,21 +82,12 @@ fn fuzz_editor(text: &str) {
 fn with_limit(text: &str, at: (u32, u32), limit: Limit) -> Option<String> {
     let mut scalars = edit::scalars(text).into_iter();
     let scalar = scalars.find(|scalar| (scalar.line, scalar.column) == at)?;
-    let edited = edit::apply(
-        text,
-        &scalar.address,
-        &Operation::Set(limit.amount().to_json()),
-    )
-    .ok()?;
-    if scalar.keys.last()? == limit.field() {
-        return Some(edited);
+    let set = Operation::Set(limit.amount().to_json());
+    let mut operations = vec![(scalar.address.clone(), set)];
+    if scalar.keys.last()? != limit.field() {
+        operations.push((scalar.address, Operation::Rename(limit.field().to_owned())));
     }
-    edit::apply(
-        &edited,
-        &scalar.address,
-        &Operation::Rename(limit.field().to_owned()),
-    )
-    .ok()
+    edit::apply_all(text, &operations).ok()
 }
 
 /// A config may be refused, but must not cause a panic.
@@ -107,6 +98,7 @@ fn fuzz_config(text: &str) {
 fn decode_objects(text: &str) -> Vec<Object> {
     let decoder = Decoder {
         kinds: &DEFAULTS.kinds,
+        holds: &DEFAULTS.holds,
         deployers: &[],
         owner_keys: &DEFAULTS.owner_keys.0,
         is_for_forecast: text.contains("nodeName") || text.contains("allocatable"),
