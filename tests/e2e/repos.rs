@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::manifests::*;
 use crate::support::programs::tools;
 use crate::support::servers::Server;
-use crate::support::{Run, Sandbox, text};
+use crate::support::{Run, Sandbox, list, text};
 
 /// Each workload of a JSON report as "namespace/name=replicas", at its largest size.
 fn sizes(run: &Run) -> Vec<String> {
@@ -17,13 +17,14 @@ fn sizes(run: &Run) -> Vec<String> {
     sizes
 }
 
-/// For each finding of a rule, its "file:line" and that of its first related place.
+/// For each finding of a rule, its "file:line" and those of its related places.
 fn places(run: &Run, rule: &str) -> Vec<String> {
     let place = |at: &Value| format!("{}:{}", text(&at["file"]), at["line"]);
     run.all("findings")
         .iter()
         .filter(|finding| finding["rule"] == rule)
-        .flat_map(|finding| [place(finding), place(&finding["related"][0])])
+        .flat_map(|finding| [vec![finding.clone()], list(&finding["related"]).to_vec()].concat())
+        .map(|at| place(&at))
         .collect()
 }
 
@@ -45,7 +46,11 @@ fn a_flux_repo_is_read_as_flux_builds_it() {
     );
     assert_eq!(
         places(&plan, "blocks-drain"),
-        ["apps/base/api.yaml:26", "apps/staging/api-replicas.yaml:6"]
+        [
+            "apps/staging/kustomization.yaml:4",
+            "apps/base/api.yaml:26",
+            "apps/staging/api-replicas.yaml:6"
+        ]
     );
     assert_eq!(
         sandbox
@@ -144,6 +149,7 @@ fn a_chart_takes_its_values_from_flags_the_config_or_an_application() {
         assert_eq!(
             places(&check, "blocks-drain"),
             [
+                "mine.yaml:1",
                 "charts/queue/templates/budget.yaml:7",
                 "charts/queue/templates/deployment.yaml:6"
             ]

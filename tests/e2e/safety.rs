@@ -247,6 +247,6 @@ fn an_edit_that_a_replacement_would_copy_elsewhere_is_not_made() {
     sandbox
         .pdbops("write --fix")
         .ok()
-        .says("more than budgets would change");
+        .says("the size of Deployment shop/api would change too");
     assert_eq!(sandbox.read("app/all.yaml"), manifests);
 }
