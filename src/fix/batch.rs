@@ -74,10 +74,7 @@ impl<'a> Search<'a> {
                     left.push(position);
                     continue;
                 };
-                let Due {
-                    planned, wanted, ..
-                } = self.due[position];
-                self.results.outcome(planned, &wanted.budget.meta).found = vec![FoundWay {
+                self.results.outcome_at(position).found = vec![FoundWay {
                     way: way.clone(),
                     place: patch.place(),
                     means: vec![patch.into_means()],

@@ -73,6 +73,12 @@ impl<'a> Results<'a> {
             .or_default()
     }
 
+    /// That of the budget whose remedy is at this position.
+    pub fn outcome_at(&mut self, position: usize) -> &mut Outcome {
+        let due = self.due[position];
+        self.outcome(due.planned, &due.wanted.budget.meta)
+    }
+
     /// Notes a change to a file, and the edits that it makes, each with the position of its remedy. Of several
     /// that were proposed for the same text, the last in the file must come first.
     pub fn keep(&mut self, id: FileId, change: &Kept, made: &[(usize, &Edit)]) {

@@ -92,11 +92,9 @@ impl<'a> Search<'a> {
     /// Finds the way that would work, among those that ask for the least, and makes none. The ways that
     /// `tried` covers have failed already.
     pub fn try_out(&mut self, position: usize, tried: Option<FixMode>) {
-        let Due {
-            planned, wanted, ..
-        } = self.due[position];
         let mut ways = Vec::from_iter(
-            wanted
+            self.due[position]
+                .wanted
                 .remedy
                 .ways
                 .iter()
@@ -116,7 +114,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        self.results.outcome(planned, &wanted.budget.meta).found = found;
+        self.results.outcome_at(position).found = found;
     }
 
     fn try_way(&mut self, position: usize, way: &Way) -> Result<Option<FoundWay>, Refusal> {
@@ -157,10 +155,7 @@ impl<'a> Search<'a> {
 
     /// The reason that stays is that of the best way which a person could take, or else of the best way.
     fn refuse(&mut self, position: usize, refusal: Refusal) {
-        let Due {
-            planned, wanted, ..
-        } = self.due[position];
-        let outcome = self.results.outcome(planned, &wanted.budget.meta);
+        let outcome = self.results.outcome_at(position);
         if outcome.refusal.is_none() || (outcome.by_hand.is_none() && refusal.by_hand.is_some()) {
             outcome.refusal = Some(refusal.reason);
             outcome.set_at = refusal.set_at;

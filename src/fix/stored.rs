@@ -36,12 +36,10 @@ pub fn make(due: &[Due], mode: FixMode, results: &mut Results) {
                 due[*it].wanted.budget.limit_at.column,
             ))
         });
+        let is_editable = check_is_not_generated(text);
         for position in positions {
-            let Due {
-                planned, wanted, ..
-            } = due[position];
-            let is_editable = check_is_not_generated(text).map_err(|error| error.to_string());
-            match is_editable.and_then(|()| splice(&manifests, due[position], mode)) {
+            let checked = is_editable.map_err(|error| error.to_string());
+            match checked.and_then(|()| splice(&manifests, due[position], mode)) {
                 Ok((way, splice)) => {
                     let change = Kept {
                         path,
@@ -54,7 +52,7 @@ pub fn make(due: &[Due], mode: FixMode, results: &mut Results) {
                     let edits = Vec::from_iter(way.edits.iter().map(|edit| (position, edit)));
                     results.keep(FileId::InOutput(path.to_owned()), &change, &edits);
                 }
-                Err(reason) => results.outcome(planned, &wanted.budget.meta).refusal = Some(reason),
+                Err(reason) => results.outcome_at(position).refusal = Some(reason),
             }
         }
     }

@@ -94,7 +94,7 @@ pub fn find<'a>(
             _ if planned.stored_text(&wanted.budget).is_some() => {}
             (Some(_), true) if planned.is_editable => to_make.push(position),
             (_, true) => {
-                let outcome = search.results.outcome(planned, &wanted.budget.meta);
+                let outcome = search.results.outcome_at(position);
                 outcome.refusal = Some("this run cannot change its file".to_owned());
             }
             (Some(_), false) if files.is_worth_trying_out(wanted) => to_try.push(position),

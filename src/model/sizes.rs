@@ -32,6 +32,14 @@ impl Sizes {
         self.lowest() >= self.max
     }
 
+    /// With another minimum, and a maximum that is at least as high.
+    pub fn with_min(self, min: u32) -> Self {
+        Self {
+            min,
+            max: self.max.max(min),
+        }
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self {
             min: self.min.min(other.min),

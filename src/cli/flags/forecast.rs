@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 
-use super::Fixes;
+use super::WhichFixes;
 use super::fleet::{self, MetricsArgs, OwnerArgs};
 use crate::forecast::Options;
 use crate::model::Selector;
@@ -32,7 +32,7 @@ pub struct ForecastArgs {
     pub after_plan: bool,
     /// With `=all`, take the remedies that cost something as applied too
     #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "safe", requires = "after_plan")]
-    pub fix: Option<Fixes>,
+    pub fix: Option<WhichFixes>,
     /// The config [default: pdbops.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
@@ -97,7 +97,7 @@ impl ForecastArgs {
             surge: self.surge,
             after_plan: self
                 .after_plan
-                .then(|| self.fix.unwrap_or(Fixes::Safe).mode()),
+                .then(|| self.fix.unwrap_or(WhichFixes::Safe).mode()),
             owners: self.owners.owners.clone(),
             is_from_dump: !self.dumps.is_empty(),
         }

@@ -180,14 +180,14 @@ pub enum FailOn {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Fixes {
+pub enum WhichFixes {
     /// Those that take no protection away, but for a lone stateless pod's.
     Safe,
     /// Also those that give up a pod with data or a quorum, add a replica, turn a chart's budget off, or edit what is only likely.
     All,
 }
 
-impl Fixes {
+impl WhichFixes {
     pub fn mode(self) -> FixMode {
         match self {
             Self::Safe => FixMode::Safe,
@@ -201,7 +201,7 @@ impl Fixes {
 pub struct ChangeArgs {
     /// Also fix hand-written budgets that block drains; with `=all`, even where that costs something
     #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "safe")]
-    pub fix: Option<Fixes>,
+    pub fix: Option<WhichFixes>,
     /// Delete the budgets that are held back, and lift the prune guard
     #[arg(long)]
     pub allow_prune: bool,
@@ -219,7 +219,7 @@ impl RuleArgs {
 impl ChangeArgs {
     pub fn request_for(&self, source: SourceArgs) -> Result<Request> {
         Ok(Request {
-            fix: self.fix.map_or(FixMode::Off, Fixes::mode),
+            fix: self.fix.map_or(FixMode::Off, WhichFixes::mode),
             allow_prune: self.allow_prune,
             ..source.into_request()?
         })

@@ -2,38 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ops::Range;
-
-use foldhash::HashMap;
 
 use super::Share;
-use crate::engine::inventory::{WorkloadId, Workloads};
+use crate::engine::inventory::{ByLabel, Scope, WorkloadId, Workloads};
 use crate::model::{Class, Exemption, JOB_INDEX, Requirement, Selector, Workload};
-
-/// A range of ids, such as the workloads of one namespace.
-type Scope = Range<WorkloadId>;
-
-/// For each label key and value, a list of workloads in ascending order.
-#[derive(Default)]
-struct ByLabel<'a>(HashMap<&'a str, HashMap<&'a str, Vec<WorkloadId>>>);
-
-impl<'a> ByLabel<'a> {
-    fn add(&mut self, key: &'a str, value: &'a str, id: WorkloadId) {
-        let ids = self.0.entry(key).or_default().entry(value).or_default();
-        if ids.last() != Some(&id) {
-            ids.push(id);
-        }
-    }
-
-    fn get(&self, key: &str, value: &str, scope: &Scope) -> &[WorkloadId] {
-        let Some(ids) = self.0.get(key).and_then(|values| values.get(value)) else {
-            return &[];
-        };
-        let start = ids.partition_point(|id| *id < scope.start);
-        let end = ids.partition_point(|id| *id < scope.end);
-        &ids[start..end]
-    }
-}
 
 pub struct PodIndex<'a> {
     pub workloads: &'a Workloads,
@@ -45,12 +17,7 @@ pub struct PodIndex<'a> {
 
 impl<'a> PodIndex<'a> {
     pub fn new(workloads: &'a Workloads) -> Self {
-        let mut by_pod_label = ByLabel::default();
-        for (id, workload) in workloads.iter() {
-            for (key, value) in workload.label_sets().flat_map(|labels| labels.iter()) {
-                by_pod_label.add(key, value, id);
-            }
-        }
+        let by_pod_label = ByLabel::of_pods(workloads);
         let mut by_selector_label = ByLabel::default();
         for (id, workload) in workloads.iter() {
             let rarest = required_labels(&workload.selector)

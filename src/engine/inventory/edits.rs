@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{BudgetId, Inventory, WorkloadId};
-use crate::model::{Action, Edit, Sizes, Subject};
+use crate::model::{Action, Edit, Subject};
 
 impl Inventory {
     /// A budget to create is left out, since the next plan generates it again.
@@ -14,10 +14,7 @@ impl Inventory {
                 Action::Replicas(count) => {
                     for id in self.sized_by(object) {
                         let sizes = &mut self.workloads[id].sizes;
-                        *sizes = Sizes {
-                            min: *count,
-                            max: sizes.max.max(*count),
-                        };
+                        *sizes = sizes.with_min(*count);
                     }
                 }
                 Action::Delete => deleted.extend([object.key()]),

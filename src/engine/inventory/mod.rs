@@ -1,5 +1,6 @@
 //! One environment's objects, each once, with every workload's sizes and pods worked out.
 
+mod by_label;
 mod duplicates;
 mod edits;
 mod facts;
@@ -25,6 +26,7 @@ use crate::model::{
     Str, Subject, Vpa, Workload,
 };
 use crate::text::words;
+pub use by_label::{ByLabel, Scope};
 pub use duplicates::Duplicate;
 pub use holds::{HeldBy, Holds};
 pub use workloads::{WorkloadId, Workloads};

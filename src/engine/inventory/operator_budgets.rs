@@ -1,9 +1,9 @@
 //! The budgets that operators make from their resources.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::{Duplicate, WorkloadId, Workloads};
-use crate::model::{Amount, Budget, Labels, Limit, Workload};
+use super::{ByLabel, Duplicate, Workloads};
+use crate::model::{Amount, Budget, Limit, Workload};
 
 /// Adds each expected budget, unless the source shows the real one, or shows that there is none.
 /// `budgets` is sorted by key, and stays so. Returns the hand-written ones that take an operator's name.
@@ -26,7 +26,9 @@ pub(super) fn add(
         }
     }
 
-    let (mut clashes, workloads) = (Vec::new(), &ByLabel::new(workloads));
+    let by_label = ByLabel::of_pods(workloads);
+    let selected_by = |budget: &Budget| selected_by(budget, workloads, &by_label);
+    let mut clashes = Vec::new();
     for real in budgets
         .iter_mut()
         .filter(|it| !it.is_generated() && !it.is_other_kind())
@@ -34,7 +36,7 @@ pub(super) fn add(
         let Some(namesake) = expected.remove(&key(real)) else {
             continue;
         };
-        let has_other_pods = selects_other_pods(real, &namesake, workloads);
+        let has_other_pods = are_other_pods(&selected_by(real), &selected_by(&namesake));
         if real.meta.controller.is_some() || (real.is_live() && !has_other_pods) {
             real.operator = namesake.operator;
             continue;
@@ -50,7 +52,7 @@ pub(super) fn add(
     }
 
     for mut budget in expected.into_values() {
-        let selected = workloads.selected_by(&budget);
+        let selected = selected_by(&budget);
         // If it has made the pods and not this budget, its own config has turned budgets off.
         if selected.iter().any(|it| !it.live.is_empty()) {
             continue;
@@ -64,8 +66,7 @@ pub(super) fn add(
     clashes
 }
 
-fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &ByLabel) -> bool {
-    let [real, expected] = [real, expected].map(|it| workloads.selected_by(it));
+fn are_other_pods(real: &[&Workload], expected: &[&Workload]) -> bool {
     // If the expected one selects nothing, the operator has been told to use other labels.
     !real.is_empty()
         && !expected.is_empty()
@@ -76,44 +77,24 @@ fn selects_other_pods(real: &Budget, expected: &Budget, workloads: &ByLabel) -> 
         })
 }
 
-/// The workloads under each label of their pods, so that no budget is tried against a whole namespace.
-struct ByLabel<'w> {
-    all: &'w Workloads,
-    lists: HashMap<(Option<&'w str>, &'w str, &'w str), Vec<WorkloadId>>,
-}
-
-impl<'w> ByLabel<'w> {
-    fn new(all: &'w Workloads) -> Self {
-        let mut lists = HashMap::<_, Vec<_>>::new();
-        for (id, workload) in all.iter() {
-            for (key, value) in BTreeSet::from_iter(workload.label_sets().flat_map(Labels::iter)) {
-                lists
-                    .entry((workload.meta.namespace(), key, value))
-                    .or_default()
-                    .push(id);
-            }
-        }
-        Self { all, lists }
-    }
-
-    fn selected_by(&self, budget: &Budget) -> Vec<&'w Workload> {
-        let (Some(selector), namespace) = (&budget.selector, budget.meta.namespace()) else {
-            return Vec::new();
-        };
-        let labels = selector.match_labels();
-        let lists = labels.iter().map(|(key, value)| {
-            self.lists
-                .get(&(namespace, key, value))
-                .map_or(&[][..], Vec::as_slice)
-        });
-        let candidates = match lists.min_by_key(|list| list.len()) {
-            Some(rarest) => Vec::from_iter(rarest.iter().map(|id| &self.all[*id])),
-            None => Vec::from_iter(self.all.of_namespace(namespace)),
-        };
-        let is_selected =
-            |workload: &&Workload| workload.label_sets().any(|it| selector.matches(it));
-        candidates.into_iter().filter(is_selected).collect()
-    }
+fn selected_by<'w>(
+    budget: &Budget,
+    workloads: &'w Workloads,
+    by_label: &ByLabel,
+) -> Vec<&'w Workload> {
+    let (Some(selector), namespace) = (&budget.selector, budget.meta.namespace()) else {
+        return Vec::new();
+    };
+    let (labels, scope) = (selector.match_labels(), workloads.in_namespace(namespace));
+    let lists = labels
+        .iter()
+        .map(|(key, value)| by_label.get(key, value, &scope));
+    let candidates = match lists.min_by_key(|list| list.len()) {
+        Some(rarest) => Vec::from_iter(rarest.iter().map(|id| &workloads[*id])),
+        None => Vec::from_iter(workloads.of_namespace(namespace)),
+    };
+    let is_selected = |workload: &&Workload| workload.label_sets().any(|it| selector.matches(it));
+    candidates.into_iter().filter(is_selected).collect()
 }
 
 /// The operator follows the size, so where that varies its budget acts as a `maxUnavailable` would.

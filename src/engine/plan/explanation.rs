@@ -2,7 +2,7 @@
 
 use crate::config::{SetBy, Settings, Strategy};
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::engine::options::{ChartSwitch, Outcome};
+use crate::engine::options::ChartSwitch;
 use crate::engine::policy::strategy::{self, Basis};
 use crate::engine::rules::{Fault, RuleContext};
 use crate::model::{Budget, Finding, Meta, Place, Subject, Workload};
@@ -101,18 +101,12 @@ fn explain(context: &RuleContext, id: WorkloadId, findings: &[Finding]) -> Expla
         settings: settings.unwrap_or_default(),
         decision: context.decision(id).as_str(),
         reason: context.analysis.reason(id),
-        switch: outcome(context, &workload.meta).and_then(|it| it.switch.clone()),
+        switch: context
+            .outcome(&workload.meta)
+            .and_then(|it| it.switch.clone()),
         budgets: budgets.collect(),
         findings: findings.iter().filter(is_relevant).cloned().collect(),
     }
-}
-
-fn outcome<'a>(context: &RuleContext<'a>, meta: &Meta) -> Option<&'a Outcome> {
-    let analysis = context.analysis;
-    analysis
-        .options
-        .fixes
-        .outcome(&analysis.environment.name, meta)
 }
 
 fn explain_settings(
@@ -170,7 +164,9 @@ fn explain_budget(context: &RuleContext, id: BudgetId, workload: WorkloadId) -> 
             .iter()
             .map(|(workload, _)| workload.meta.title())
             .collect(),
-        set_at: outcome(context, &context.budget(id).meta).and_then(|it| it.set_at.clone()),
+        set_at: context
+            .outcome(&context.budget(id).meta)
+            .and_then(|it| it.set_at.clone()),
         is_partial: counted.iter().any(|(_, share)| !share.is_whole()),
         evictions: evictions_by_size(context, id, workload),
     }

@@ -40,10 +40,7 @@ pub(super) fn of(context: &RuleContext) -> Vec<BudgetRemedy> {
 fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
     let (analysis, budget) = (context.analysis, context.budget(id));
     let remedy = context.remedy(id)?.clone();
-    let outcome = analysis
-        .options
-        .fixes
-        .outcome(&analysis.environment.name, &budget.meta);
+    let outcome = context.outcome(&budget.meta);
     let pods = context.selected_pods(id);
     let mut lasting = pods.each_workload().filter(|it| it.class.takes_budget());
     let (first, second) = (lasting.next(), lasting.next());

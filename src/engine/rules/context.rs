@@ -12,9 +12,10 @@ use super::remedy;
 use crate::config::Settings;
 use crate::engine::coverage::{Block, Coverage, Matches, SelectedPods};
 use crate::engine::inventory::{BudgetId, HeldBy, WorkloadId};
+use crate::engine::options::Outcome;
 use crate::engine::policy::groups::{self, Group};
 use crate::engine::policy::{Analysis, Decision, strategy};
-use crate::model::{Budget, Doubt, DrainHold, Exemption, Remedy, RuleId, Trouble, Workload};
+use crate::model::{Budget, Doubt, DrainHold, Exemption, Meta, Remedy, RuleId, Trouble, Workload};
 
 /// The first thing that is wrong with a budget. Only that is reported, because the later ones
 /// would follow from it. A rule that judges a working budget skips those that have a fault.
@@ -295,6 +296,15 @@ impl<'a> RuleContext<'a> {
     pub fn remedy(&self, id: BudgetId) -> Option<&Remedy> {
         let remedy = self.remedies[id].get_or_init(|| remedy::for_budget(self, id).map(Box::new));
         remedy.as_deref()
+    }
+
+    /// What trials of the repo have shown about a budget or a workload.
+    pub fn outcome(&self, meta: &Meta) -> Option<&'a Outcome> {
+        let analysis = self.analysis;
+        analysis
+            .options
+            .fixes
+            .outcome(&analysis.environment.name, meta)
     }
 
     /// Whether an operator or another controller writes it, so that no edit of it would last.

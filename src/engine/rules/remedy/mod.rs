@@ -68,11 +68,7 @@ pub(super) fn for_budget(context: &RuleContext, id: BudgetId) -> Option<Remedy> 
         remedy.obstacle = obstacles::first(context, id, &remedy, problem).map(|it| it.to_string());
     }
 
-    let analysis = context.analysis;
-    let outcome = analysis
-        .options
-        .fixes
-        .outcome(&analysis.environment.name, &budget.meta);
+    let outcome = context.outcome(&budget.meta);
     let all_ways = remedy.ways.clone();
     if let Some(outcome) = outcome {
         take_in(outcome, &mut remedy);

@@ -8,8 +8,8 @@ use crate::engine::coverage::{SelectedPods, Share};
 use crate::engine::inventory::BudgetId;
 use crate::engine::rules::{RuleContext, unhealthy_pods_block};
 use crate::model::{
-    Action, Class, Edit, FixMode, JOB_NAME, Operator, Requirement, Selector, SizeSource, Sizes,
-    Subject, Way, Workload, size_field,
+    Action, Class, Edit, FixMode, JOB_NAME, Operator, Requirement, Selector, SizeSource, Subject,
+    Way, Workload, size_field,
 };
 
 pub(super) fn for_problem(context: &RuleContext, id: BudgetId, problem: Problem) -> Vec<Way> {
@@ -146,10 +146,7 @@ impl Planner<'_> {
         };
         let count = workload.sizes.min + 1;
         let grown = Workload {
-            sizes: Sizes {
-                min: count,
-                max: workload.sizes.max.max(count),
-            },
+            sizes: workload.sizes.with_min(count),
             ..workload.clone()
         };
         let pods = SelectedPods {

@@ -240,10 +240,7 @@ pub(super) fn find_unready_pods(budget: &Budget) -> String {
 
 /// The advice for a budget that blocks, if an operator writes it. It names no field that the catalogue does not.
 pub fn for_operator(budget: &Budget) -> Option<Remedy> {
-    let writer = match &budget.operator {
-        Some(operator) => format!("the operator of {}", operator.resource),
-        None => budget.unknown_operator()?,
-    };
+    let writer = operator_of(budget)?;
     let more_pods = budget
         .limit
         .and_then(fewest_that_allow_a_drain)
@@ -252,14 +249,27 @@ pub fn for_operator(budget: &Budget) -> Option<Remedy> {
         });
     let help = match budget.operator.as_ref().filter(|it| !it.help.is_empty()) {
         Some(operator) => format!("in {}, {}", operator.resource, operator.help),
-        None => format!(
-            "{writer} would write back any edit to the budget; {more_pods}look in its manual for a setting of the budget"
-        ),
+        None => would_write_back(&writer, &more_pods),
     };
     Some(Remedy {
         obstacle: Some(format!("{writer} makes it")),
         ..Remedy::manual(help).by(author(budget))
     })
+}
+
+/// "the operator of Cluster shop/db", whether or not pdbops knows it.
+fn operator_of(budget: &Budget) -> Option<String> {
+    match &budget.operator {
+        Some(operator) => Some(format!("the operator of {}", operator.resource)),
+        None => budget.unknown_operator(),
+    }
+}
+
+/// `first` is other advice that ends in "or ", or is empty.
+fn would_write_back(writer: &str, first: &str) -> String {
+    format!(
+        "{writer} would write back any edit to the budget; {first}look in its manual for a setting of the budget"
+    )
 }
 
 /// `None` if more pods would not help.
@@ -279,14 +289,7 @@ pub fn to_tighten(context: &RuleContext, id: BudgetId, limit: Option<Limit>) -> 
     let author = author(budget);
     let help = match (limit.or_else(|| limits::recommended(context, id)), &author) {
         (_, Author::Operator(None)) => {
-            let known = budget
-                .operator
-                .as_ref()
-                .map(|it| format!("the operator of {}", it.resource));
-            let writer = known.or(budget.unknown_operator()).unwrap_or_default();
-            format!(
-                "{writer} would write back any edit to the budget; look in its manual for a setting of the budget"
-            )
+            would_write_back(&operator_of(budget).unwrap_or_default(), "")
         }
         (None, _) => "run more pods, or remove the budget".to_owned(),
         (Some(limit), Author::Operator(Some(field))) => {

@@ -14,7 +14,7 @@ use crate::engine::coverage::{Coverage, PodIndex, SelectedPods};
 use crate::engine::inventory::Inventory;
 use crate::fix::compare::Comparison;
 use crate::fix::propose::{Aim, are_alike, has_hint, has_word};
-use crate::model::{Action, EVICTION_POLICY, Limit, Workload};
+use crate::model::{Action, EVICTION_POLICY, LIMIT_FIELDS, Limit, Workload};
 use crate::source::repo::graph::{Reading, Release};
 use crate::yaml::json::scalar;
 
@@ -155,7 +155,7 @@ fn eviction_policies(leaves: &Leaves) -> Vec<Solution> {
         let (parent, last) = path.split_at(path.len() - 1);
         if has_word(last, &["unhealthy"]) {
             paths.insert(path.clone());
-        } else if ["minAvailable", "maxUnavailable"].contains(&last[0].as_str()) {
+        } else if LIMIT_FIELDS.contains(&last[0].as_str()) {
             paths.insert([parent, &[EVICTION_POLICY.to_owned()]].concat());
         }
     }
