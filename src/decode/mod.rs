@@ -27,6 +27,7 @@ pub mod stand_ins;
 pub mod syntax;
 mod templated;
 mod temporary;
+mod tracking;
 mod typos;
 mod unknown_fields;
 mod workload;
@@ -78,6 +79,8 @@ pub struct Decoder<'a> {
     pub deployers: &'a [DeployerKind],
     /// Whether to keep nodes, volumes and each single pod too.
     pub is_for_forecast: bool,
+    /// Whether to keep what each live object says of its deployer.
+    pub is_tracking: bool,
     /// The keys of the labels and annotations that name an owner.
     pub owner_keys: &'a [String],
 }
@@ -89,6 +92,7 @@ impl<'a> Decoder<'a> {
             holds: &[],
             deployers: &[],
             is_for_forecast: false,
+            is_tracking: false,
             owner_keys: &[],
         }
     }
@@ -214,30 +218,61 @@ impl<'a> Decoder<'a> {
 
     fn object(&self, tree: &Tree, type_meta: Type, source: &Source, found: &mut Vec<Object>) {
         let root = Field::root(&tree.root, source);
+        if !self.is_tracking || **source.origin != Origin::Cluster {
+            return self.model_of(tree, &root, type_meta, source, found);
+        }
+
+        let (found_before, is_deployer) = (found.len(), tracking::is_deployer(type_meta));
+        if !is_deployer {
+            self.model_of(tree, &root, type_meta, source, found);
+        }
+        let is_traced = |object: &Object| {
+            matches!(
+                object,
+                Object::Workload(_)
+                    | Object::Declared(_)
+                    | Object::Budget(_)
+                    | Object::Autoscaler(_)
+                    | Object::CustomResource(_)
+            )
+        };
+        if is_deployer || found[found_before..].iter().any(is_traced) {
+            found.extend(tracking::decode(&root, type_meta).map(|it| Object::Tracking(it.into())));
+        }
+    }
+
+    fn model_of(
+        &self,
+        tree: &Tree,
+        root: &Field,
+        type_meta: Type,
+        source: &Source,
+        found: &mut Vec<Object>,
+    ) {
         if self.is_for_forecast {
-            match live::decode(&root, type_meta) {
+            match live::decode(root, type_meta) {
                 Ok(live) => found.extend(live.map(|it| Object::Live(Box::new(it)))),
                 Err(problem) => {
                     return found
-                        .push(gaps::for_problem(problem, &root, type_meta, self.deployers).into());
+                        .push(gaps::for_problem(problem, root, type_meta, self.deployers).into());
                 }
             }
         }
 
         let found_before = found.len();
-        if let Err(problem) = dispatch::decode(&root, type_meta, self, found) {
+        if let Err(problem) = dispatch::decode(root, type_meta, self, found) {
             // A declared kind may have given some of its workloads before it failed.
             found.truncate(found_before);
             if problem.involves_variable() {
-                found.extend(templated::decode(&root, type_meta));
+                found.extend(templated::decode(root, type_meta));
             }
-            found.push(gaps::for_problem(problem, &root, type_meta, self.deployers).into());
+            found.push(gaps::for_problem(problem, root, type_meta, self.deployers).into());
             return;
         }
 
         let decoded = &mut found[found_before..];
         if !decoded.is_empty()
-            && let Some(owner) = meta::owner(&root, self.owner_keys)
+            && let Some(owner) = meta::owner(root, self.owner_keys)
         {
             for meta in decoded.iter_mut().filter_map(Object::meta_mut) {
                 meta.owner = Some(owner.into());
@@ -246,7 +281,7 @@ impl<'a> Decoder<'a> {
         if let Some(key) = tree.repeated.first()
             && let Some(object) = found.get(found_before)
         {
-            found.extend(repeated_key(key, object, &root, type_meta, source));
+            found.extend(repeated_key(key, object, root, type_meta, source));
         }
     }
 }

@@ -9,6 +9,8 @@
 //! 4. `policy` decides each workload's budget, or the reason for none.
 //! 5. `sources` counts what was not read, and `rules` find what is wrong with a set of budgets.
 //! 6. `plan` turns the decisions into changes to files, and gathers the result.
+//!
+//! With `--trace`, the caller first has `trace` join a cluster's environment to a repo's.
 
 pub mod change;
 pub mod coverage;
@@ -19,6 +21,7 @@ pub mod plan;
 mod policy;
 pub mod rules;
 mod sources;
+pub mod trace;
 
 #[cfg(test)]
 mod properties;
@@ -27,7 +30,7 @@ use crate::config::Config;
 pub use environment::Environment;
 pub use options::{ChartSwitch, Fixes, FoundWay, Goal, Means, Namespaces, Options, Outcome};
 pub use plan::Plan;
-pub use policy::doubt_lost_autoscalers;
+pub use policy::{doubt_lost_autoscalers, remember_drift};
 
 /// Decides, checks and plans one environment.
 pub fn plan(environment: &Environment, config: &Config, options: &Options) -> Plan {

@@ -27,6 +27,8 @@ pub struct Options {
     pub altered: HashMap<String, Budget>,
     /// Whether to list what each budget allows at each size, for a chart.
     pub lists_sizes: bool,
+    /// Whether a preview also has the errors that its own changes would end. A pull request's check fails on those.
+    pub shows_present_errors: bool,
 }
 
 impl Options {

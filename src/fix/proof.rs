@@ -338,7 +338,12 @@ impl<'a> Prover<'a> {
             .filter(|site| !accepted.contains(site) && self.is_guarded(view, *site))
             .find_map(|site| {
                 let mut doubts = view.node(site).reading.doubts.iter();
-                let doubt = doubts.find(|doubt| doubt.cause.concerns_whole_objects())?;
+                let is_settled = |doubt| {
+                    view.environment(site)
+                        .is_some_and(|it| it.traced.settles(doubt))
+                };
+                let doubt = doubts
+                    .find(|doubt| doubt.cause.concerns_whole_objects() && !is_settled(doubt))?;
                 Some(format!(
                     "environment {} uses its file too, and is not certain, since {}",
                     view.environment_name(site),

@@ -33,10 +33,11 @@ impl Advice {
             return (Self::of(plan), None);
         };
 
-        let best = plan
-            .remedies
-            .iter()
-            .filter_map(|it| it.ways_in(mode).next());
+        let best = plan.remedies.iter().filter_map(|it| {
+            it.ways_in(mode)
+                .next()
+                .or(it.remedy.first_way().filter(|_| it.remedy.awaits_sync))
+        });
         let mut made = Vec::from_iter(best.cloned());
         if !made.is_empty() {
             environment

@@ -21,6 +21,7 @@ mod risks;
 mod scheduler;
 mod snapshot;
 mod state;
+mod traced;
 mod upgrade;
 
 use std::sync::Arc;
@@ -98,6 +99,13 @@ pub fn forecast(
         changes,
     };
     forecast.name_owners(inventory);
+    for blocker in forecast
+        .nodes
+        .iter_mut()
+        .flat_map(|node| &mut node.blockers)
+    {
+        traced::locate(blocker, environment);
+    }
     Ok(forecast)
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Options;
-use crate::model::{Gap, Remedy, Str, Subject, Way};
+use crate::model::{Gap, Place, Remedy, Str, Subject, Way};
 
 /// A forecast from part of a cluster would be a guess, so there is either one or the reasons for none.
 pub type Answer = Result<Forecast, Incomplete>;
@@ -57,6 +57,9 @@ pub struct Blocker {
     pub budgets: Vec<Str>,
     pub reason: String,
     pub remedy: Remedy,
+    /// With `--trace`: where to make the change, and how its budget and its workload differ from git.
+    pub place: Option<Place>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

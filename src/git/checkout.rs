@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::Repository;
+use git2::{Repository, StatusOptions};
 
 use super::resolve_commit;
 use super::snapshot::Snapshot;
@@ -24,6 +24,20 @@ pub fn origin_url() -> Result<String> {
         Some(top) if url.starts_with('.') => Ok(top.join(url).to_string_lossy().into_owned()),
         _ => Ok(url.to_owned()),
     }
+}
+
+/// The branch of the checkout at `top`, unless its files have changes that are not committed.
+pub fn clean_branch(top: &Path) -> Option<String> {
+    let repo = Repository::open(top).ok()?;
+    let head = repo.head().ok().filter(|head| head.is_branch())?;
+    let is_clean = repo
+        .statuses(Some(&mut StatusOptions::new()))
+        .ok()?
+        .is_empty();
+    head.shorthand()
+        .ok()
+        .filter(|_| is_clean)
+        .map(str::to_owned)
 }
 
 /// The addresses of all remotes of the checkout at `top`.

@@ -1,22 +1,24 @@
 //! What the user's git config says about one remote, in the checkout or beyond it.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use git2::{Config, Repository};
 
 use super::address::Login;
-use crate::system::{process, secrets};
-
-/// A credential helper may open a browser, and wait for a person.
-const HELPER_TIMEOUT: Duration = Duration::from_secs(300);
+use crate::system::{env, process, secrets};
 
 /// The name and value of each entry whose name matches, weakest first.
 fn entries(pattern: &str) -> Vec<(String, String)> {
-    let config = Repository::discover(".")
-        .and_then(|it| it.config())
-        .or_else(|_| Config::open_default());
+    // Only a repository that is opened this way heeds `GIT_CONFIG_GLOBAL`.
+    let config = Repository::open_from_env()
+        .and_then(|repo| repo.config())
+        .or_else(|_| match env::variable("GIT_CONFIG_GLOBAL") {
+            Some(file) => Config::open(Path::new(&file)),
+            None => Config::open_default(),
+        });
     let mut found = Vec::new();
     let _ = config.and_then(|config| {
         config.entries(Some(pattern))?.for_each(|entry| {
@@ -69,7 +71,11 @@ pub fn extra_headers(url: &str) -> Vec<String> {
 }
 
 /// Has git itself ask its credential helpers. It never prompts.
-pub(super) fn ask_credential_helpers(url: &str, user: Option<&str>) -> Option<Login> {
+pub(super) fn ask_credential_helpers(
+    url: &str,
+    user: Option<&str>,
+    timeout: Duration,
+) -> Option<Login> {
     let mut question = format!("url={url}\n");
     question.extend(
         user.filter(|it| !it.contains('\n'))
@@ -82,7 +88,7 @@ pub(super) fn ask_credential_helpers(url: &str, user: Option<&str>) -> Option<Lo
     let mut git = Command::new("git");
     git.args(["credential", "fill"])
         .env("GIT_TERMINAL_PROMPT", "0");
-    let answer = process::run_within(&mut git, input.into(), HELPER_TIMEOUT.into()).ok()?;
+    let answer = process::run_within(&mut git, input.into(), timeout.into()).ok()?;
     let field = |prefix: &str| answer.lines().find_map(|line| line.strip_prefix(prefix));
     Some(Login {
         user: field("username=")?.into(),

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -58,6 +59,8 @@ pub struct Credentials {
     header_login: Option<Login>,
     /// What git's credential helpers answered. They are asked at most once.
     helper_login: OnceCell<Option<Login>>,
+    /// How long they may take.
+    timeout: Duration,
     /// Set when the server has refused all that we had to offer. A libgit2 callback cannot return
     /// our own error type, so the error waits here for `take_refusal`.
     refusal: RefCell<Option<anyhow::Error>>,
@@ -69,6 +72,7 @@ impl Credentials {
         address: Address,
         token: Option<SecretString>,
         ssh_key: Option<PathBuf>,
+        timeout: Duration,
     ) -> Result<Self> {
         let token = token.or_else(|| find_token(&address));
         if let Some(token) = &token {
@@ -89,6 +93,7 @@ impl Credentials {
             token,
             ssh_key,
             helper_login: OnceCell::new(),
+            timeout,
             refusal: RefCell::new(None),
         })
     }
@@ -119,9 +124,9 @@ impl Credentials {
         if self.header_login.is_some() {
             return self.header_login.clone();
         }
-        let from_helper = self
-            .helper_login
-            .get_or_init(|| config::ask_credential_helpers(web_url(&self.address), user));
+        let from_helper = self.helper_login.get_or_init(|| {
+            config::ask_credential_helpers(web_url(&self.address), user, self.timeout)
+        });
         // Even a URL with no password is worth trying, as it may hold a token in place of the user.
         from_helper.clone().or_else(|| self.address.login.clone())
     }

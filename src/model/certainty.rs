@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Place, RootName};
+use super::{DeclaredDeployer, Place, RootName};
 
 /// Why something that was read may differ from what is deployed.
 #[derive(Clone, Debug)]
@@ -59,6 +59,8 @@ pub struct DeployedRoot {
     pub name: Option<RootName>,
     /// Its file, directory or chart, if it has one that could be found.
     pub path: Option<String>,
+    /// The deployer that asks for it, and where that is declared.
+    pub deployer: Option<(Arc<DeclaredDeployer>, Place)>,
     pub certainty: Certainty,
     pub doubts: Vec<Arc<Doubt>>,
     /// Whether its deployer is told to leave a workload running that is gone from git.
@@ -107,6 +109,15 @@ impl DoubtCause {
         matches!(
             self,
             Self::Revision | Self::AssumedSource | Self::UnknownField
+        )
+    }
+
+    /// Whether it is only about what a render gives, so that a cluster which has the same objects lifts it. The others
+    /// are also about whether an edit would get there.
+    pub fn is_about_the_render(self) -> bool {
+        !matches!(
+            self,
+            Self::Failure | Self::Revision | Self::AssumedSource | Self::Suspended
         )
     }
 

@@ -62,6 +62,30 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            namespace: namespace.map(Into::into),
+            name: name.into(),
+        }
+    }
+
+    /// The Application that Argo CD's tracking names as `NAME`, or as `NAMESPACE_NAME` if it is not in Argo CD's own.
+    pub fn of_application(instance: &str) -> Self {
+        match instance.split_once('_') {
+            Some((namespace, name)) => Self::new("Application", Some(namespace), name),
+            None => Self::new("Application", None, instance),
+        }
+    }
+
+    /// Whether the two may be one object. One that names no namespace may be in any.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let in_other_namespace = self.namespace.is_some()
+            && other.namespace.is_some()
+            && self.namespace != other.namespace;
+        (&self.kind, &self.name) == (&other.kind, &other.name) && !in_other_namespace
+    }
+
     pub fn key(&self) -> Key<'_> {
         Key {
             namespace: self.namespace.as_deref(),

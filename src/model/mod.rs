@@ -22,6 +22,7 @@ mod rule_id;
 pub mod scheduling;
 mod selector;
 mod sizes;
+mod trace;
 mod version;
 mod workload;
 
@@ -44,6 +45,7 @@ pub use root::{Area, Lineage, Pruned, Record, RecordedPath, RootName, Sizing};
 pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};
+pub use trace::{DeclaredDeployer, HELM_RELEASE, LiveSource, Setter, Trace, TraceState, Tracking};
 pub use version::KubeVersion;
 pub use workload::*;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::live::Live;
 use super::{
     Budget, Gap, GapKind, HoldResource, Labels, Lineage, Meta, NO_NAMESPACE_YET, Place, Reference,
-    Selector, SizeSource, Sizes, Str, Workload,
+    Selector, SizeSource, Sizes, Str, Tracking, Workload,
 };
 use crate::text::secrets::Secrets;
 use crate::yaml::json::fields;
@@ -31,6 +31,8 @@ pub enum Object {
     RepeatedKey(Box<RepeatedKey>),
     /// Only when a cluster is read for a forecast.
     Live(Box<Live>),
+    /// Only when a cluster is read to learn what deploys its objects.
+    Tracking(Box<Tracking>),
     Gap(Box<Gap>),
 }
 
@@ -234,7 +236,7 @@ macro_rules! meta_of {
             Object::Namespace(meta) => Some($($borrow)+ **meta),
             Object::CustomResource(resource) => Some($($borrow)+ resource.meta),
             Object::HoldResource(resource) => Some($($borrow)+ resource.meta),
-            Object::Live(_) | Object::Gap(_) => None,
+            Object::Live(_) | Object::Tracking(_) | Object::Gap(_) => None,
         }
     };
 }
@@ -324,6 +326,13 @@ impl Object {
     pub fn gap_mut(&mut self) -> Option<&mut Gap> {
         match self {
             Self::Gap(gap) => Some(gap),
+            _ => None,
+        }
+    }
+
+    pub fn tracking(&self) -> Option<&Tracking> {
+        match self {
+            Self::Tracking(tracking) => Some(tracking),
             _ => None,
         }
     }

@@ -26,6 +26,8 @@ pub struct Remedy {
     pub ways: Vec<Way>,
     /// Why pdbops takes none of those ways, whatever the mode. It can follow "was not edited:".
     pub obstacle: Option<String>,
+    /// Whether git has its one way already, so that only a sync is missing.
+    pub awaits_sync: bool,
     /// Where to make the edit, if that is not in the object itself.
     pub place: Option<Box<Place>>,
 }

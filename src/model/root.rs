@@ -2,16 +2,18 @@
 //! it is gone only if the run looked in the same place.
 
 use std::fmt;
+use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-use super::Subject;
+use super::{DeclaredDeployer, Subject};
 use crate::text::paths;
 
 const ROOT_LINE: &str = "# Root: ";
 const NAMESPACE_LINE: &str = "# Some settings come from its Namespace.";
 const AUTOSCALED_LINE: &str = "# Its workload has an autoscaler.";
 const IN_DOUBT_LINE: &str = "# Its workload's size is not certain.";
+const DRIFTS_LINE: &str = "# Its workload has been seen at another size than git gives it.";
 const NEVER_PRUNED_LINE: &str = "# Its workload keeps running if it is removed from git.";
 const ORPHANED_LINE: &str = "# Its workload keeps running if its root is removed from git.";
 const AREA_LINE: &str = "# Found in: ";
@@ -62,13 +64,15 @@ pub enum RootName {
 }
 
 /// How a run came to an object that is not in a plain file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Lineage {
     /// The innermost root: for a HelmRelease that a Flux Kustomization deploys, the HelmRelease.
     pub root: RootName,
     /// The file or directory that the search came upon, as a path of the run.
     pub start: String,
     pub pruned: Pruned,
+    /// What the objects will name as their deployer once they are in a cluster.
+    pub deployer: Option<Arc<DeclaredDeployer>>,
 }
 
 /// Whether a deployer deletes from the cluster what is removed from git. Each keeps more than the one before.
@@ -103,6 +107,9 @@ pub enum Sizing {
     Autoscaled,
     /// It has no autoscaler, and has `maxUnavailable` only because of a doubt.
     InDoubt,
+    /// It has `maxUnavailable` because its size in the cluster was not that in git. A run that reads only one of the two
+    /// cannot tell that this has ended.
+    Drifts,
 }
 
 impl Area {
@@ -111,6 +118,11 @@ impl Area {
             (Self::Path(outer), Self::Path(inner)) => paths::contains(&outer.0, &inner.0),
             _ => self == other,
         }
+    }
+
+    /// `None` for standard input, which may be a cluster's objects or a repo's.
+    pub fn is_cluster(&self) -> Option<bool> {
+        (*self != Self::Stdin).then_some(*self == Self::Cluster)
     }
 
     /// The narrowest area that holds both, if they are paths.
@@ -169,6 +181,7 @@ impl Record {
             Sizing::AsItsLimitShows => {}
             Sizing::Autoscaled => text.extend([AUTOSCALED_LINE, "\n"]),
             Sizing::InDoubt => text.extend([IN_DOUBT_LINE, "\n"]),
+            Sizing::Drifts => text.extend([DRIFTS_LINE, "\n"]),
         }
         match self.pruned {
             Pruned::Always => {}
@@ -191,6 +204,7 @@ impl Record {
             root,
             uses_namespace: value_of(NAMESPACE_LINE).is_some(),
             sizing: match (value_of(AUTOSCALED_LINE), value_of(IN_DOUBT_LINE)) {
+                _ if value_of(DRIFTS_LINE).is_some() => Sizing::Drifts,
                 (Some(_), _) => Sizing::Autoscaled,
                 (None, Some(_)) => Sizing::InDoubt,
                 (None, None) => Sizing::AsItsLimitShows,

@@ -141,6 +141,8 @@ pub struct Workload {
     /// If `size_source` is unknown, this only keeps its pods in selector matches.
     pub sizes: Sizes,
     pub size_source: SizeSource,
+    /// Whether something else than git sets its size, as a scale by hand does. No count is then right for long.
+    pub drifts: bool,
     pub omits_replicas: bool,
     pub scaled_by: Option<Box<ScaledBy>>,
     /// A StatefulSet's `ordinals.start`.
@@ -184,6 +186,7 @@ impl Workload {
             kind_settings: Vec::new(),
             sizes,
             size_source: SizeSource::Declared,
+            drifts: false,
             omits_replicas: false,
             scaled_by: None,
             first_ordinal: 0,
@@ -239,7 +242,10 @@ impl Workload {
     /// A clause that says why it is not certain; `None` if it is.
     pub fn why_uncertain(&self) -> Option<&str> {
         let doubt = self.meta.doubt.as_ref().map(|doubt| doubt.reason.as_str());
-        self.size_source.why_unknown().or(doubt)
+        let drift = self
+            .drifts
+            .then_some("its size in the cluster can differ from that in git");
+        self.size_source.why_unknown().or(doubt).or(drift)
     }
 
     /// "3 replicas", "2..10 replicas".

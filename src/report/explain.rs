@@ -5,7 +5,7 @@ use crate::engine::Plan;
 use crate::engine::plan::explanation::{
     EvictionsAtSize, ExplainedBudget, ExplainedSetting, Explanation,
 };
-use crate::model::{RuleId, SizeSource, Workload};
+use crate::model::{Meta, RuleId, SizeSource, Workload};
 use crate::text::escape::printable;
 use crate::text::paint::{Ink, Paint};
 use crate::text::words::{self, put};
@@ -28,13 +28,13 @@ pub fn workloads(plans: &[Plan], paint: Paint) -> String {
             ),
         };
         for explanation in &plan.explanations {
-            pages.push(format!("{heading}{}", page(explanation, paint)));
+            pages.push(format!("{heading}{}", page(explanation, plan, paint)));
         }
     }
     pages.join("\n")
 }
 
-fn page(explanation: &Explanation, paint: Paint) -> String {
+fn page(explanation: &Explanation, plan: &Plan, paint: Paint) -> String {
     let workload = &explanation.workload;
     let heading = |text: &str| paint.with(Ink::Strong, text);
     let mut text = String::new();
@@ -59,6 +59,9 @@ fn page(explanation: &Explanation, paint: Paint) -> String {
         printable(&certainty(workload))
     );
 
+    if let Some(origin) = origin(&workload.meta, plan) {
+        put!(text, "\n{}\n  {origin}", heading("Origin"));
+    }
     if !explanation.settings.is_empty() {
         put!(text, "\n{}", heading("Settings"));
     }
@@ -85,12 +88,30 @@ fn page(explanation: &Explanation, paint: Paint) -> String {
     }
 
     for explained in &explanation.budgets {
-        text += &budget(explained, paint);
+        text += &budget(explained, plan, paint);
     }
     for finding in &explanation.findings {
         text += &format!("\n{}", excerpt::render(finding, paint));
     }
     text
+}
+
+/// "in-sync: Application argocd/web applies it (apps/web.yaml:4:9)".
+fn origin(object: &Meta, plan: &Plan) -> Option<String> {
+    let trace = plan.traces.as_ref()?.get(&object.into())?;
+    let what = match (trace.note.as_str(), &trace.deployer) {
+        ("", Some(deployer)) => format!("{} applies it", deployer.title()),
+        ("", None) => "it shows no deployer, and was found by its name".to_owned(),
+        (note, _) => note.to_owned(),
+    };
+    let place = trace
+        .place
+        .as_ref()
+        .map_or(String::new(), |place| format!(" ({place})"));
+    Some(printable(&format!(
+        "{}: {what}{place}",
+        trace.state.as_str()
+    )))
 }
 
 fn certainty(workload: &Workload) -> String {
@@ -101,6 +122,7 @@ fn certainty(workload: &Workload) -> String {
         "likely"
     };
     match (&meta.doubt, workload.why_uncertain(), &meta.lineage) {
+        (None, Some(reason), _) if state == "likely" => format!("certain, but {reason}"),
         (Some(doubt), ..) => format!("{state}: {} ({})", doubt.reason, doubt.place),
         (None, Some(reason), _) => format!("{state}: {reason}"),
         (None, None, Some(lineage)) => {
@@ -127,7 +149,7 @@ fn sizes(workload: &Workload) -> String {
     text
 }
 
-fn budget(explained: &ExplainedBudget, paint: Paint) -> String {
+fn budget(explained: &ExplainedBudget, plan: &Plan, paint: Paint) -> String {
     let ExplainedBudget {
         budget,
         workloads,
@@ -149,6 +171,9 @@ fn budget(explained: &ExplainedBudget, paint: Paint) -> String {
     match budget.limit {
         Some(limit) => put!(text, "  {limit}"),
         None => put!(text, "  no valid limit"),
+    }
+    if let Some(origin) = origin(&budget.meta, plan) {
+        put!(text, "  {origin}");
     }
     if let Some(place) = set_at {
         put!(

@@ -48,8 +48,12 @@ impl<'a> Environment<'a> {
             },
             roots: plan.roots.iter().map(Root::of).collect(),
             out: &plan.out,
-            workloads: plan.workloads.iter().map(Workload::of).collect(),
-            budgets: plan.budgets.iter().map(Budget::of).collect(),
+            workloads: plan
+                .workloads
+                .iter()
+                .map(|it| Workload::of(it, plan))
+                .collect(),
+            budgets: plan.budgets.iter().map(|it| Budget::of(it, plan)).collect(),
             changes: view.changes_of(plan).iter().map(Change::of).collect(),
             findings: plan.findings.iter().map(Finding::of).collect(),
         }
@@ -107,10 +111,36 @@ struct Workload<'a> {
     budgets: &'a [Str],
     decision: &'static str,
     reason: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin<'a>>,
+}
+
+#[derive(Serialize)]
+struct Origin<'a> {
+    state: &'static str,
+    deployer: Option<String>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    reason: &'a str,
+}
+
+impl<'a> Origin<'a> {
+    fn of(object: &Subject, plan: &'a Plan) -> Option<Self> {
+        let trace = plan.traces.as_ref()?.get(object)?;
+        let location = trace.place.as_ref().map(Location::of);
+        Some(Self {
+            state: trace.state.as_str(),
+            deployer: trace.deployer.as_ref().map(Subject::title),
+            file: location.as_ref().and_then(|location| location.file),
+            line: location.and_then(|location| location.line),
+            reason: &trace.note,
+        })
+    }
 }
 
 impl<'a> Workload<'a> {
-    fn of(outcome: &'a plan::WorkloadOutcome) -> Self {
+    fn of(outcome: &'a plan::WorkloadOutcome, plan: &'a Plan) -> Self {
         Self {
             workload: &outcome.workload,
             owner: outcome.owner.as_deref(),
@@ -125,6 +155,7 @@ impl<'a> Workload<'a> {
             budgets: &outcome.budgets,
             decision: outcome.decision,
             reason: &outcome.reason,
+            origin: Origin::of(&outcome.workload, plan),
         }
     }
 }
@@ -134,6 +165,8 @@ struct Budget<'a> {
     namespace: Option<&'a str>,
     name: &'a str,
     evictions: Option<Evictions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin<'a>>,
 }
 
 #[derive(Serialize)]
@@ -144,11 +177,17 @@ struct Evictions {
 }
 
 impl<'a> Budget<'a> {
-    fn of(outcome: &'a plan::BudgetOutcome) -> Self {
+    fn of(outcome: &'a plan::BudgetOutcome, plan: &'a Plan) -> Self {
+        let subject = Subject::new(
+            model::Budget::KIND,
+            outcome.namespace.as_deref(),
+            &outcome.name,
+        );
         let evictions = outcome.evictions;
         Self {
             namespace: outcome.namespace.as_deref(),
             name: &outcome.name,
+            origin: Origin::of(&subject, plan),
             evictions: evictions.map(|it| Evictions {
                 at_min: it.at_min,
                 at_max: it.at_max,

@@ -1,11 +1,13 @@
-//! Finds what the kustomizations above an output directory make of the generated budgets in it.
+//! Finds what the deployers and kustomizations above an output directory make of the generated budgets in it.
 
 use std::collections::BTreeMap;
 
 use super::load::Loaded;
 use super::project::Project;
+use crate::engine::environment::Unapplied;
 use crate::engine::{Goal, Plan};
 use crate::model::{Budget, Object, Origin};
+use crate::text::paths;
 
 /// The generated budgets that would reach the cluster with another namespace, selector or number than
 /// their files have, by those files' paths.
@@ -23,31 +25,9 @@ pub fn altered_budgets(
         return Vec::new();
     }
 
-    let own = loaded.environment.own_files();
-    let mut files: BTreeMap<&str, &str> =
-        own.map(|(path, file)| (path, file.text.as_str())).collect();
-    for change in plan
-        .changes
-        .iter()
-        .filter(|change| goal.changes_files() && !change.is_edit)
-    {
-        match change.after() {
-            Some(text) => files.insert(&change.path, text),
-            None => files.remove(change.path.as_str()),
-        };
-    }
-
-    let decoder = project.decoder();
-    let mut written = BTreeMap::new();
-    files.retain(|path, text| {
-        let objects = decoder.stream(text, Origin::File((*path).to_owned()));
-        let budget = objects
-            .iter()
-            .find_map(Object::budget)
-            .filter(|budget| budget.is_generated());
-        written.extend(budget.map(|budget| (*path, budget.clone())));
-        budget.is_some()
-    });
+    let mut files = files_after(loaded, plan, goal);
+    let written = generated_in(project, &files);
+    files.retain(|path, _| written.contains_key(path));
 
     let repo = project.repo();
     let expander = repo.expander(&deployed.all.graph.top);
@@ -73,4 +53,79 @@ pub fn altered_budgets(
         is_altered.then(|| (path.to_owned(), budget))
     };
     written.into_iter().filter_map(altered).collect()
+}
+
+/// The generated budgets that their Application never reads. They are in a directory for each namespace, and with no
+/// kustomization Argo CD descends only if it is told to.
+pub fn unreached_budgets(
+    project: &Project,
+    loaded: &Loaded,
+    plan: &Plan,
+    goal: &Goal,
+) -> Vec<Unapplied> {
+    let target = loaded
+        .found
+        .deployed
+        .as_ref()
+        .and_then(|deployed| deployed.target_that_stops_at(&plan.out));
+    let Some((deployer, place)) =
+        target.and_then(|target| target.deployer.as_ref().zip(target.asked_at.as_ref()))
+    else {
+        return Vec::new();
+    };
+    let files = files_after(loaded, plan, goal);
+    if paths::KUSTOMIZATIONS
+        .iter()
+        .any(|name| files.contains_key(paths::join(&plan.out, name).as_str()))
+    {
+        return Vec::new();
+    }
+    let unapplied = |budget| Unapplied {
+        committed: Some(budget),
+        live: None,
+        unread_by: Some((deployer.subject.clone(), place.clone())),
+    };
+    generated_in(project, &files)
+        .into_values()
+        .map(unapplied)
+        .collect()
+}
+
+/// The texts of this run's files and of the kustomization, by their paths, as the plan leaves them.
+fn files_after<'a>(loaded: &'a Loaded, plan: &'a Plan, goal: &Goal) -> BTreeMap<&'a str, &'a str> {
+    let environment = &loaded.environment;
+    let stored = environment
+        .stored
+        .iter()
+        .filter(|(path, file)| environment.owns_file(file) || paths::is_kustomization(path));
+    let mut files: BTreeMap<&str, &str> = stored
+        .map(|(path, file)| (path.as_str(), file.text.as_str()))
+        .collect();
+    for change in plan
+        .changes
+        .iter()
+        .filter(|change| goal.changes_files() && !change.is_edit)
+    {
+        match change.after() {
+            Some(text) => files.insert(&change.path, text),
+            None => files.remove(change.path.as_str()),
+        };
+    }
+    files
+}
+
+fn generated_in<'a>(
+    project: &Project,
+    files: &BTreeMap<&'a str, &str>,
+) -> BTreeMap<&'a str, Budget> {
+    let decoder = project.decoder();
+    let decode = |(path, text): (&&'a str, &&str)| {
+        let objects = decoder.stream(text, Origin::File((*path).to_owned()));
+        let budget = objects
+            .iter()
+            .find_map(Object::budget)
+            .filter(|budget| budget.is_generated())?;
+        Some((*path, budget.clone()))
+    };
+    files.iter().filter_map(decode).collect()
 }

@@ -22,6 +22,7 @@ pub fn find(
     loaded: &[Loaded],
     plans: &[Plan],
     mode: FixMode,
+    inform: &dyn Fn(&mut Loaded),
 ) -> Result<Option<Edits>> {
     if plans
         .iter()
@@ -50,12 +51,16 @@ pub fn find(
     };
     let whole = project.of_whole_checkout(&request);
     let top = &whole.paths.concat();
-    let wider = match fix::need(&planned, mode, &project.tree, top) {
+    let mut wider = match fix::need(&planned, mode, &project.tree, top) {
         Need::Nothing => return Ok(None),
         Need::OwnView => Vec::new(),
         Need::EveryView => wider_readings(project, &whole, loaded)?,
     };
 
+    wider
+        .iter_mut()
+        .flat_map(|(_, _, loaded)| loaded)
+        .for_each(inform);
     let repos: Vec<Repo> = wider.iter().map(|(_, project, _)| project.repo()).collect();
     let own_repo = project.repo();
     let mut views = vec![view(Sight::Configured, &own_repo, loaded)];

@@ -2,53 +2,61 @@
 
 use anyhow::Result;
 
-use super::environments::{Chosen, clusters};
+use super::environments::{self, Chosen};
 use super::load::{self, SourceFiles};
 use super::project::Project;
-use super::{Request, owners};
+use super::{Request, owners, traced};
 use crate::decode::Decoder;
 use crate::forecast::{self, Answer, Options};
 use crate::model::Object;
 use crate::model::live::Live;
 use crate::source::cluster::resources::Reading;
-use crate::source::dump;
 use crate::system::progress;
 
-/// `dumps` are read in place of the request's clusters, if there are any.
-pub fn run(request: &Request, dumps: &[String], options: &Options) -> Result<Vec<Answer>> {
-    let project = Project::in_current_directory(request)?;
+pub fn run(request: &Request, options: &Options) -> Result<Vec<Answer>> {
+    let mut project = Project::in_current_directory(request)?;
+    project.changes_files = false;
     let decoder = Decoder {
         is_for_forecast: true,
         ..project.decoder()
     };
-    let answers = if dumps.is_empty() {
-        let reading = if options.after_plan.is_some() {
-            Reading::Both
-        } else {
-            Reading::Forecast
-        };
-        clusters::read(&project, decoder, reading, |chosen| {
-            answer(&project, chosen, options)
-        })?
-    } else {
-        let chosen = Chosen::single(&project, dump::read(dumps, decoder)?, "cluster", "cluster")?;
-        vec![answer(&project, chosen, options)]
+    // A traced forecast has the remedies of `check`, and those are made from all that it reads.
+    let reading = match options.after_plan.is_some() || request.trace.is_some() {
+        true => Reading::Both,
+        false => Reading::Forecast,
     };
+    let answers = environments::read_clusters(&project, decoder, reading, |chosen| {
+        answer(&project, chosen, options)
+    })?;
 
     let known = answers.iter().flatten().flat_map(|it| &it.owners);
     owners::warn_of_unknown(&options.owners, known.map(|it| &**it));
     Ok(answers)
 }
 
-fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Answer {
+fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Result<Answer> {
     let live = take_live(&mut chosen.found.objects);
-    let mut loaded = load::join(project, chosen, Vec::new(), SourceFiles::ReadOnly);
+    let is_traced = chosen.repo.is_some();
+    let stored = |out: &str| {
+        if is_traced {
+            project.tree.stored(out)
+        } else {
+            Ok(Vec::new())
+        }
+    };
+    let mut loaded = load::with_output(project, chosen, &stored, SourceFiles::Editable)?;
+    traced::advise(project, &mut loaded)?;
     for notice in &loaded.found.notices {
         tracing::warn!("{notice}");
     }
 
     let _step = progress::step("simulating the upgrade");
-    forecast::forecast(live, &mut loaded.environment, &project.config, options)
+    Ok(forecast::forecast(
+        live,
+        &mut loaded.environment,
+        &project.config,
+        options,
+    ))
 }
 
 fn take_live(objects: &mut Vec<Object>) -> Vec<Live> {

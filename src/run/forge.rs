@@ -53,7 +53,7 @@ impl ForgeRequest {
             (None, Some(file)) => Some(credentials::read_token(file)?),
             (None, None) => None,
         };
-        Credentials::new(address, token, ssh_key)
+        Credentials::new(address, token, ssh_key, timeout)
     }
 
     fn access(&self, timeout: Duration) -> Access<'_> {
@@ -133,7 +133,7 @@ fn comment_key(view: &View, request: &Request, owners: &[String]) -> String {
     };
     let directory = view.directories.in_repository(".");
     let paths = match &request.source {
-        Source::Paths(paths) => paths.clone(),
+        Source::Paths(paths) | Source::Dump(paths) => paths.clone(),
         Source::Stdin => vec!["-".to_owned()],
         Source::Cluster { .. } => Vec::new(),
     };

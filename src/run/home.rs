@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Request, Source};
+use super::Request;
 use crate::config::{self, Config, EnvironmentEntry};
 use crate::model::header::has_header;
 use crate::model::{Area, Record};
@@ -47,17 +47,20 @@ impl Home {
         if request.config.is_some() {
             return Self::default();
         }
-        let given: Vec<String> = match &request.source {
-            Source::Paths(paths) => paths.iter().map(|path| tree.given(path)).collect(),
-            Source::Stdin | Source::Cluster { .. } => Vec::new(),
-        };
+        let given = Vec::from_iter(
+            request
+                .repo_paths()
+                .into_iter()
+                .flatten()
+                .map(|path| tree.given(path)),
+        );
         let (source, parents) = (tree.common_directory(given.iter()), tree.ancestors("."));
         let in_use = match &request.out {
             Some(out) => is_written(tree, &tree.given(out)).then(|| OutputInUse {
                 folder: ".".to_owned(),
                 out: tree.given(out),
             }),
-            None if request.source.is_paths() => nearest_output(tree, &source, &parents),
+            None if request.repo_paths().is_some() => nearest_output(tree, &source, &parents),
             None => None,
         };
         let in_use =
@@ -86,7 +89,7 @@ impl Home {
         let Some(nearest) = self
             .config_dir
             .as_ref()
-            .filter(|_| self.in_use.is_none() && request.source.is_paths())
+            .filter(|_| self.in_use.is_none() && request.repo_paths().is_some())
         else {
             return Vec::new();
         };

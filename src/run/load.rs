@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::environments::{self, Accept, Chosen};
+use super::environments::{self, Accept, Chosen, ChosenRepo, RepoReading};
 use super::project::Project;
-use super::search;
+use super::{renamed, search, writers};
 use crate::decode::stand_ins;
-use crate::engine::doubt_lost_autoscalers;
-use crate::engine::environment::{Environment, ForeignFile, StoredFile, merge_with_source};
+use crate::engine::environment::{Environment, StoredFile, Traced, merge_with_source};
 use crate::engine::inventory::Inventory;
-use crate::model::{Area, Object, Record, Role, refuse_partials};
+use crate::engine::{doubt_lost_autoscalers, remember_drift, trace};
+use crate::git::checkout;
+use crate::model::{Object, Role, refuse_partials};
 use crate::source::Found;
 use crate::source::repo::graph::Progress;
 use crate::source::repo::scan::Input;
@@ -25,7 +26,17 @@ pub struct Loaded {
     /// Its objects have gone into the environment.
     pub found: Found,
     pub source_files: SourceFiles,
+    /// For a cluster, with `--trace`: the environment of the repo that deploys it.
+    pub repo: Option<Box<LoadedRepo>>,
 }
+
+pub struct LoadedRepo {
+    pub loaded: Loaded,
+    pub reading: RepoReading,
+}
+
+/// Gives the path and the text of each file in an output directory.
+pub type ReadOutput<'a> = &'a dyn Fn(&str) -> Result<Vec<(String, String)>>;
 
 /// Whether the run can write to the files that the source was read from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,48 +50,57 @@ pub fn from_work_tree(project: &Project, accept: Accept) -> Result<Vec<Loaded>> 
     let mut loaded = Vec::new();
     for chosen in environments::read(project, accept)? {
         check_source_is_outside(project, &chosen.out)?;
-        let stored = project.tree.stored(&chosen.out)?;
-        loaded.push(join(project, chosen, stored, SourceFiles::Editable));
+        loaded.push(with_output(
+            project,
+            chosen,
+            &|out| project.tree.stored(out),
+            SourceFiles::Editable,
+        )?);
     }
     Ok(loaded)
 }
 
-/// The `out` of a config in another directory may hold the budgets of another overlay, whose workloads
-/// have the same names. Whoever stands in this one does not mean to overwrite those.
-fn check_takes_nothing_over(project: &Project, loaded: &[Loaded]) -> Result<()> {
-    if project.config_dir == "."
-        || project.paths.contains(&project.config_dir)
-        || project.request.out.is_some()
-    {
-        return Ok(());
-    }
-    for Loaded { environment, .. } in loaded {
-        let Environment {
-            search, inventory, ..
-        } = environment;
-        let is_elsewhere = |area: &Area| {
-            matches!(area, Area::Path(_))
-                && !search.covers(area)
-                && !search.areas.iter().any(|own| area.contains(&own.area))
-        };
-        for (path, file) in environment.own_files() {
-            if let Some(Record { area, .. }) = &file.record
-                && is_elsewhere(area)
-                && file
-                    .generated
-                    .iter()
-                    .any(|budget| inventory.workloads.find(budget.workload_key()).is_some())
-            {
-                return Err(failure(
-                    format!(
-                        "{path} was generated from {area}, and this run reads another workload of that name"
-                    ),
-                    "give this one its own `--out`; if the workload has moved here, run pdbops beside pdbops.yaml",
-                ));
+/// Joins an environment to its output directory, and a traced one also to its repo.
+pub fn with_output(
+    project: &Project,
+    mut chosen: Chosen,
+    read: ReadOutput,
+    source_files: SourceFiles,
+) -> Result<Loaded> {
+    let (repo, stored) = (chosen.repo.take(), read(&chosen.out)?);
+    let mut loaded = join(project, chosen, stored, source_files);
+    if let Some(ChosenRepo { chosen, reading }) = repo.map(|repo| *repo) {
+        let mut declared = with_output(&reading.project(project), chosen, read, source_files)?;
+        trace::join(
+            &mut loaded.environment,
+            &mut declared.environment,
+            &reading.trackings,
+            git_at(project),
+        );
+        loaded.repo = Some(
+            LoadedRepo {
+                loaded: declared,
+                reading,
             }
-        }
+            .into(),
+        );
     }
-    Ok(())
+    Ok(loaded)
+}
+
+/// Where the repo's files are, as it can follow "fixed".
+fn git_at(project: &Project) -> String {
+    let top = project
+        .tree
+        .git_root(&project.tree.common_directory(project.paths.iter()));
+    match project
+        .branch
+        .clone()
+        .or_else(|| checkout::clean_branch(&top?))
+    {
+        Some(branch) => format!("on {branch}"),
+        None => "in this checkout".to_owned(),
+    }
 }
 
 /// The environments without their output directories, each as if it got files.
@@ -130,7 +150,18 @@ pub fn join(
             .iter()
             .any(|nested| paths::contains(nested, path))
     });
-    let (stored, stored_objects) = read_stored(project, stored);
+    let (mut stored, mut stored_objects) = read_stored(project, stored);
+    renamed::adopt(
+        project,
+        &chosen,
+        &mut stored,
+        stored_objects.iter_mut().chain(&mut source_objects),
+    );
+    let is_others = writers::is_others(project, &chosen, &stored);
+    if is_others && project.request.source.is_cluster() {
+        // This run does not keep those files, and the cluster says for itself which budgets it has.
+        stored_objects.clear();
+    }
     let mut objects = merge_with_source(stored_objects, source_objects, &stored);
     if !project.request.source.is_paths() {
         objects.extend(stand_ins::operator_budgets(project.decoder(), &objects));
@@ -151,16 +182,20 @@ pub fn join(
         search,
         inventory,
         stored,
-        overdue: Vec::new(),
+        unapplied: Vec::new(),
+        is_others,
+        traced: Traced::No,
     };
     if !project.request.allow_prune {
         doubt_lost_autoscalers(&mut environment, &project.config);
+        remember_drift(&mut environment);
     }
 
     Loaded {
         environment,
         found: chosen.found,
         source_files,
+        repo: None,
     }
 }
 
@@ -203,36 +238,4 @@ fn read_stored(
     }
     refuse_partials(&mut all_objects);
     (by_path, all_objects)
-}
-
-/// Two writers that shared an output directory would prune each other's files.
-pub fn check_outputs_are_ours(project: &Project, loaded: &[Loaded]) -> Result<()> {
-    check_takes_nothing_over(project, loaded)?;
-    let mut names_by_out = BTreeMap::new();
-    for environment in loaded
-        .iter()
-        .map(|it| &it.environment)
-        .filter(|it| !it.is_only_checked)
-    {
-        if let Some(ForeignFile {
-            path,
-            generated_how,
-        }) = environment.foreign_file()
-        {
-            return Err(failure(
-                format!("{path} was generated {generated_how}"),
-                "give each source its own `--out` or `--env`; \
-                 to hand the directory over, delete its files first",
-            ));
-        }
-
-        let Environment { name, out, .. } = environment;
-        if let Some(other) = names_by_out.insert(out, name) {
-            return Err(failure(
-                format!("environments {other} and {name} share the output directory {out}"),
-                "give each its own `out`",
-            ));
-        }
-    }
-    Ok(())
 }

@@ -12,8 +12,6 @@ use crate::sink::metrics::{Pushgateway, write_file};
 use crate::system::clock;
 use crate::system::http::Settings;
 
-const PUSH_TIMEOUT: Duration = Duration::from_secs(30);
-
 /// The first three fields are the flags of those names; `cli::flags` describes them.
 #[derive(Default)]
 pub struct MetricsRequest {
@@ -23,6 +21,7 @@ pub struct MetricsRequest {
     /// This and the next are the group in the gateway.
     pub command: &'static str,
     pub instance: String,
+    pub timeout: Duration,
 }
 
 pub struct Recorder {
@@ -73,7 +72,7 @@ impl Recorder {
         group.extend(request.name.as_deref().map(|it| ("name", it)));
         let settings = Settings {
             ca_file: None,
-            timeout: PUSH_TIMEOUT,
+            timeout: request.timeout,
         };
         request
             .gateway

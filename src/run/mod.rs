@@ -11,16 +11,20 @@ pub mod init;
 pub mod inject;
 mod load;
 pub mod metrics;
+mod owner_references;
 mod owners;
 mod project;
 
 pub mod push;
+mod renamed;
 mod request;
 mod search;
 pub mod since;
 mod strays;
 mod summary;
+mod traced;
 pub mod write;
+mod writers;
 mod writing;
 
 use std::sync::Arc;
@@ -28,6 +32,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::engine::{self, Goal, Options, Plan};
+use crate::fix::Edits;
 use crate::report::{Directories, Stage, View};
 use crate::source::repo::Deployed;
 use crate::source::repo::fetch::Fetcher;
@@ -62,14 +67,15 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
     since::fetch_only_what_base_allows(&mut project)?;
     let loaded = load::from_work_tree(&project, accept)?;
     if goal == Goal::Preview {
-        load::check_outputs_are_ours(&project, &loaded)?;
+        writers::check_outputs_are_ours(&project, &loaded)?;
     }
     Run::with_proved_edits(&project, loaded, request.engine_options(goal))
 }
 
 fn is_newly_unsynced(loaded: &Loaded, plan: &Plan) -> bool {
     let creates_a_file = plan.changes.iter().any(|change| change.before().is_none());
-    let mut reached = loaded.found.deployed.iter().flat_map(Deployed::reached);
+    let source = loaded.repo.as_ref().map_or(loaded, |repo| &repo.loaded);
+    let mut reached = source.found.deployed.iter().flat_map(Deployed::reached);
     !plan.is_halted && creates_a_file && !reached.any(|path| paths::contains(&plan.out, path))
 }
 
@@ -85,7 +91,7 @@ impl Run {
         let plan = |loaded: &Loaded| engine::plan(&loaded.environment, &project.config, &options);
         let plans: Vec<Plan> = loaded.iter().map(plan).collect();
         // On a branch of their own, the budgets are synced by something that names that branch.
-        let can_tell = project.request.source.is_paths() && !options.is_synced_branch;
+        let can_tell = project.request.repo_paths().is_some() && !options.is_synced_branch;
         let unsynced_outs = loaded
             .iter()
             .zip(&plans)
@@ -103,53 +109,70 @@ impl Run {
         }
     }
 
-    /// This looks for the edits that the plans' remedies take. If it finds any or learns from the search, it plans
-    /// again, to report on the budgets as the edits leave them. So it does if a kustomization alters generated ones.
+    /// This looks for the edits that the plans' remedies take, and reports on the budgets as those leave them. It plans
+    /// again if generated ones would not reach the cluster as they are written.
     fn with_proved_edits(
         project: &Project,
         mut loaded: Vec<Loaded>,
         mut options: Options,
     ) -> Result<Self> {
-        strays::warn(project, &loaded)?;
-        let mut run = Self::new(project, &loaded, options.clone());
-        let found = edits::find(project, &loaded, &run.plans, options.fix)
-            .context("cannot try the edits")?;
-
-        let mut files = Vec::new();
-        if let Some(found) = found {
-            for Loaded { environment, .. } in
-                loaded.iter_mut().filter(|_| options.goal.changes_files())
-            {
-                environment
-                    .inventory
-                    .apply(found.made.get(&environment.name).into_iter().flatten());
-            }
-            (options.fixes, files) = (found.outcomes, found.files);
-            drop(run);
-            run = Self::new(project, &loaded, options.clone());
+        if project.request.trace.is_some() {
+            return traced::run(project, loaded, options);
         }
+        strays::warn(project, &loaded)?;
+        let (mut run, edits) = Self::after_edits(project, &mut loaded, &mut options, &|_| {})?;
+
+        let mut is_outdated = false;
         for (loaded, plan) in loaded
-            .iter()
+            .iter_mut()
             .zip(&run.plans)
             .filter(|_| options.goal != Goal::Generate)
         {
-            options.altered.extend(as_deployed::altered_budgets(
-                project,
-                loaded,
-                plan,
-                &options.goal,
-            ));
+            let unapplied = as_deployed::unreached_budgets(project, loaded, plan, &options.goal);
+            let altered = as_deployed::altered_budgets(project, loaded, plan, &options.goal);
+            is_outdated |= !unapplied.is_empty() || !altered.is_empty();
+            loaded.environment.unapplied.extend(unapplied);
+            options.altered.extend(altered);
         }
-        if !options.altered.is_empty() {
+        if is_outdated {
             drop(run);
             run = Self::new(project, &loaded, options);
         }
 
+        let mut files = edits.files;
         for plan in &mut run.plans {
             let own = files.extract_if(.., |(environment, _)| *environment == plan.name);
             plan.add_changes(own.map(|(_, change)| change).collect());
         }
         Ok(run)
+    }
+
+    /// Plans, and plans again if it finds edits or learns from the search for them. The plans lack the edited files.
+    /// `inform` is given each wider reading of the repo before an edit is proved in it.
+    fn after_edits(
+        project: &Project,
+        loaded: &mut [Loaded],
+        options: &mut Options,
+        inform: &dyn Fn(&mut Loaded),
+    ) -> Result<(Self, Edits)> {
+        let run = Self::new(project, loaded, options.clone());
+        let found = edits::find(project, loaded, &run.plans, options.fix, inform)
+            .context("cannot try the edits")?;
+        let Some(mut found) = found else {
+            return Ok((run, Edits::default()));
+        };
+        drop(run);
+
+        if !options.goal.changes_files() {
+            found.made.clear();
+        }
+        for Loaded { environment, .. } in loaded.iter_mut() {
+            environment
+                .inventory
+                .apply(found.made.get(&environment.name).into_iter().flatten());
+        }
+        options.fixes = std::mem::take(&mut found.outcomes);
+        Ok((Self::new(project, loaded, options.clone()), found))
     }
 
     pub fn view(&self, stage: Stage) -> View<'_> {

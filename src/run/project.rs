@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, anyhow};
 
 use super::home::{DEFAULT_OUT, Home, OutputInUse, has_config};
-use super::{Request, Source, environments};
+use super::{Request, environments};
 use crate::config::{self, Config, EnvironmentEntry, Host, RepoEntry};
 use crate::decode::Decoder;
 use crate::engine::environment::Stray;
@@ -16,7 +16,7 @@ use crate::report::Directories;
 use crate::source::repo::fetch::{Allowed, Fetcher};
 use crate::source::repo::files::{Anchor, Tree};
 use crate::source::repo::programs::{Renders, user_cache};
-use crate::source::repo::{Purpose, Repo, RepoOptions, deployers};
+use crate::source::repo::{ClusterFacts, Purpose, Repo, RepoOptions, deployers};
 use crate::text::paths;
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub struct Project<'a> {
     pub out: String,
     /// The directory that the config's paths start from.
     pub config_dir: String,
-    /// The directories and files to read. Empty for a cluster or standard input.
+    /// The directories and files to read. Empty for standard input, and for a cluster that is not traced.
     pub paths: Vec<String>,
     /// Whether its environments are discovered, even where the config names some.
     pub ignores_named_environments: bool,
@@ -40,6 +40,9 @@ pub struct Project<'a> {
     pub changes_files: bool,
     pub renders: Arc<Renders>,
     pub fetcher: Arc<Fetcher>,
+    pub cluster: Arc<ClusterFacts>,
+    /// The branch that its files are from, if they are those of a commit.
+    pub branch: Option<String>,
     /// Read when they are first needed.
     pub strays: OnceLock<Arc<[Stray]>>,
 }
@@ -71,10 +74,10 @@ impl<'a> Project<'a> {
     }
 
     pub fn open(request: &'a Request, tree: Tree, home: Home) -> Result<Self> {
-        let paths = match &request.source {
-            Source::Paths(paths) if paths.is_empty() => vec![home.started_in.clone()],
-            Source::Paths(paths) => paths.iter().map(|path| home.given(&tree, path)).collect(),
-            Source::Stdin | Source::Cluster { .. } => Vec::new(),
+        let paths = match request.repo_paths() {
+            Some([]) => vec![home.started_in.clone()],
+            Some(paths) => paths.iter().map(|path| home.given(&tree, path)).collect(),
+            None => Vec::new(),
         };
         let source_dir = tree.common_directory(paths.iter());
         let (mut config, config_dir) = match &request.config {
@@ -99,6 +102,8 @@ impl<'a> Project<'a> {
             anchor: Anchor::default(),
             changes_files: true,
             strays: OnceLock::new(),
+            cluster: Arc::default(),
+            branch: None,
             renders: Arc::new(Renders::new(cache(request).as_deref())),
         };
         project.choose_out();
@@ -150,20 +155,33 @@ impl<'a> Project<'a> {
     pub fn of_whole_checkout<'r>(&self, request: &'r Request) -> Project<'r> {
         let source = self.tree.common_directory(self.paths.iter());
         Project {
-            request,
             paths: vec![self.tree.ancestors(&source).pop().unwrap_or(source)],
             ignores_named_environments: false,
             purpose: Purpose::Prove,
+            strays: OnceLock::new(),
+            ..self.for_request(request)
+        }
+    }
+
+    /// The same files and config, for other flags.
+    pub fn for_request<'r>(&self, request: &'r Request) -> Project<'r> {
+        Project {
+            request,
             tree: self.tree.clone(),
             home: self.home.clone(),
             config: self.config.clone(),
             out: self.out.clone(),
             config_dir: self.config_dir.clone(),
+            paths: self.paths.clone(),
+            ignores_named_environments: self.ignores_named_environments,
+            purpose: self.purpose,
             anchor: self.anchor.clone(),
             changes_files: self.changes_files,
-            strays: OnceLock::new(),
             renders: self.renders.clone(),
             fetcher: self.fetcher.clone(),
+            cluster: self.cluster.clone(),
+            branch: self.branch.clone(),
+            strays: self.strays.clone(),
         }
     }
 
@@ -248,6 +266,7 @@ impl<'a> Project<'a> {
             owner_keys: &self.config.owner_keys.0,
             holds: &self.config.holds,
             deployers: deployers::kinds(),
+            is_tracking: self.request.trace.is_some() || self.request.owner_references,
             ..Decoder::new(&self.config.kinds)
         }
     }
@@ -279,6 +298,7 @@ impl<'a> Project<'a> {
                 .map(|api| api.0.clone())
                 .collect(),
             environments: &self.config.environments,
+            cluster: &self.cluster,
             fetcher: &self.fetcher,
             unconfined_helmfile: self.request.unconfined_helmfile,
             timeout: self.request.timeout,

@@ -10,6 +10,7 @@ use crate::model::{FixMode, KubeVersion, RuleId};
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub source: Source,
+    pub trace: Option<String>,
     pub config: Option<String>,
     pub env: Option<String>,
     pub namespaces: Vec<String>,
@@ -36,6 +37,8 @@ pub enum Source {
     /// Directories and files, as they were typed. None at all means the current directory.
     Paths(Vec<String>),
     Stdin,
+    /// Files with what kubectl printed, which stand for a cluster. `-` is standard input.
+    Dump(Vec<String>),
     Cluster {
         kubeconfig: Option<PathBuf>,
         contexts: Contexts,
@@ -60,7 +63,11 @@ impl Default for Source {
 
 impl Source {
     pub fn is_cluster(&self) -> bool {
-        matches!(self, Self::Cluster { .. })
+        matches!(self, Self::Cluster { .. } | Self::Dump(_))
+    }
+
+    pub fn is_dump(&self) -> bool {
+        matches!(self, Self::Dump(_))
     }
 
     pub fn is_paths(&self) -> bool {
@@ -69,6 +76,14 @@ impl Source {
 }
 
 impl Request {
+    /// The paths of the repo that it reads or is traced to, as they were typed. `None` if it reads no repo.
+    pub(super) fn repo_paths(&self) -> Option<&[String]> {
+        match &self.source {
+            Source::Paths(paths) => Some(paths),
+            _ => self.trace.as_ref().map(std::slice::from_ref),
+        }
+    }
+
     pub(super) fn engine_options(&self, goal: Goal) -> Options {
         Options {
             goal,
@@ -77,6 +92,7 @@ impl Request {
             allow_prune: self.allow_prune,
             owner_references: self.owner_references,
             lists_sizes: self.lists_sizes,
+            shows_present_errors: self.since.is_some(),
             ..Options::default()
         }
     }

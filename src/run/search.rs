@@ -27,6 +27,7 @@ pub fn of(
     };
     let mut search = Search {
         is_whole: areas.iter().any(is_whole),
+        is_dump: project.request.source.is_dump(),
         areas,
         unlisted_kinds: chosen.found.unlisted_kinds.clone(),
         ..Search::default()
@@ -88,7 +89,7 @@ fn areas(project: &Project, chosen: &Chosen) -> Vec<SearchedArea> {
         path: Some(path.clone()),
     };
     match project.request.source {
-        Source::Cluster { .. } => only(Area::Cluster),
+        Source::Cluster { .. } | Source::Dump(_) => only(Area::Cluster),
         Source::Stdin => only(Area::Stdin),
         Source::Paths(_) if chosen.is_configured() => only(Area::Environment(chosen.name.clone())),
         Source::Paths(_) => project.paths.iter().map(of_path).collect(),

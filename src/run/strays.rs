@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::environments;
 use super::load::Loaded;
 use super::project::Project;
+use super::{environments, renamed};
 use crate::engine::environment::Stray;
 use crate::source::Found;
 use crate::source::repo::scan::Input;
@@ -19,7 +19,20 @@ const MOST_NAMED: usize = 10;
 /// For a run over the whole repo. It renders nothing.
 pub fn warn(project: &Project, loaded: &[Loaded]) -> Result<()> {
     let is_whole_repo = project.request.env.is_none() && project.reads(&project.config_dir);
-    if !is_whole_repo || !project.has_named_environments() {
+    if !project.has_named_environments() {
+        return Ok(());
+    }
+    // A run for one environment reads the others' output only if its own may have just moved.
+    let may_have_moved = loaded
+        .iter()
+        .any(|it| it.environment.stored.is_empty() && project.changes_files);
+    let mut generated = if is_whole_repo || may_have_moved {
+        project.tree.stored(&project.out)?
+    } else {
+        Vec::new()
+    };
+    if !is_whole_repo {
+        renamed::warn_of_abandoned(project, generated.into_iter());
         return Ok(());
     }
 
@@ -31,9 +44,14 @@ pub fn warn(project: &Project, loaded: &[Loaded]) -> Result<()> {
             _ if files.iter().any(|file| repo.has_workload(file)) => {
                 others.push(input.path().to_owned())
             }
-            _ => {}
+            _ => generated.extend(
+                files
+                    .into_iter()
+                    .filter_map(|file| Some((file.clone(), project.tree.read_if_file(&file)?))),
+            ),
         }
     }
+    renamed::warn_of_abandoned(project, generated.into_iter());
     if !charts.is_empty() {
         tracing::warn!(
             help = "in pdbops.yaml, list each under an environment's `charts`, or under `exclude`",

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Source;
 use super::load::Loaded;
-use crate::engine::Plan;
 use crate::engine::inventory::Inventory;
 use crate::engine::plan::Sources;
-use crate::model::Gap;
+use crate::engine::{Environment, Plan};
+use crate::model::{Gap, TraceState};
 use crate::source::repo::scan::Input;
 use crate::text::words;
 
@@ -66,8 +66,14 @@ impl Summary {
             line += &format!(" Help: {remedy}.");
         }
 
+        line.extend(traced(loaded));
+
+        let repos = loaded
+            .iter()
+            .filter_map(|loaded| Some(&loaded.repo.as_ref()?.loaded));
         let notices = loaded
             .iter()
+            .chain(repos)
             .flat_map(|loaded| &loaded.found.notices)
             .cloned()
             .collect();
@@ -90,6 +96,39 @@ impl Summary {
     }
 }
 
+/// " Compared with the repo: 5 in sync, 1 different."
+fn traced(loaded: &[Loaded]) -> Option<String> {
+    let mut states = Vec::new();
+    for Environment {
+        inventory, traced, ..
+    } in loaded.iter().map(|it| &it.environment)
+    {
+        let workloads = inventory
+            .workloads
+            .iter()
+            .filter(|(_, it)| it.class.takes_budget());
+        let all = workloads
+            .map(|(_, it)| &it.meta)
+            .chain(inventory.budgets.iter().map(|it| &it.meta));
+        states.extend(all.filter_map(|meta| Some(traced.of(meta)?.state)));
+    }
+    let names = [
+        (TraceState::InSync, "in sync"),
+        (TraceState::Differs, "different"),
+        (TraceState::NotVisible, "not visible"),
+        (TraceState::NotInRepo, "not in it"),
+    ];
+    let counts = names
+        .into_iter()
+        .map(|(state, name)| (states.iter().filter(|it| **it == state).count(), name));
+    let counts = Vec::from_iter(
+        counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, name)| format!("{count} {name}")),
+    );
+    (!counts.is_empty()).then(|| format!(" Compared with the repo: {}.", counts.join(", ")))
+}
+
 /// "the cluster", or "3 files and 1 chart".
 fn what_was_read(source: &Source, loaded: &[Loaded]) -> String {
     let inputs: HashSet<&Input> = loaded
@@ -103,6 +142,7 @@ fn what_was_read(source: &Source, loaded: &[Loaded]) -> String {
             "cluster",
         ),
         Source::Cluster { .. } => "the cluster".to_owned(),
+        Source::Dump(_) => "kubectl's output".to_owned(),
         Source::Stdin => "standard input".to_owned(),
         Source::Paths(_) if inputs.is_empty() => "no manifests".to_owned(),
         Source::Paths(_) => words::list(["file", "kustomization", "chart"].iter().filter_map(

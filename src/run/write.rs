@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::load;
 use super::project::Project;
-use super::{Request, Run, writing};
+use super::{Request, Run, writers, writing};
 use crate::engine::Goal;
 use crate::sink::worktree;
 use crate::system::failure::failure;
@@ -18,7 +18,7 @@ pub fn write(request: &Request, status: Option<&str>) -> Result<Run> {
         .map(|loaded| loaded.environment.out.as_str())
         .collect();
     check_outs_are_in_repo(&project, &outs)?;
-    load::check_outputs_are_ours(&project, &loaded)?;
+    writers::check_outputs_are_ours(&project, &loaded)?;
 
     let mut options = request.engine_options(Goal::Apply);
     if let Some(status) = status {

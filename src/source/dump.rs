@@ -1,6 +1,7 @@
 //! What `kubectl get -o json` or `-o yaml` printed, read as if it were the cluster.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -9,6 +10,7 @@ use super::{Found, stream};
 use crate::decode::Decoder;
 use crate::model::live::SharedTemplates;
 use crate::model::{Object, Origin};
+use crate::system::failure::failure;
 use crate::yaml;
 
 /// `-` among the paths is standard input.
@@ -17,6 +19,13 @@ pub fn read(paths: &[String], decoder: Decoder) -> Result<Found> {
     for path in paths {
         if path == "-" {
             objects.extend(decode(stream::bytes()?, Origin::Stdin, decoder));
+        } else if Path::new(path).is_dir() {
+            return Err(failure(
+                format!("{path} is a directory, and this needs a cluster's objects"),
+                format!(
+                    "pass `--cluster`, or a file with what kubectl printed; for the repo, add `--trace {path}`"
+                ),
+            ));
         } else {
             let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
             objects.extend(decode(&bytes, Origin::File(path.clone()), decoder));

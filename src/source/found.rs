@@ -16,6 +16,8 @@ pub struct Found {
     pub notices: Vec<String>,
     /// For a cluster: the kinds of workload that may come from resources which it would not list.
     pub unlisted_kinds: HashSet<Str>,
+    /// For a cluster whose deployers matter: the APIs that it serves.
+    pub apis: Vec<String>,
     /// For a repo: its part of the graph.
     pub deployed: Option<Deployed>,
     /// For `inject`, which builds no graph: what was read.

@@ -2,11 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, TlsProvider, parse_pem};
 use ureq::{Agent, Proxy};
 
 use super::proxy;
@@ -24,16 +23,12 @@ pub fn agent(url: &str, Settings { ca_file, timeout }: Settings) -> Result<Agent
         .map(|it| Proxy::new(&it))
         .transpose();
 
-    #[expect(
-        deprecated,
-        reason = "kube uses ring too; the other provider would add a second crypto library to build"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    // This is the TLS library that git uses, so one `--ca-file` means the same to both. rustls would refuse
+    // a self-signed certificate that is marked as a CA, which is what `openssl req -x509` makes.
     let tls = TlsConfig::builder()
+        .provider(TlsProvider::NativeTls)
         .root_certs(trusted_certificates(ca_file)?)
-        .unversioned_rustls_crypto_provider(provider)
         .build();
-
     let config = Agent::config_builder()
         .tls_config(tls)
         .proxy(

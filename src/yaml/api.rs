@@ -15,11 +15,12 @@ const SKIPPED_KEYS: [&str; 2] = [
 ];
 
 /// A node that serde can deserialize. Its text borrows from the response wherever it can.
-pub struct ApiNode<'a>(pub Node<'a>);
+/// With `WHOLE`, no key is skipped.
+pub struct ApiNode<'a, const WHOLE: bool>(pub Node<'a>);
 
-impl<'a> Deserialize<'a> for ApiNode<'a> {
+impl<'a, const WHOLE: bool> Deserialize<'a> for ApiNode<'a, WHOLE> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = deserializer.deserialize_any(ValueVisitor)?;
+        let value = deserializer.deserialize_any(ValueVisitor::<WHOLE>)?;
         Ok(Self(Node {
             value,
             span: Span::default(),
@@ -27,9 +28,9 @@ impl<'a> Deserialize<'a> for ApiNode<'a> {
     }
 }
 
-struct ValueVisitor;
+struct ValueVisitor<const WHOLE: bool>;
 
-impl<'a> Visitor<'a> for ValueVisitor {
+impl<'a, const WHOLE: bool> Visitor<'a> for ValueVisitor<WHOLE> {
     type Value = Value<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -66,7 +67,7 @@ impl<'a> Visitor<'a> for ValueVisitor {
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Value<'a>, A::Error> {
         let mut items = Vec::new();
-        while let Some(ApiNode(item)) = list.next_element()? {
+        while let Some(ApiNode::<WHOLE>(item)) = list.next_element()? {
             items.push(item);
         }
         Ok(Value::List(items.into()))
@@ -74,14 +75,14 @@ impl<'a> Visitor<'a> for ValueVisitor {
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Value<'a>, A::Error> {
         let mut entries = Vec::new();
-        while let Some(ApiNode(key)) = map.next_key()?
+        while let Some(ApiNode::<WHOLE>(key)) = map.next_key()?
             && let Value::Text(key) = key.value
         {
-            if SKIPPED_KEYS.contains(&key.as_ref()) {
+            if !WHOLE && SKIPPED_KEYS.contains(&key.as_ref()) {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
-            let ApiNode(node) = map.next_value()?;
+            let ApiNode::<WHOLE>(node) = map.next_value()?;
             entries.push(Entry {
                 key,
                 key_span: Span::default(),

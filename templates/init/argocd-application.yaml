@@ -11,6 +11,11 @@ spec:
     repoURL: {{ repo | yaml }}
     targetRevision: {{ branch | yaml }}
     path: {{ out | yaml }}
+{% if not has_kustomization %}
+    # The budgets are in a directory for each namespace, and no kustomization lists them.
+    directory:
+      recurse: true
+{% endif %}
   destination:
 {% if destination %}
     {{ "server" if "://" in destination else "name" }}: {{ destination | yaml }}

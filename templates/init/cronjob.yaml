@@ -68,14 +68,42 @@ subjects:
     name: pdbops
     namespace: pdbops
 {% endif %}
+{% for role, role_rules in [["pdbops-trace", trace_rules], ["pdbops-forecast", forecast_rules if forecast else []]] if role_rules %}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ role }}
+rules:
+{% for rule in role_rules %}
+  - apiGroups: [{{ rule.group | yaml }}]
+    resources: [{{ rule.resources | map("yaml") | join(", ") }}]
+    verbs: [{{ rule.verbs | join(", ") }}]
+{% endfor %}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ role }}-job
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ role }}
+subjects:
+  - kind: ServiceAccount
+    name: pdbops
+    namespace: pdbops
+{% endfor %}
+{% for command in ["push", "forecast"] if command == "push" or forecast %}
+{% set pushes = command == "push" %}
 ---
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  name: {{ name }}
+  name: {{ name if pushes else forecast.name }}
   namespace: pdbops
 spec:
-  schedule: {{ schedule | yaml }}
+  schedule: {{ (schedule if pushes else "17 6 * * *") | yaml }}
   concurrencyPolicy: Forbid
   startingDeadlineSeconds: 300
   successfulJobsHistoryLimit: 1
@@ -104,22 +132,22 @@ spec:
             - name: pdbops
               image: {{ image | yaml }}
               args:
-                - push
+                - {{ command }}
                 - --cluster
-{% for flag in flags %}
+{% for flag in (flags if pushes else forecast.flags) %}
                 - {{ flag | yaml }}
 {% endfor %}
                 - --log-format=json
               env:
                 - name: HOME
                   value: /tmp
-{% if ssh %}
+{% if pushes and ssh %}
                 - name: PDBOPS_SSH_KEY
                   value: /etc/pdbops/identity
                 - name: PDBOPS_KNOWN_HOSTS
                   value: /etc/pdbops/known_hosts
 {% endif %}
-{% if github_app %}
+{% if pushes and github_app %}
                 - name: PDBOPS_GITHUB_APP_KEY
                   value: /etc/pdbops/githubAppPrivateKey
                 - name: PDBOPS_GITHUB_APP_ID
@@ -127,7 +155,7 @@ spec:
                     secretKeyRef:
                       name: pdbops-git
                       key: githubAppID
-{% elif needs_token %}
+{% elif pushes and needs_token %}
                 - name: PDBOPS_GIT_TOKEN
                   valueFrom:
                     secretKeyRef:
@@ -155,11 +183,11 @@ spec:
                   cpu: 50m
                   memory: 64Mi
                 limits:
-                  memory: 512Mi
+                  memory: {{ "1Gi" if trace_rules or not pushes else "512Mi" }}
               volumeMounts:
                 - name: tmp
                   mountPath: /tmp
-{% if ssh or github_app %}
+{% if pushes and (ssh or github_app) %}
                 - name: git
                   mountPath: /etc/pdbops
                   readOnly: true
@@ -168,8 +196,9 @@ spec:
             - name: tmp
               emptyDir:
                 sizeLimit: 1Gi
-{% if ssh or github_app %}
+{% if pushes and (ssh or github_app) %}
             - name: git
               secret:
                 secretName: pdbops-git
 {% endif %}
+{% endfor %}

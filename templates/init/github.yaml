@@ -20,11 +20,11 @@ jobs:
       BASE: HEAD^1
       XDG_CACHE_HOME: /tmp/cache
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: /tmp/cache/pdbops/renders
           key: pdbops-renders-${{ github.sha }}

@@ -2,9 +2,12 @@
 # For a comment too, set the masked variable GITLAB_TOKEN to an access token with the `api` scope.
 #
 # It has no `rules`, so it joins the pipelines that you have: those of branches, or those that `workflow:rules` allows.
-# If your other jobs have `rules` of their own, give it the same. In a pipeline by itself, it could pass for all your
-# tests under "Pipelines must succeed".
+# If your other jobs have `rules` of their own, give it the same: GitLab starts no pipeline for a `.post` job alone.
+# If it is your only job, change its stage to `test`.
 pdbops:
+  # Every pipeline has this stage, whatever `stages` lists. With no `needs`, the job starts at once.
+  stage: .post
+  needs: []
   image:
     name: {{ image | yaml }}
     entrypoint: [""]
@@ -18,6 +21,8 @@ pdbops:
     when: always
   script:
     - git config --global --add safe.directory "$CI_PROJECT_DIR"
+    # A merged results pipeline checks out a merge onto the target's tip, which may be newer than the fork point.
+    - BASE="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$BASE}"
     - |
       if [ -z "$BASE" ]; then
         BASE="origin/$CI_DEFAULT_BRANCH"

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The stages of the engine, last first. Each may import only those after it in this list.
-const ENGINE_STAGES: [&str; 7] = [
+const ENGINE_STAGES: [&str; 8] = [
+    "trace",
     "plan",
     "rules",
     "policy",

@@ -75,11 +75,9 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: String, authorization: String) -> Self {
-        #[expect(deprecated, reason = "the provider that pdbops itself is built with")]
-        let provider = rustls::crypto::ring::default_provider().into();
         let tls = TlsConfig::builder()
             .disable_verification(true)
-            .unversioned_rustls_crypto_provider(provider)
+            .provider(ureq::tls::TlsProvider::NativeTls)
             .build();
         let config = ureq::Agent::config_builder()
             .tls_config(tls)

@@ -50,7 +50,7 @@ runs:
         echo "image=${ImageOS:-$(uname -r)}" >> "$GITHUB_OUTPUT"
     - id: cache
       if: steps.release.outputs.found != 'true'
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/pdbops
         key: pdbops-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.image }}-${{ steps.source.outputs.hash }}
@@ -59,7 +59,7 @@ runs:
       run: |
         rustup toolchain install 1.95.0 --profile minimal
         cargo +1.95.0 install --locked --root "$RUNNER_TEMP/pdbops" --path "$GITHUB_ACTION_PATH/../../.."
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/cache/pdbops/renders
         key: pdbops-renders-${{ inputs.path }}-${{ github.sha }}

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use crate::cli::Exit;
-use crate::cli::flags::ForecastArgs;
+use crate::cli::flags::{FailOnVerdict, ForecastArgs};
 use crate::cli::output::{self, Output};
 use crate::report;
 use crate::run::forecast;
 use crate::run::metrics::Recorder;
 
 pub fn run(args: ForecastArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
-    let answers = forecast::run(&args.request(), &args.dumps, &args.options())?;
+    let answers = forecast::run(&args.request(), &args.options())?;
     recorder.record_forecasts(&answers);
 
     // A single cluster that cannot be read leaves nothing to report.
@@ -36,5 +36,6 @@ pub fn run(args: ForecastArgs, output: Output, recorder: &mut Recorder) -> Resul
         .iter()
         .flatten()
         .any(|it| it.first_stall().is_some());
-    Ok(Exit::failed_unless(answers.iter().all(Result::is_ok)).or_found_if(stalls))
+    Ok(Exit::failed_unless(answers.iter().all(Result::is_ok))
+        .or_found_if(stalls && args.fail_on == FailOnVerdict::Stalls))
 }

@@ -7,7 +7,7 @@ use crate::cli::{Exit, output};
 use crate::run::inject::{Injected, inject};
 
 pub fn run(args: SourceArgs) -> Result<Exit> {
-    let Injected { run, output } = inject(&args.into_request()?)?;
+    let Injected { run, output } = inject(&args.into_untraced_request()?)?;
     for plan in &run.plans {
         output::log_decisions(plan);
     }

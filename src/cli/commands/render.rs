@@ -9,7 +9,11 @@ use crate::report::manifests;
 use crate::run::{self, Accept};
 
 pub fn run(args: RenderArgs) -> Result<Exit> {
-    let run = run::plan(&args.source.into_request()?, Goal::Generate, Accept::One)?;
+    let run = run::plan(
+        &args.source.into_untraced_request()?,
+        Goal::Generate,
+        Accept::One,
+    )?;
     for plan in &run.plans {
         output::log_decisions(plan);
         // Whatever applies the output may prune what is missing from it, so it is all or nothing.

@@ -27,7 +27,7 @@ pub fn report(
     };
     if args.since.is_some() && !request.source.is_paths() {
         return Err(failure(
-            "`--since` needs files that git knows, not standard input",
+            "`--since` needs files that git knows, not a cluster or standard input",
             "give a PATH",
         ));
     }

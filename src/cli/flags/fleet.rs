@@ -1,6 +1,7 @@
 //! The flags for running across a fleet: several clusters, owners and metrics.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -56,6 +57,7 @@ impl MetricsArgs {
         &self,
         command: &'static str,
         names: impl Iterator<Item = &'a String>,
+        timeout: Duration,
     ) -> Result<MetricsRequest> {
         let names: Vec<&str> = names.map(String::as_str).collect();
         Ok(MetricsRequest {
@@ -67,6 +69,7 @@ impl MetricsArgs {
                 .transpose()?,
             name: self.metrics_name.clone().filter(|it| !it.is_empty()),
             command,
+            timeout,
             instance: if names.is_empty() {
                 "default".to_owned()
             } else {

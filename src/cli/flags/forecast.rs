@@ -1,12 +1,12 @@
 //! The flags of `forecast`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::WhichFixes;
 use super::fleet::{self, MetricsArgs, OwnerArgs};
+use super::source::RepoArgs;
 use crate::forecast::Options;
 use crate::model::Selector;
 use crate::report::forecast::Format;
@@ -33,6 +33,10 @@ pub struct ForecastArgs {
     /// With `=all`, take the remedies that cost something as applied too
     #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "safe", requires = "after_plan")]
     pub fix: Option<WhichFixes>,
+    /// Exit 1 if the upgrade stalls, or never
+    #[arg(long, value_name = "VERDICT", default_value = "stalls")]
+    pub fail_on: FailOnVerdict,
+
     /// The config [default: pdbops.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
@@ -61,33 +65,34 @@ pub struct ForecastArgs {
     /// Read every context of the kubeconfig
     #[arg(long, conflicts_with = "context", help_heading = "Cluster")]
     pub all_contexts: bool,
-    /// The limit for each network call
-    #[arg(
-        long,
-        value_name = "SECONDS",
-        default_value = "120",
-        help_heading = "Cluster"
-    )]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    pub timeout: u32,
+    #[command(flatten, next_help_heading = "Repo")]
+    pub repo: RepoArgs,
+
     #[command(flatten)]
     pub owners: OwnerArgs,
     #[command(flatten)]
     pub metrics: MetricsArgs,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FailOnVerdict {
+    Stalls,
+    Never,
+}
+
 impl ForecastArgs {
-    /// A dump stands for a cluster too.
     pub fn request(&self) -> Request {
         Request {
-            source: Source::Cluster {
-                kubeconfig: self.kubeconfig.clone(),
-                contexts: fleet::contexts(self.context.clone(), self.all_contexts),
+            source: match &self.dumps[..] {
+                [] => Source::Cluster {
+                    kubeconfig: self.kubeconfig.clone(),
+                    contexts: fleet::contexts(self.context.clone(), self.all_contexts),
+                },
+                dumps => Source::Dump(dumps.to_vec()),
             },
             config: self.config.clone(),
             env: self.env.clone(),
-            timeout: Duration::from_secs(self.timeout.into()),
-            ..Request::default()
+            ..self.repo.to_request()
         }
     }
 

@@ -14,7 +14,7 @@ use crate::report::Format;
 use crate::run::Request;
 use crate::run::metrics::MetricsRequest;
 use fleet::{MetricsArgs, OwnerArgs};
-pub use forecast::ForecastArgs;
+pub use forecast::{FailOnVerdict, ForecastArgs};
 pub use git::{ForgeArgs, PushArgs};
 pub use init::InitArgs;
 pub use source::SourceArgs;
@@ -94,18 +94,21 @@ pub enum Command {
     #[command(after_help = "Examples:
   pdbops push apps --branch budgets
   pdbops push --branch pdbops/update --base main --pull-request
-  pdbops push --cluster --env prod --repo https://git.example/ops/fleet.git --branch budgets")]
+  pdbops push --cluster --env prod --repo https://git.example/ops/fleet.git --branch budgets
+  pdbops push --cluster --trace . --fix --base main --branch pdbops/fix --pull-request --split-by owner")]
     Push(Box<PushArgs>),
     /// Find budgets that block drains, protect nothing or are missing
     #[command(after_help = "Examples:
   pdbops check
   pdbops check --cluster -n shop
+  pdbops check --cluster --trace .
   pdbops check --all-contexts --group-by owner
   pdbops check --since origin/main --format github")]
     Check(CheckArgs),
     /// Simulate a node pool's upgrade: will it finish, and if not, who must change what?
     #[command(after_help = "Examples:
   pdbops forecast --cluster --nodes pool=main
+  pdbops forecast --cluster --trace .
   pdbops forecast --cluster --surge 0 --after-plan
   kubectl get nodes,pods,pdb,deploy,rs,sts,ds,pv,pvc -A -o json | pdbops forecast -
 
@@ -143,19 +146,20 @@ Exit codes: 0 it completes, 1 it stalls, 2 could not run or input incomplete.")]
 
 impl Command {
     pub fn metrics(&self) -> Result<MetricsRequest> {
-        match self {
-            Self::Plan(args) => args.review.metrics.to_request("plan", args.source.names()),
-            Self::Check(args) => args.review.metrics.to_request("check", args.source.names()),
-            Self::Write(args) => args.metrics.to_request("write", args.source.names()),
-            Self::Push(args) => args
-                .write
-                .metrics
-                .to_request("push", args.write.source.names()),
-            Self::Forecast(args) => args
-                .metrics
-                .to_request("forecast", args.env.iter().chain(&args.context)),
-            _ => Ok(MetricsRequest::default()),
-        }
+        let (command, metrics, source) = match self {
+            Self::Plan(args) => ("plan", &args.review.metrics, &args.source),
+            Self::Check(args) => ("check", &args.review.metrics, &args.source),
+            Self::Write(args) => ("write", &args.metrics, &args.source),
+            Self::Push(args) => ("push", &args.write.metrics, &args.write.source),
+            Self::Forecast(args) => {
+                let names = args.env.iter().chain(&args.context);
+                return args
+                    .metrics
+                    .to_request("forecast", names, args.repo.timeout());
+            }
+            _ => return Ok(MetricsRequest::default()),
+        };
+        metrics.to_request(command, source.names(), source.repo.timeout())
     }
 }
 

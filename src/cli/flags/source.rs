@@ -10,6 +10,7 @@ use super::fleet;
 use crate::model::KubeVersion;
 use crate::model::names::{NAMESPACE_RULE, is_namespace};
 use crate::run::{Request, Source};
+use crate::system::failure::failure;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Source")]
@@ -39,25 +40,15 @@ pub struct SourceArgs {
     /// The directory of generated budgets [default: pdbs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<String>,
-    /// Fetch remote bases and charts from any host
-    #[arg(long)]
-    pub remote: bool,
-    /// Run helmfile even where it cannot be confined; the repo can then run commands
-    #[arg(long)]
-    pub unconfined_helmfile: bool,
-    /// Render and fetch everything anew, and keep nothing for later runs
-    #[arg(long)]
-    pub no_cache: bool,
+    #[command(flatten)]
+    pub repo: RepoArgs,
+
     /// The release name for a chart given as PATH
     #[arg(long, value_name = "NAME")]
     pub release: Option<String>,
     /// A values file for a chart given as PATH; may be repeated
     #[arg(long, value_name = "FILE")]
     pub values: Vec<String>,
-    /// The limit for each render and each network call
-    #[arg(long, value_name = "SECONDS", default_value = "120")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    pub timeout: u32,
     /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(
         long,
@@ -79,6 +70,49 @@ pub struct SourceArgs {
     pub owner_references: bool,
 }
 
+/// How a repo is read. A forecast takes these too, for the repo that it is traced to.
+#[derive(Debug, Args)]
+pub struct RepoArgs {
+    /// Tie a cluster's objects to the repo at this path, which deploys them
+    #[arg(long, value_name = "PATH")]
+    pub trace: Option<String>,
+
+    /// Fetch remote bases and charts from any host
+    #[arg(long)]
+    pub remote: bool,
+
+    /// Run helmfile even where it cannot be confined; the repo can then run commands
+    #[arg(long)]
+    pub unconfined_helmfile: bool,
+
+    /// Render and fetch everything anew, and keep nothing for later runs
+    #[arg(long)]
+    pub no_cache: bool,
+
+    /// The limit for each render and each network call
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+impl RepoArgs {
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
+
+    /// A request that has only these flags.
+    pub fn to_request(&self) -> Request {
+        Request {
+            trace: self.trace.clone(),
+            remote: self.remote,
+            unconfined_helmfile: self.unconfined_helmfile,
+            no_cache: self.no_cache,
+            timeout: self.timeout(),
+            ..Request::default()
+        }
+    }
+}
+
 impl SourceArgs {
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.env.iter().chain(&self.context)
@@ -93,6 +127,12 @@ impl SourceArgs {
         self.into_fleet_request(false)
     }
 
+    /// The same for a command that only prints manifests.
+    pub fn into_untraced_request(self) -> Result<Request> {
+        ensure!(self.repo.trace.is_none(), "this command takes no `--trace`");
+        self.into_request()
+    }
+
     /// The same for a command that may read several clusters.
     pub fn into_fleet_request(self, all_contexts: bool) -> Result<Request> {
         let source = if self.cluster || all_contexts {
@@ -100,6 +140,14 @@ impl SourceArgs {
                 kubeconfig: self.kubeconfig,
                 contexts: fleet::contexts(self.context, all_contexts),
             }
+        } else if self.repo.trace.is_some() {
+            if self.paths.is_empty() {
+                return Err(failure(
+                    "`--trace` ties a cluster to a repo, and no cluster is given",
+                    "add `--cluster`, or a file with what kubectl printed",
+                ));
+            }
+            Source::Dump(self.paths)
         } else if self.paths.iter().any(|path| path == "-") {
             ensure!(
                 self.paths.len() == 1,
@@ -118,14 +166,10 @@ impl SourceArgs {
             default_namespace: self.default_namespace,
             kube_version: self.kube_version,
             out: self.out,
-            remote: self.remote,
-            unconfined_helmfile: self.unconfined_helmfile,
-            no_cache: self.no_cache,
             release: self.release,
             values: self.values,
-            timeout: Duration::from_secs(self.timeout.into()),
             owner_references: self.owner_references,
-            ..Request::default()
+            ..self.repo.to_request()
         })
     }
 }

@@ -3,16 +3,18 @@
 mod search;
 pub mod status;
 mod stored;
+mod traced;
 mod unapplied;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::inventory::Inventory;
-use crate::model::{Budget, Gap, KubeVersion, Role};
+use crate::model::{Budget, Gap, Key, KubeVersion, Role};
 use crate::text::paths;
 pub use search::{Search, SearchedArea, Stray};
 pub use status::StatusFile;
-pub use stored::{StoredBudget, StoredFile, merge_with_source};
+pub use stored::{StoredBudget, StoredFile, generated_path, merge_with_source};
+pub use traced::{Traced, Traces};
 pub use unapplied::Unapplied;
 
 #[derive(Debug)]
@@ -36,8 +38,11 @@ pub struct Environment {
     pub inventory: Inventory,
     /// The output directory's YAML and JSON files, by path.
     pub stored: BTreeMap<String, StoredFile>,
-    /// The budgets that have been on the branch for too long without reaching the cluster.
-    pub overdue: Vec<Unapplied>,
+    /// The generated budgets that the cluster will not get, or has been without for too long.
+    pub unapplied: Vec<Unapplied>,
+    /// Whether another kind of run keeps the output directory. This one then owns no generated budget.
+    pub is_others: bool,
+    pub traced: Traced,
 }
 
 /// The `pdbops.dev/source` of the budgets that `inject` adds to a stream.
@@ -53,12 +58,14 @@ pub struct ForeignFile<'a> {
 impl Environment {
     /// Whether this run's source generated the budget.
     pub fn owns_budget(&self, budget: &Budget) -> bool {
-        budget.is_generated_by(&self.writer)
+        !self.is_others && budget.is_generated_by(&self.writer)
     }
 
     /// Whether this run's source generated the whole file.
     pub fn owns_file(&self, file: &StoredFile) -> bool {
-        !file.generated.is_empty() && file.generated.iter().all(|it| it.writer == self.writer)
+        !self.is_others
+            && !file.generated.is_empty()
+            && file.generated.iter().all(|it| it.writer == self.writer)
     }
 
     pub fn own_files(&self) -> impl Iterator<Item = (&str, &StoredFile)> {
@@ -75,6 +82,18 @@ impl Environment {
             .filter(move |gap| gap.may_deploy_to(namespace));
         let of_hub = self.search.hub_gaps.iter();
         own.chain(of_hub.filter(|gap| gap.hides_objects() && gap.namespace().is_none()))
+    }
+
+    /// These budgets as the cluster has them, where it does not follow git.
+    pub fn as_applied<'b>(&'b self, mut budgets: Vec<&'b Budget>) -> Vec<&'b Budget> {
+        let both = self
+            .unapplied
+            .iter()
+            .flat_map(|it| it.committed.iter().chain(&it.live));
+        let replaced = HashSet::<Key>::from_iter(both.map(|budget| budget.meta.key()));
+        budgets.retain(|budget| !replaced.contains(&budget.meta.key()));
+        budgets.extend(self.unapplied.iter().filter_map(|it| it.live.as_ref()));
+        budgets
     }
 
     pub fn foreign_file(&self) -> Option<ForeignFile<'_>> {

@@ -15,6 +15,8 @@ pub struct Search {
     pub areas: Vec<SearchedArea>,
     /// Whether that is a whole repository, a cluster or a named environment.
     pub is_whole: bool,
+    /// Whether it is kubectl's output, which may be any part of a cluster.
+    pub is_dump: bool,
     /// The areas that stored files name, and that no longer exist.
     pub removed_areas: HashSet<Area>,
     /// How certain each part of a repo is.

@@ -9,6 +9,11 @@ use crate::model::{Budget, Gap, Key, Limit, Object, Origin, Record, Reference, S
 use crate::text::paths;
 use crate::yaml;
 
+/// Where the budget of this name is generated.
+pub fn generated_path(out: &str, namespace: Option<&str>, name: &str) -> String {
+    paths::join(out, &format!("{}/{name}.yaml", namespace.unwrap_or("_")))
+}
+
 /// A file in the output directory.
 #[derive(Debug)]
 pub struct StoredFile {

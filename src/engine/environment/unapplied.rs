@@ -1,46 +1,69 @@
-//! Compares the generated budgets on a branch with those in the cluster.
+//! The generated budgets that a cluster does not have as git does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::model::{Budget, Key, Object};
+use crate::model::{Budget, Key, Object, Place, Subject};
 
+/// At least one of its two budgets is set.
 #[derive(Debug)]
 pub struct Unapplied {
-    pub committed: Budget,
+    /// `None` if it was deleted.
+    pub committed: Option<Budget>,
     pub live: Option<Budget>,
+    /// The Application that does not read its directory, and where that is declared. Without one, it is overdue.
+    pub unread_by: Option<(Subject, Place)>,
 }
 
 impl Unapplied {
-    /// Those of `committed` that the cluster lacks, or has in another version.
-    pub fn find(committed: impl Iterator<Item = Budget>, cluster: &[Object]) -> Vec<Self> {
-        let live = || {
-            cluster
-                .iter()
-                .filter_map(Object::budget)
-                .filter(|it| it.operator.is_none())
-        };
+    /// Those of `committed` that the cluster lacks or has in another version, and those of this `writer` that only the
+    /// cluster has.
+    pub fn find(
+        committed: impl Iterator<Item = Budget>,
+        cluster: &[&Budget],
+        writer: &str,
+    ) -> Vec<Self> {
+        let live = || cluster.iter().copied().filter(|it| it.operator.is_none());
         let by_name: HashMap<Key, &Budget> = live().map(|it| (it.meta.key(), it)).collect();
         // A sync may add a prefix to the names.
-        let by_workload: HashMap<_, &Budget> = live()
-            .filter_map(|it| Some(((it.writer.clone(), it.workload()?), it)))
-            .collect();
+        let own = || live().filter(|it| it.is_generated_by(writer));
+        let by_workload: HashMap<Key, &Budget> =
+            own().filter_map(|it| Some((it.workload()?, it))).collect();
 
-        let mut all = Vec::new();
+        let (mut all, mut accounted) = (Vec::new(), HashSet::new());
         for committed in committed {
-            let renamed = || by_workload.get(&(committed.writer.clone(), committed.workload()?));
-            let live = by_name.get(&committed.meta.key()).or_else(renamed);
+            let renamed = || by_workload.get(&committed.workload()?);
+            let live = by_name.get(&committed.meta.key()).or_else(renamed).copied();
+            accounted.extend(live.map(|it| it.meta.key()));
             if !live.is_some_and(|it| it.same_spec(&committed)) {
-                let live = live.map(|it| Budget::clone(it));
-                all.push(Self { committed, live });
+                all.push(Self {
+                    live: live.cloned(),
+                    committed: Some(committed),
+                    unread_by: None,
+                });
             }
         }
+        let deleted = own().filter(|it| !accounted.contains(&it.meta.key()));
+        all.extend(deleted.map(|live| Self {
+            committed: None,
+            live: Some(live.clone()),
+            unread_by: None,
+        }));
         all
     }
 
-    /// Given the budget in an earlier commit, whether it was just as unapplied then.
+    /// The committed one, or else the live one.
+    pub fn budget(&self) -> Option<&Budget> {
+        self.committed.as_ref().or(self.live.as_ref())
+    }
+
+    /// Given its file in an earlier commit, whether it was just as unapplied then.
     pub fn is_unapplied_in(&self, earlier: &[Object]) -> bool {
         let mut versions = earlier.iter().filter_map(Object::budget);
-        let version = versions.find(|it| it.meta.name == self.committed.meta.name);
-        version.is_some_and(|version| !self.live.as_ref().is_some_and(|it| it.same_spec(version)))
+        match &self.committed {
+            None => versions.next().is_none(),
+            Some(committed) => versions
+                .find(|it| it.meta.name == committed.meta.name)
+                .is_some_and(|version| !self.live.as_ref().is_some_and(|it| it.same_spec(version))),
+        }
     }
 }

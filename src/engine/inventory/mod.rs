@@ -202,7 +202,7 @@ impl Inventory {
             Object::Budget(budget) => {
                 self.budgets.push(*budget);
             }
-            Object::Live(_) => {}
+            Object::Live(_) | Object::Tracking(_) => {}
             Object::Vpa(vpa) => self.vpas.push(*vpa),
             Object::Namespace(meta) => self.add_namespace(*meta),
             Object::CustomResource(resource) => {

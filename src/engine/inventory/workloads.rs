@@ -25,7 +25,7 @@ impl Workloads {
     }
 
     /// Adds workloads, which changes the ids. One that gets a budget is never there twice.
-    pub(super) fn add(&mut self, more: Vec<Workload>) {
+    pub(in crate::engine) fn add(&mut self, more: Vec<Workload>) {
         if more.is_empty() {
             return;
         }

@@ -41,6 +41,9 @@ pub fn budgets<'a>(
     analysis: &'a Analysis,
     edited: &'a BTreeMap<BudgetId, Budget>,
 ) -> Vec<&'a Budget> {
+    if analysis.environment.is_others {
+        return analysis.inventory().budgets.iter().collect();
+    }
     let mut budgets: Vec<&Budget> = analysis
         .generated()
         .map(|(_, generated)| &generated.budget)

@@ -14,6 +14,9 @@ use crate::model::{Meta, SizeSource, Sizing, Workload};
 use crate::text::paths;
 
 pub fn changes(analysis: &Analysis) -> Vec<Change> {
+    if analysis.environment.is_others {
+        return Vec::new();
+    }
     let mut changes = writes(analysis);
     changes.extend(amendments(analysis));
     changes.extend(deletions(analysis));
@@ -74,6 +77,7 @@ fn sizing(workload: &Workload, generated: &Generated) -> Option<Sizing> {
     let is_count = generated.limit.min_count().is_some();
     match (workload.size_source, workload.scaled_by.is_some()) {
         (SizeSource::UnknownForNow(_) | SizeSource::LostAutoscaler { .. }, _) => None,
+        _ if workload.drifts && generated.basis == Basis::SafeAtAnySize => Some(Sizing::Drifts),
         (_, true) if is_count => Some(Sizing::Autoscaled),
         (_, false) if generated.basis == Basis::SafeAtAnySize => Some(Sizing::InDoubt),
         _ => Some(Sizing::AsItsLimitShows),

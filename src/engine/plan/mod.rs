@@ -16,6 +16,7 @@ mod status;
 use std::sync::Arc;
 
 use super::change::Change;
+use super::environment::Traces;
 use super::options::{Goal, Namespaces};
 use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
@@ -43,6 +44,8 @@ pub struct Plan {
     pub sources: Sources,
     /// How certain each part of a repo is.
     pub roots: Arc<[DeployedRoot]>,
+    /// With `--trace`, how each live object stands to the repo.
+    pub traces: Option<Arc<Traces>>,
     /// What should have been readable and was not. The changes leave out whatever it may concern.
     pub unreadable: Vec<Gap>,
     /// Whether it may concern any namespace. Then the changes are only to be shown, and not made.
@@ -92,6 +95,7 @@ impl Plan {
             namespaces: analysis.options.namespaces.clone(),
             sources: Sources::new(analysis.environment.sources_read, &analysis.gaps),
             roots: environment.search.roots.clone(),
+            traces: environment.traced.traces().cloned(),
             is_halted: analysis.damage.is_everywhere,
             unreadable: analysis
                 .gaps
@@ -149,6 +153,9 @@ impl Plan {
             analysis,
             after::budgets(analysis, &amended),
         ));
+        if analysis.options.shows_present_errors {
+            rules::add_errors(&mut self.findings, &RuleContext::now(analysis));
+        }
         let left = self
             .remedies
             .iter()

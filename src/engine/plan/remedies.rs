@@ -40,7 +40,7 @@ pub(super) fn of(context: &RuleContext) -> Vec<BudgetRemedy> {
 fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
     let (analysis, budget) = (context.analysis, context.budget(id));
     let remedy = context.remedy(id)?.clone();
-    let outcome = context.outcome(&budget.meta);
+    let (outcome, traced) = (context.outcome(&budget.meta), &analysis.environment.traced);
     let pods = context.selected_pods(id);
     let mut lasting = pods.each_workload().filter(|it| it.class.takes_budget());
     let (first, second) = (lasting.next(), lasting.next());
@@ -49,7 +49,11 @@ fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
         remedy,
         owner: context.owner_of_budget(id),
         blocks: context.fault(id).is_some() || budget.live.is_some_and(|it| it.allowed == 0),
-        is_wanted: !budget.is_generated()
+        is_wanted: (!budget.is_generated()
+            || traced
+                .of(&budget.meta)
+                .is_some_and(|it| it.remedy.is_some()))
+            && traced.may_edit(&budget.meta)
             && analysis.may_change(&budget.meta)
             && remedy::is_wanted(context, id),
         size: first.map(|it| (it.sizes.min, it.size_at().clone())),
@@ -99,7 +103,9 @@ impl BudgetRemedy {
         let reason = match (&remedy.obstacle, remedy.first_way()) {
             (Some(obstacle), _) => obstacle.clone(),
             (None, None) => return None,
-            _ if budget.limit_at.file().is_none() => "it is not in a file".to_owned(),
+            _ if budget.limit_at.file().is_none() => {
+                "it is not in a file; `--trace PATH` finds it in a repo".to_owned()
+            }
             (None, Some(way)) if way.needs > mode => match (&way.cost, &self.refusal) {
                 (Some(cost), None) => {
                     format!("its remedy has a cost, which only `--fix=all` accepts: {cost}")

@@ -2,12 +2,11 @@
 
 use super::strategy::Basis;
 use crate::config::Settings;
-use crate::engine::environment::Environment;
+use crate::engine::environment::{Environment, generated_path};
 use crate::engine::options::Options;
 use crate::model::{
     Annotation, Budget, GROUP, Limit, Meta, Owner, Place, SOURCE, Selector, WORKLOAD, Workload,
 };
-use crate::text::paths;
 
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
@@ -30,8 +29,7 @@ impl Builder<'_> {
             ..
         } = self.environment;
         let workload = &workload.meta;
-        let file = format!("{}/{name}.yaml", workload.namespace().unwrap_or("_"));
-        let place = Place::in_file(&paths::join(out, &file));
+        let place = Place::in_file(&generated_path(out, workload.namespace(), name));
         let api_version = version.policy_api().as_str();
         let mut meta = Meta::new(
             api_version,

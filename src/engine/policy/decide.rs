@@ -268,7 +268,11 @@ impl<'a> Policy<'a> {
                 return Err(Skip::MayBeCovered(Box::new(budget.meta.clone()), doubt));
             }
         }
-        Ok(())
+        let trace = self.environment.traced.of(&self.index.workloads[id].meta);
+        match trace.and_then(|trace| trace.awaited_budget.clone()) {
+            Some(budget) if !self.has_budget(id) => Err(Skip::NotSynced(budget)),
+            _ => Ok(()),
+        }
     }
 
     fn choose_limit(
@@ -312,6 +316,7 @@ impl<'a> Policy<'a> {
 /// Whether the doubt is about its size itself. Under any other, a single pod most likely is one.
 fn may_be_larger(workload: &Workload) -> bool {
     workload.size_source.is_unknown()
+        || workload.drifts
         || workload.meta.doubt_cause() == Some(DoubtCause::IgnoredField)
 }
 

@@ -53,6 +53,8 @@ pub enum Skip {
     NoWholeNumber,
     /// This budget may select it in a cluster.
     MayBeCovered(Box<Meta>, MatchDoubt),
+    /// Git has this budget for it, and the cluster does not yet.
+    NotSynced(Str),
     /// The limit that its settings ask for would block drains.
     WouldBlock(Limit, Block),
     /// No label tells its pods from those of this other workload.
@@ -166,6 +168,9 @@ impl Skip {
             }
             Self::MayBeCovered(budget, MatchDoubt::Template) => {
                 format!("the template at {} has a budget for it", budget.place)
+            }
+            Self::NotSynced(budget) => {
+                format!("git has the budget {budget} for it, which is not yet synced")
             }
             Self::WouldBlock(limit, _) => format!("its setting `{limit}` would block drains"),
             Self::Ambiguous(other) => {

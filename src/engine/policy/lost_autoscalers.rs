@@ -49,7 +49,7 @@ fn suspect(
     let workload = &environment.inventory.workloads[id];
     let had_autoscaler = match record.map_or(Sizing::AsItsLimitShows, |record| record.sizing) {
         Sizing::Autoscaled => true,
-        Sizing::InDoubt => false,
+        Sizing::InDoubt | Sizing::Drifts => false,
         Sizing::AsItsLimitShows => budget
             .limit
             .is_some_and(|limit| limit.min_count().is_none()),

@@ -176,7 +176,9 @@ fn generate(objects: &[Value]) -> Vec<Value> {
         inventory: Inventory::new(Decoder::new(&[]).stream(&text, Origin::Stdin), &[]),
         stored: BTreeMap::new(),
         reason: None,
-        overdue: Vec::new(),
+        unapplied: Vec::new(),
+        is_others: false,
+        traced: Default::default(),
     };
 
     let plan = engine::plan(&environment, &Config::default(), &Options::default());

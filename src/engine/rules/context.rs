@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,7 +15,9 @@ use crate::engine::inventory::{BudgetId, HeldBy, WorkloadId};
 use crate::engine::options::Outcome;
 use crate::engine::policy::groups::{self, Group};
 use crate::engine::policy::{Analysis, Decision, strategy};
-use crate::model::{Budget, Doubt, DrainHold, Exemption, Meta, Remedy, RuleId, Trouble, Workload};
+use crate::model::{
+    Budget, Doubt, DrainHold, Exemption, Key, Meta, Remedy, RuleId, Trouble, Workload,
+};
 
 /// The first thing that is wrong with a budget. Only that is reported, because the later ones
 /// would follow from it. A rule that judges a working budget skips those that have a fault.
@@ -41,13 +43,15 @@ pub struct RuleContext<'a> {
     faults: IndexVec<BudgetId, Option<Fault>>,
     remedies: IndexVec<BudgetId, OnceCell<Option<Box<Remedy>>>>,
     groups: OnceCell<HashMap<WorkloadId, Rc<Group>>>,
+    /// The workloads whose generated budgets are not applied.
+    unapplied: HashSet<Key<'a>>,
 }
 
 impl<'a> RuleContext<'a> {
     /// Over the budgets that exist now. Their ids are those of the inventory.
     pub fn now(analysis: &'a Analysis<'a>) -> Self {
         let budgets = analysis.inventory().budgets.iter();
-        if analysis.options.altered.is_empty() {
+        if analysis.options.altered.is_empty() && analysis.environment.unapplied.is_empty() {
             return Self::new(
                 analysis,
                 budgets.collect(),
@@ -60,6 +64,7 @@ impl<'a> RuleContext<'a> {
     /// Over other budgets. Their ids are their positions in this list. A generated one counts as it is
     /// deployed.
     pub fn with_budgets(analysis: &'a Analysis<'a>, written: Vec<&'a Budget>) -> Self {
+        let written = analysis.environment.as_applied(written);
         let deployed = written
             .iter()
             .map(|budget| analysis.as_deployed(budget).unwrap_or(budget));
@@ -76,6 +81,7 @@ impl<'a> RuleContext<'a> {
         budgets: IndexVec<BudgetId, &'a Budget>,
         coverage: Cow<'a, Coverage>,
     ) -> Self {
+        let unapplied = analysis.environment.unapplied.iter();
         let mut context = Self {
             analysis,
             remedies: budgets.iter().map(|_| OnceCell::new()).collect(),
@@ -85,6 +91,7 @@ impl<'a> RuleContext<'a> {
             holds: HashMap::new(),
             faults: IndexVec::new(),
             groups: OnceCell::new(),
+            unapplied: unapplied.filter_map(|it| it.budget()?.workload()).collect(),
         };
         let ids = context.budgets.indices();
         context.holds = ids
@@ -305,6 +312,11 @@ impl<'a> RuleContext<'a> {
             .options
             .fixes
             .outcome(&analysis.environment.name, meta)
+    }
+
+    /// Whether `not-applied` reports the generated budget of this workload. Other rules then need not.
+    pub fn is_unapplied(&self, workload: Key) -> bool {
+        self.unapplied.contains(&workload)
     }
 
     /// Whether an operator or another controller writes it, so that no edit of it would last.

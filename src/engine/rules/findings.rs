@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::RuleContext;
 use crate::engine::coverage::SelectedPods;
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::model::{Class, Doubt, Finding, Meta, Place, Remedy, RuleId, Severity, Subject};
+use crate::model::{
+    Class, Doubt, Finding, Meta, Place, Remedy, RuleId, Severity, Subject, TraceState,
+};
 
 /// How many other objects a finding names at most.
 pub const MOST_NOTES: usize = 4;
@@ -123,8 +125,17 @@ impl<'a> Findings<'a> {
         self.rule
     }
 
-    pub fn on_budget(&mut self, id: BudgetId, violation: Violation) {
+    pub fn on_budget(&mut self, id: BudgetId, mut violation: Violation) {
         if !self.context.budget_ignores(id, self.rule) {
+            let workloads = self
+                .context
+                .workloads_under(id)
+                .map(|it| &self.context.workload(it).meta);
+            violation.related.extend(
+                workloads
+                    .filter_map(|meta| self.difference_of(meta))
+                    .take(MOST_NOTES),
+            );
             let owner = self.context.owner_of_budget(id);
             let doubt = self.context.doubt_about(id).cloned();
             self.add(
@@ -175,6 +186,16 @@ impl<'a> Findings<'a> {
         self.add(None, None, violation);
     }
 
+    /// A note on a live workload that is not as git has it.
+    fn difference_of(&self, workload: &Meta) -> Option<(Place, String)> {
+        let trace = self.context.analysis.environment.traced.of(workload)?;
+        let place = trace
+            .place
+            .clone()
+            .filter(|_| trace.state == TraceState::Differs)?;
+        Some((place, format!("{}: {}", workload.title(), trace.note)))
+    }
+
     /// Without an `owner`, it is that of the object.
     fn add(&mut self, object: Option<&Meta>, owner: Option<Arc<str>>, violation: Violation) {
         if object.is_some_and(|meta| !self.context.analysis.is_in_scope(meta)) {
@@ -182,13 +203,22 @@ impl<'a> Findings<'a> {
         }
         let Violation {
             message,
-            place,
+            mut place,
             remedy,
             label,
             mut related,
             severity,
             doubt,
         } = violation;
+        if let Some(meta) = object
+            && let Some(trace) = self.context.analysis.environment.traced.of(meta)
+        {
+            if let Some(source) = trace.place.as_ref().filter(|_| place.is_live()) {
+                place = source.clone();
+            }
+            related
+                .extend((!trace.note.is_empty()).then(|| (meta.place.clone(), trace.note.clone())));
+        }
         let doubt = doubt.or_else(|| object?.doubt.clone());
         if let Some(doubt) = &doubt {
             let note = format!("this is likely but not certain, since {}", doubt.reason);

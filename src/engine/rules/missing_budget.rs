@@ -148,9 +148,10 @@ fn about_flagger<'a>(context: &RuleContext<'a>, primary: &Workload) -> Option<(&
     })
 }
 
-/// `ambiguous-selector`, `unknown-namespace` and `not-visible` each say more about their case.
+/// `ambiguous-selector`, `not-applied`, `unknown-namespace` and `not-visible` each say more about their case.
 fn is_left_to_another_rule(context: &RuleContext, id: WorkloadId) -> bool {
     let mut possible = context.coverage().budgets_possibly_on(id);
     matches!(context.decision(id).skip(), Some(Skip::Ambiguous(_)))
+        || context.is_unapplied(context.workload(id).meta.key())
         || possible.any(|(_, doubt)| doubt != MatchDoubt::RuntimeLabels)
 }

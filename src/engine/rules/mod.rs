@@ -42,6 +42,7 @@ pub(super) mod unverified_budget;
 pub(super) mod workload_unprotected;
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use crate::config::EnvironmentConfig;
 use crate::model::{Finding, Role, RuleId, Severity};
@@ -126,9 +127,24 @@ pub(super) fn run(context: &RuleContext) -> Vec<Finding> {
     if context.analysis.environment.role == Role::Preview {
         guessed_release::lower_findings(context, &mut all);
     }
-    all.sort_by(|a, b| order(a).cmp(&order(b)));
+    sort(&mut all);
     all.dedup_by(|a, b| order(a) == order(b) && a.rule == b.rule && a.message == b.message);
     all
+}
+
+/// Adds the errors of another set of budgets, as far as they are about other things.
+pub(super) fn add_errors(findings: &mut Vec<Finding>, context: &RuleContext) {
+    let identity = |finding: &Finding| (finding.rule, finding.object.clone());
+    let known = HashSet::<_>::from_iter(findings.iter().map(identity));
+    let is_new = |finding: &Finding| {
+        finding.severity == Severity::Error && !known.contains(&identity(finding))
+    };
+    findings.extend(run(context).into_iter().filter(is_new));
+    sort(findings);
+}
+
+pub fn sort(findings: &mut [Finding]) {
+    findings.sort_by(|a, b| order(a).cmp(&order(b)));
 }
 
 fn order(finding: &Finding) -> impl Ord {

@@ -1,10 +1,10 @@
-//! A budget that has been committed for long, and that the cluster still lacks.
+//! A change to a budget that git has, and that does not reach the cluster.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Findings, Rule, RuleContext, Violation};
+use super::{Findings, Rule, RuleContext, Violation, remedy};
 use crate::engine::environment::Unapplied;
-use crate::model::{RuleId, Severity};
+use crate::model::{Budget, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
     id: RuleId::new("not-applied"),
@@ -14,40 +14,99 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &RuleContext, findings: &mut Findings) {
     let analysis = context.analysis;
-    if analysis.environment.overdue.is_empty() {
+    let environment = analysis.environment;
+    if environment.traced.traces().is_some() {
+        check_left_behind(context, findings);
+    }
+    if environment.unapplied.is_empty() {
         return;
     }
+
     let ids: HashMap<_, _> = context
         .budgets()
         .map(|(id, it)| (it.meta.key(), id))
         .collect();
-    for Unapplied { committed, live } in &analysis.environment.overdue {
-        let meta = &committed.meta;
-        if analysis.damage.touches(meta.namespace())
-            || analysis.pruning.deleted.contains_key(meta.place.source())
-        {
+    let generated =
+        HashSet::<_>::from_iter(analysis.generated().map(|(_, it)| it.budget.meta.key()));
+    for unapplied in &environment.unapplied {
+        let Some(Budget { meta, .. }) = unapplied.budget() else {
+            continue;
+        };
+        // This run reverses the change.
+        let is_undone = match unapplied.committed {
+            Some(_) => analysis.pruning.deleted.contains_key(meta.place.source()),
+            None => generated.contains(&meta.key()),
+        };
+        if is_undone || analysis.damage.touches(meta.namespace()) {
             continue;
         }
+        match (describe(context, unapplied), ids.get(&meta.key())) {
+            (Some(violation), Some(id)) => findings.on_budget(*id, violation),
+            (Some(violation), None) => findings.on_object(meta, violation),
+            (None, _) => {}
+        }
+    }
+}
 
-        let label = match live.as_ref().map(|it| it.limit) {
-            None => "the cluster does not have it".to_owned(),
-            Some(Some(limit)) if Some(limit) != committed.limit => {
-                format!("the cluster has `{limit}`")
-            }
-            Some(_) => "the cluster has another version".to_owned(),
-        };
-        let period = analysis.config.shared.time_to_apply();
-        let message =
-            format!("budget {meta} was committed over {period:#} ago, and is not applied");
-        let help = format!(
-            "check that Flux or Argo CD syncs {}",
-            analysis.environment.out
+fn describe(context: &RuleContext, unapplied: &Unapplied) -> Option<Violation> {
+    let Budget {
+        meta,
+        limit,
+        limit_at,
+        ..
+    } = unapplied.budget()?;
+    let (out, period) = (
+        &context.analysis.environment.out,
+        context.analysis.config.shared.time_to_apply(),
+    );
+
+    if let Some((application, place)) = &unapplied.unread_by {
+        let message = format!(
+            "budget {meta} is not applied, since {} reads only the top of {out}",
+            application.title()
         );
-        let violation = Violation::new(message, &committed.limit_at, help).label(label);
+        let help = "give it `directory: {recurse: true}`, or remove `kustomization: false` from pdbops.yaml";
+        return Some(Violation::new(message, place, help));
+    }
+    if unapplied.committed.is_none() {
+        let message = format!(
+            "budget {meta} was deleted in git over {period:#} ago, and is still in the cluster"
+        );
+        let help = format!(
+            "check that Flux or Argo CD syncs {out} with pruning; Argo CD prunes nothing that has an owner reference"
+        );
+        return Some(Violation::new(message, limit_at, help));
+    }
 
-        match ids.get(&meta.key()) {
-            Some(id) => findings.on_budget(*id, violation),
-            None => findings.on_object(meta, violation),
+    let label = match unapplied.live.as_ref().map(|it| it.limit) {
+        None => "the cluster does not have it".to_owned(),
+        Some(Some(live)) if Some(live) != *limit => format!("the cluster has `{live}`"),
+        Some(_) => "the cluster has another version".to_owned(),
+    };
+    let message = format!("budget {meta} was committed over {period:#} ago, and is not applied");
+    Some(
+        Violation::new(
+            message,
+            limit_at,
+            format!("check that Flux or Argo CD syncs {out}"),
+        )
+        .label(label),
+    )
+}
+
+/// The hand-written budgets whose deployers no longer have them.
+fn check_left_behind(context: &RuleContext, findings: &mut Findings) {
+    for (id, budget) in context.budgets() {
+        let trace = context.analysis.environment.traced.of(&budget.meta);
+        if let Some(trace) = trace.filter(|trace| trace.is_left_behind()) {
+            let message = format!(
+                "budget {} was deleted in git, and is still in the cluster",
+                budget.meta
+            );
+            findings.on_budget(
+                id,
+                Violation::new(message, &budget.meta.place, remedy::how_to_sync(trace)),
+            );
         }
     }
 }

@@ -16,6 +16,9 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         // What would be computed cannot be told from input that is broken, or that was not read.
         let hold = context.hold_on(budget);
         if context.analysis.damage.touches(budget.meta.namespace())
+            || budget
+                .workload()
+                .is_some_and(|workload| context.is_unapplied(workload))
             || matches!(
                 hold,
                 Some(

@@ -105,6 +105,8 @@ impl Explainer<'_> {
             ),
         };
         Some(Blocker {
+            place: None,
+            notes: Vec::new(),
             cause: diagnosis.cause(),
             owner: None,
             workload: cluster.workloads[workload].subject.clone(),

@@ -216,9 +216,15 @@ impl<'a> Remote<'a> {
     }
 
     fn fetch_options(&self) -> FetchOptions<'_> {
+        // libgit2's own limit is for one read, and a server that trickles never reaches it.
+        let (started, mut callbacks) = (Instant::now(), self.credentials.callbacks());
+        callbacks
+            .transfer_progress(move |_| started.elapsed() < self.timeout)
+            .sideband_progress(move |_| started.elapsed() < self.timeout);
+
         let mut options = FetchOptions::new();
         options
-            .remote_callbacks(self.credentials.callbacks())
+            .remote_callbacks(callbacks)
             .proxy_options(self.proxy_options())
             .custom_headers(&self.credentials.headers())
             .follow_redirects(RemoteRedirect::None)

@@ -78,7 +78,7 @@ fn blocker_item<'a>(forecast: &'a Forecast, blocker: &'a Blocker, nodes: &str) -
         environment: &forecast.name,
         owner: blocker.owner.as_deref(),
         title: format!("{} blocks {nodes}", blocker.workload.title()),
-        details: vec![blocker.reason.clone()],
+        details: vec![super::reason(blocker)],
         help: &blocker.remedy.help,
         chart: Vec::new(),
     }

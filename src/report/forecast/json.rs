@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::forecast::{self, Answer, Forecast, NodeForecast};
-use crate::model::{Str, Subject};
+use crate::model::{Place, Str, Subject};
 use crate::report::{pretty_json, remedy};
 
 pub fn render(answers: &[Answer]) -> String {
@@ -137,6 +137,10 @@ struct Blocker<'a> {
     reason: &'a str,
     remedy: String,
     remedy_details: remedy::Json<'a>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -197,6 +201,13 @@ impl<'a> Blocker<'a> {
             reason: &blocker.reason,
             remedy: blocker.advice(),
             remedy_details: remedy::Json::of(&blocker.remedy),
+            file: blocker.place.as_ref().and_then(Place::file),
+            line: blocker
+                .place
+                .as_ref()
+                .map(|place| place.line)
+                .filter(|line| *line > 0),
+            notes: &blocker.notes,
         }
     }
 }

@@ -49,7 +49,7 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
                 super::title(blocker),
                 words::list(&it.nodes),
                 format!("`{}`", blocker.cause.as_str()),
-                blocker.reason.clone(),
+                super::reason(blocker),
                 blocker.advice(),
             ]
         });

@@ -108,6 +108,17 @@ fn title(blocker: &Blocker) -> String {
     }
 }
 
+/// Its reason, with what `--trace` has found.
+fn reason(blocker: &Blocker) -> String {
+    let notes = blocker.notes.iter().map(|note| format!(" {note}."));
+    let place = blocker.place.iter().map(|place| format!(" See {place}."));
+    [blocker.reason.clone()]
+        .into_iter()
+        .chain(notes)
+        .chain(place)
+        .collect()
+}
+
 /// "Replacing 3 nodes (pool=main) one at a time, with 1 surge node."
 fn setting(forecast: &Forecast) -> String {
     let options = &forecast.options;

@@ -185,11 +185,15 @@ fn obstacle(obstacle: &Obstacle, paint: Paint) -> String {
         super::title(blocker),
         words::list(&obstacle.nodes)
     );
+    let place = blocker.place.iter().map(|place| format!("--> {place}"));
+    let lines = place
+        .chain([blocker.reason.clone()])
+        .chain(blocker.notes.iter().map(|note| format!("note: {note}")));
     format!(
         "{}: {}\n  {}\n  {}: {}\n",
         paint.with(Ink::Error, blocker.cause.as_str()),
         paint.with(Ink::Strong, &printable(&title)),
-        printable(&blocker.reason),
+        Vec::from_iter(lines.map(|line| printable(&line))).join("\n  "),
         paint.with(Ink::Note, "help"),
         printable(&blocker.advice())
     )

@@ -5,33 +5,41 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Chosen;
+use super::{CLUSTER_WRITER, Chosen};
 use crate::decode::Decoder;
 use crate::model::{Cause, Gap, Origin, Place};
 use crate::run::project::Project;
-use crate::run::{Contexts, Source};
-use crate::source::Found;
+use crate::run::{Contexts, Source, owner_references};
 use crate::source::cluster::resources::Reading;
 use crate::source::cluster::{self, Access};
+use crate::source::{Found, dump};
 use crate::system::failure::{Failure, failure};
 use crate::system::threads;
 
 /// Reading waits on the network, so this need not follow the number of cores.
 const MOST_AT_ONCE: usize = 8;
 
-/// `then` gets each as soon as it is read, so that it need not be kept while the others are.
 pub fn read<T: Send>(
     project: &Project,
     decoder: Decoder,
     reading: Reading,
     then: impl Fn(Chosen) -> T + Sync,
 ) -> Result<Vec<T>> {
-    let Source::Cluster {
-        kubeconfig,
-        contexts,
-    } = &project.request.source
-    else {
-        bail!("the source is not a cluster");
+    let (kubeconfig, contexts) = match &project.request.source {
+        Source::Cluster {
+            kubeconfig,
+            contexts,
+        } => (kubeconfig, contexts),
+        Source::Dump(paths) => {
+            let found = dump::read(paths, decoder)?;
+            return Ok(vec![then(Chosen::single(
+                project,
+                found,
+                CLUSTER_WRITER,
+                CLUSTER_WRITER,
+            )?)]);
+        }
+        Source::Paths(_) | Source::Stdin => bail!("the source is not a cluster"),
     };
     let reader = Reader {
         project,
@@ -70,7 +78,7 @@ impl Reader<'_> {
         };
         self.read(context, |found| match name {
             Some(name) => Ok(Chosen::named(project, found, name)),
-            None => Chosen::single(project, found, "cluster", "cluster"),
+            None => Chosen::single(project, found, CLUSTER_WRITER, CLUSTER_WRITER),
         })
     }
 
@@ -193,8 +201,12 @@ impl Reader<'_> {
             namespaces: request.namespaces.clone(),
             timeout: request.timeout,
             reading: self.reading,
+            lists_deployers: request.trace.is_some(),
         };
         let (found, version) = cluster::read(&access, self.decoder)?;
+        if request.owner_references {
+            owner_references::check_are_pruned(&found)?;
+        }
         Ok(Chosen {
             version: request.kube_version.unwrap_or(version),
             ..name(found)?

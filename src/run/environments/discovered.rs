@@ -64,6 +64,7 @@ pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen
             },
             version: project.version(),
             nested_outs: Vec::new(),
+            repo: None,
         });
     }
 

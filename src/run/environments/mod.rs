@@ -1,8 +1,9 @@
 //! Chooses a run's environments from its flags and config, and reads their sources.
 
-pub mod clusters;
+mod clusters;
 mod configured;
 mod discovered;
+mod traced;
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,8 +11,10 @@ use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 
 use super::project::Project;
-use super::{Source, charts};
+use super::{Request, Source, charts};
 use crate::config::EnvironmentName;
+use crate::decode::Decoder;
+use crate::engine::environment::INJECT_WRITER;
 use crate::model::header::has_header;
 use crate::model::{Budget, KubeVersion, Object, Subject};
 use crate::source::cluster::resources::Reading;
@@ -23,14 +26,23 @@ use crate::system::failure::failure;
 use crate::system::progress;
 use crate::text::{paths, words};
 use configured::Configured;
+pub use traced::{ChosenRepo, RepoReading};
 
 /// The `pdbops.dev/source` of budgets from a repo whose environments have no names in the config.
 const REPO_WRITER: &str = "repo";
+
+/// The name of a cluster that is given none, and the `pdbops.dev/source` of its budgets.
+const CLUSTER_WRITER: &str = "cluster";
+
+/// Those that are not the name of an environment.
+pub const UNNAMED_WRITERS: [&str; 3] = [REPO_WRITER, CLUSTER_WRITER, INJECT_WRITER];
 
 /// How many environments a command can take.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accept {
     Any,
+    /// Any number, but none that is only checked.
+    Deployed,
     /// One, or several that the config names. A discovered name can change from commit to commit,
     /// and an output directory must never move by itself.
     OneOrNamed,
@@ -49,6 +61,8 @@ pub struct Chosen {
     pub version: KubeVersion,
     /// Other environments' output directories that lie inside this one's.
     pub nested_outs: Vec<String>,
+    /// For a cluster, with `--trace`: the environment of the repo that deploys it.
+    pub repo: Option<Box<ChosenRepo>>,
 }
 
 pub fn read(project: &Project, accept: Accept) -> Result<Vec<Chosen>> {
@@ -57,8 +71,8 @@ pub fn read(project: &Project, accept: Accept) -> Result<Vec<Chosen>> {
     let charts = charts::requested(project)?;
 
     let only = match &request.source {
-        Source::Cluster { .. } => {
-            let chosen = clusters::read(project, project.decoder(), Reading::Budgets, |it| it)?;
+        Source::Cluster { .. } | Source::Dump(_) => {
+            let chosen = read_clusters(project, project.decoder(), Reading::Budgets, Ok)?;
             ensure!(
                 chosen.len() == 1 || accept == Accept::Any,
                 "this command reads one context at a time"
@@ -86,6 +100,35 @@ pub fn read(project: &Project, accept: Accept) -> Result<Vec<Chosen>> {
         }
     };
     Ok(vec![only])
+}
+
+/// `then` gets each cluster as soon as it is read, so that it need not be kept while the others are.
+pub fn read_clusters<T: Send>(
+    project: &Project,
+    decoder: Decoder,
+    reading: Reading,
+    then: impl Fn(Chosen) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    if project.request.trace.is_none() {
+        return clusters::read(project, decoder, reading, then)?
+            .into_iter()
+            .collect();
+    }
+
+    // A discovered environment is named after its path, which is no name for a cluster.
+    let env = project
+        .request
+        .env
+        .clone()
+        .filter(|env| env.parse::<EnvironmentName>().is_ok());
+    let request = Request {
+        env,
+        ..project.request.clone()
+    };
+    let with_repo = |cluster| then(traced::with_repo(project, cluster)?);
+    clusters::read(&project.for_request(&request), decoder, reading, with_repo)?
+        .into_iter()
+        .collect()
 }
 
 /// Whether the run's paths are in any environment that the config names.
@@ -128,7 +171,12 @@ fn read_repo(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chose
             .iter()
             .filter(|it| !it.is_only_checked || project.request.env.is_some());
         let names: Vec<&str> = counted.map(|it| it.name.as_str()).collect();
-        check_selection(project, &names, accept, accept != Accept::Any)?;
+        check_selection(
+            project,
+            &names,
+            accept,
+            matches!(accept, Accept::OneOrNamed | Accept::One),
+        )?;
     } else {
         if project.request.release.is_some() || !project.request.values.is_empty() {
             tracing::warn!(
@@ -228,6 +276,7 @@ impl Chosen {
             out: project.out.clone(),
             version: project.version(),
             nested_outs: Vec::new(),
+            repo: None,
         })
     }
 
@@ -248,6 +297,7 @@ impl Chosen {
             is_only_checked: false,
             version: project.version(),
             nested_outs: nested_in(&out, &project.configured_outs()),
+            repo: None,
             out,
         }
     }

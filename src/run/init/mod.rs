@@ -2,6 +2,7 @@
 
 mod config;
 mod integration;
+mod job;
 mod names;
 mod variables;
 
@@ -13,21 +14,32 @@ use super::Request;
 use super::home::Home;
 use super::project::Project;
 use crate::engine::change::Change;
+use crate::model::FixMode;
 use crate::sink::worktree;
 use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
 use crate::text::{paths, template};
 pub use integration::Integration;
+pub use job::team_of;
 
 pub const DEFAULT_IMAGE: &str = concat!("pdbops:", env!("CARGO_PKG_VERSION"));
 
-/// `init` has no `--timeout`, and may render the repo to find its environments.
-const TIMEOUT: Duration = Duration::from_secs(120);
+pub const DEFAULT_BRANCH: &str = "budgets";
+
+const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 
 /// Each field is the flag of that name; `cli::flags` describes them.
 pub struct InitRequest {
     pub integration: Option<Integration>,
     pub env: Option<String>,
+    /// That of `--name`, or one that is made from the namespaces.
+    pub team: Option<String>,
+    pub timeout: Option<u32>,
+    pub trace: Option<String>,
+    pub fix: FixMode,
+    pub splits_by_owner: bool,
+    pub remote: bool,
+    pub forecast: bool,
     pub repo: Option<String>,
     pub branch: String,
     pub out: Option<String>,
@@ -53,7 +65,7 @@ pub fn init(init: &InitRequest) -> Result<String> {
     let request = Request {
         config: init.config.clone(),
         out: init.out.clone(),
-        timeout: TIMEOUT,
+        timeout: Duration::from_secs(init.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into()),
         ..Request::default()
     };
     // A new config belongs to the current directory, whatever a parent has.

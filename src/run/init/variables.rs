@@ -5,18 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{DEFAULT_IMAGE, InitRequest, Integration};
+use super::{DEFAULT_IMAGE, InitRequest, Integration, job};
 use crate::config::Config;
 use crate::git::address::{Address, Transport};
 use crate::git::is_branch_name;
 use crate::run::project::Project;
 use crate::run::{forge, writing};
 use crate::sink::metrics::Pushgateway;
-use crate::source::cluster::resources::{self, Reading};
+use crate::source::cluster::resources::{self, Reading, Wanted};
 use crate::text::paths;
-
-/// A CronJob's name may have this many characters, since its Jobs add a suffix.
-const LONGEST_NAME: usize = 52;
 
 #[derive(Serialize)]
 pub struct Variables<'a> {
@@ -32,6 +29,11 @@ pub struct Variables<'a> {
     schema: Option<String>,
     /// The rules of its ClusterRole.
     rules: Vec<RbacRule>,
+    /// Those for the deployers that a traced job reads. Empty for any other.
+    trace_rules: Vec<RbacRule>,
+    /// Those of a forecast's ClusterRole.
+    forecast_rules: Vec<RbacRule>,
+    has_kustomization: bool,
     #[serde(flatten)]
     repository: Option<Repository>,
 }
@@ -47,6 +49,14 @@ struct Repository {
     /// The flags of `kubectl create secret` for the keys that the CronJob reads.
     secret_flags: String,
     /// The CronJob's arguments.
+    flags: Vec<String>,
+    forecast: Option<Forecast>,
+}
+
+/// The CronJob of `--forecast`.
+#[derive(Serialize)]
+struct Forecast {
+    name: String,
     flags: Vec<String>,
 }
 
@@ -83,8 +93,9 @@ pub fn of<'a>(
         None
     };
 
+    let wanted = |reading| resources::wanted(&project.config.kinds, &project.config.holds, reading);
     Ok(Variables {
-        name: env.map_or_else(|| "pdbops".to_owned(), object_name),
+        name: job::name(init, ""),
         branch: &init.branch,
         image: &init.image,
         schedule: &init.schedule,
@@ -93,17 +104,21 @@ pub fn of<'a>(
         destination: entry.and_then(|entry| entry.destination.as_deref()),
         version: env!("CARGO_PKG_VERSION"),
         schema: (integration == Integration::Schema).then(Config::schema),
-        rules: rbac_rules(integration, &project.config),
+        rules: rbac_rules(wanted(Reading::Budgets)),
+        trace_rules: rbac_rules(init.trace.iter().flat_map(|_| resources::deployers())),
+        forecast_rules: rbac_rules(
+            wanted(Reading::Both)
+                .into_iter()
+                .chain(resources::deployers()),
+        ),
+        has_kustomization: project
+            .config
+            .for_environment(env.unwrap_or_default())
+            .shared
+            .kustomization
+            != Some(false),
         repository,
     })
-}
-
-fn object_name(env: &str) -> String {
-    let name = format!("pdbops-{env}")
-        .to_lowercase()
-        .replace(['_', '.'], "-");
-    let name: String = name.chars().take(LONGEST_NAME).collect();
-    name.trim_end_matches('-').to_owned()
 }
 
 fn repository(integration: Integration, init: &InitRequest) -> Result<Repository> {
@@ -133,7 +148,11 @@ fn repository(integration: Integration, init: &InitRequest) -> Result<Repository
         repo,
         user: address.public_user().map(str::to_owned),
         ssh,
-        flags: job_arguments(init, &address),
+        flags: job::push_arguments(init, &address),
+        forecast: init.forecast.then(|| Forecast {
+            name: job::name(init, "-forecast"),
+            flags: job::forecast_arguments(init),
+        }),
     })
 }
 
@@ -183,6 +202,9 @@ fn check_flags(integration: Integration, init: &InitRequest, address: &Address) 
             "the repository is a local path, which a cluster cannot reach; pass `--repo URL`"
         );
     }
+    if integration == Integration::Cronjob {
+        job::check(init)?;
+    }
     if init.config.is_some() && integration == Integration::Cronjob {
         tracing::warn!(
             "the job will read pdbops.yaml from the top of the repository; \
@@ -192,39 +214,10 @@ fn check_flags(integration: Integration, init: &InitRequest, address: &Address) 
     Ok(())
 }
 
-fn job_arguments(init: &InitRequest, address: &Address) -> Vec<String> {
-    let mut flags = Vec::new();
-    flags.extend(init.env.iter().map(|env| ("env", env)));
-    flags.extend([("repo", &address.url), ("branch", &init.branch)]);
-    for (name, value) in [
-        ("base", &init.base),
-        ("out", &init.out),
-        ("status", &init.status),
-        ("metrics-push", &init.metrics_push),
-    ] {
-        flags.extend(value.iter().map(|it| (name, it)));
-    }
-    flags.extend(
-        init.namespaces
-            .iter()
-            .map(|namespace| ("namespace", namespace)),
-    );
-
-    // The kubelet would expand `$(NAME)` in an argument.
-    let argument =
-        |(name, value): (&str, &String)| format!("--{name}={}", value.replace("$(", "$$("));
-    let switch = init.pull_request.then(|| "--pull-request".to_owned());
-    flags.into_iter().map(argument).chain(switch).collect()
-}
-
 /// One rule for each API group and set of verbs.
-fn rbac_rules(integration: Integration, config: &Config) -> Vec<RbacRule> {
-    let reading = match integration {
-        Integration::Forecast => Reading::Both,
-        _ => Reading::Budgets,
-    };
+fn rbac_rules(kinds: impl IntoIterator<Item = Wanted>) -> Vec<RbacRule> {
     let mut grouped = BTreeMap::<_, Vec<String>>::new();
-    for wanted in resources::wanted(&config.kinds, &config.holds, reading) {
+    for wanted in kinds {
         grouped
             .entry((wanted.group, wanted.verbs))
             .or_default()

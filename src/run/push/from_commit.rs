@@ -15,7 +15,7 @@ use crate::run::environments::{self, Chosen};
 use crate::run::home::Home;
 use crate::run::load::{self, Loaded, SourceFiles};
 use crate::run::project::Project;
-use crate::run::{Request, Run, writing};
+use crate::run::{Request, Run, renamed, writers, writing};
 use crate::sink::branch::Snapshots;
 use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
@@ -29,7 +29,7 @@ pub fn plan(
     snapshots: &Snapshots,
 ) -> Result<Run> {
     // With a cluster or standard input as the source, only the config is needed from the commit.
-    let only_file = (!request.source.is_paths()).then_some(config::FILE_NAME);
+    let only_file = request.repo_paths().is_none().then_some(config::FILE_NAME);
     let export = snapshots.source.export(only_file)?;
     let tree = Tree::exported(export, ".", urls.to_vec());
     let revisions = Arc::new(Revisions::of_commit(snapshots.stands_for.clone()));
@@ -40,7 +40,11 @@ pub fn plan(
     } else {
         Home::default()
     };
-    let project = Project::open(request, tree, home)?;
+    let mut project = Project::open(request, tree, home)?;
+    project.branch = snapshots
+        .stands_for
+        .first()
+        .map(|name| name.trim_start_matches("refs/heads/").to_owned());
     warn_of_unpushed_config(&project, urls);
 
     // Only reading shows which other revisions are deployed. The second time, nothing is rendered anew.
@@ -58,7 +62,15 @@ pub fn plan(
         }
         loaded.push(join_with_parent(&project, chosen, snapshots)?);
     }
-    load::check_outputs_are_ours(&project, &loaded)?;
+    writers::check_outputs_are_ours(&project, &loaded)?;
+    if !snapshots.source_is_parent && request.source.is_paths() && project.has_named_environments()
+    {
+        let may_have_moved =
+            request.env.is_none() || loaded.iter().any(|it| it.environment.stored.is_empty());
+        if may_have_moved {
+            renamed::warn_of_abandoned(&project, snapshots.parent.stored(".")?.into_iter());
+        }
+    }
 
     let mut options = request.engine_options(Goal::Apply);
     // A branch that holds no manifests exists only to be synced.
@@ -135,23 +147,32 @@ fn join_with_parent(
     }
     // If the source is itself at the output path, those files have been read already.
     if !snapshots.source_is_parent && !out_holds_source {
-        add_hand_written(project, &mut chosen)?;
+        match &mut chosen.repo {
+            Some(repo) => add_hand_written(project, &mut repo.chosen)?,
+            None => add_hand_written(project, &mut chosen)?,
+        }
     }
 
-    let stored = snapshots.parent.stored(&chosen.out)?;
     let source_files = if snapshots.source_is_parent {
         SourceFiles::Editable
     } else {
         SourceFiles::ReadOnly
     };
-    let history = snapshots
+    let mut loaded = load::with_output(
+        project,
+        chosen,
+        &|out| snapshots.parent.stored(out),
+        source_files,
+    )?;
+
+    let source = &project.request.source;
+    if let Some(history) = snapshots
         .history
         .as_ref()
-        .filter(|_| project.request.source.is_cluster());
-    let overdue = history.map(|it| overdue::find(project, &chosen, &stored, it));
-
-    let mut loaded = load::join(project, chosen, stored, source_files);
-    loaded.environment.overdue = overdue.unwrap_or_default();
+        .filter(|_| source.is_cluster() && !source.is_dump())
+    {
+        loaded.environment.unapplied = overdue::find(project, &loaded.environment, history);
+    }
     Ok(loaded)
 }
 

@@ -13,7 +13,7 @@ use super::forge::ForgeRequest;
 use super::{Request, Run};
 use crate::git::setup;
 use crate::sink::branch::commit::Author;
-use crate::sink::branch::{Delivery, Outcome, Outcomes, Snapshots};
+use crate::sink::branch::{Delivery, Outcome, Outcomes, Scope, Snapshots};
 use crate::sink::forge::{Forge, Proposal};
 use crate::system::failure::failure;
 use drafts::{PullRequestText, Templates};
@@ -50,7 +50,7 @@ pub struct Pushed {
 /// Pushes the branch. The caller reports that, and then calls [`Pushed::update_pull_request`], so
 /// that a forge which fails does not hide a push that succeeded.
 pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
-    if request.source.is_cluster() && request.env.is_none() {
+    if request.source.is_cluster() && request.env.is_none() && request.trace.is_none() {
         return Err(failure(
             "`push --cluster` needs a name for the cluster",
             "pass `--env NAME`; its budgets then go to a directory of that name",
@@ -81,7 +81,8 @@ pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
         branch: &push.branch,
         base: push.base.as_deref(),
         reference: push.reference.as_deref(),
-        needs_source: request.source.is_paths(),
+        needs_source: request.repo_paths().is_some(),
+        scope: &Scope::new(request.source.is_cluster(), &request.namespaces),
         dry_run: push.dry_run,
         timeout: request.timeout,
         split_from: None,

@@ -1,40 +1,48 @@
-//! Finds the budgets that have been on the branch for too long without reaching the cluster.
+//! Finds the changes to budgets that have been on the branch for too long without reaching the cluster.
 
 use anyhow::Result;
 
-use crate::engine::environment::Unapplied;
+use crate::engine::environment::{Environment, StoredFile, Unapplied, generated_path};
 use crate::git::history::History;
-use crate::model::{Object, Origin};
-use crate::run::environments::Chosen;
+use crate::model::{Budget, Object, Origin};
 use crate::run::project::Project;
 use crate::system::clock;
 
-/// `stored` has the path and the text of each file in the output directory.
-pub fn find(
-    project: &Project,
-    chosen: &Chosen,
-    stored: &[(String, String)],
-    history: &History,
-) -> Vec<Unapplied> {
-    let decode = |(path, text): &(String, String)| {
-        project.decoder().stream(text, Origin::File(path.clone()))
+pub fn find(project: &Project, environment: &Environment, history: &History) -> Vec<Unapplied> {
+    if environment.is_others {
+        return Vec::new();
+    }
+    let decode = |(path, file): (&str, &StoredFile)| {
+        project
+            .decoder()
+            .stream(&file.text, Origin::File(path.to_owned()))
     };
-    let committed = stored
-        .iter()
+    let committed = environment
+        .own_files()
         .flat_map(decode)
         .filter_map(|object| match object {
-            Object::Budget(budget) if budget.is_generated_by(&chosen.writer) => Some(*budget),
+            Object::Budget(budget) => Some(*budget),
             _ => None,
         });
-    let mut unapplied = Unapplied::find(committed, &chosen.found.objects);
+    let live = Vec::from_iter(
+        environment
+            .inventory
+            .budgets
+            .iter()
+            .filter(|budget| budget.meta.place.is_live()),
+    );
+    let mut unapplied = Unapplied::find(committed, &live, &environment.writer);
+
     let namespaces = project
         .request
         .engine_options(Default::default())
         .namespaces;
-    unapplied.retain(|it| namespaces.include(it.committed.meta.namespace()));
-
+    unapplied.retain(|it| {
+        it.budget()
+            .is_some_and(|budget| namespaces.include(budget.meta.namespace()))
+    });
     if !unapplied.is_empty()
-        && let Err(error) = keep_overdue(&mut unapplied, project, history)
+        && let Err(error) = keep_overdue(&mut unapplied, project, &environment.out, history)
     {
         tracing::warn!("cannot tell since when budgets have not been applied: {error:#}");
         unapplied.clear();
@@ -45,12 +53,19 @@ pub fn find(
 fn keep_overdue(
     unapplied: &mut Vec<Unapplied>,
     project: &Project,
+    out: &str,
     history: &History,
 ) -> Result<()> {
     let since = clock::unix_seconds().saturating_sub(project.config.time_to_apply().as_secs());
     let is_old_enough = history.visit_since(since, |commit| {
         unapplied.retain(|it| {
-            let text = commit.read(it.committed.meta.place.source()).ok().flatten();
+            let path = it.budget().map_or(String::new(), |Budget { meta, .. }| {
+                match meta.place.file() {
+                    Some(path) => path.to_owned(),
+                    None => generated_path(out, meta.namespace(), &meta.name),
+                }
+            });
+            let text = commit.read(&path).ok().flatten();
             it.is_unapplied_in(
                 &project
                     .decoder()

@@ -26,9 +26,13 @@ use crate::system::interrupt;
 use commit::Author;
 use tips::Tips;
 use trailers::ProposalTrailers;
+pub use trailers::Scope;
 
 /// How many times we fetch, compute and push before giving up on a branch that keeps moving.
 const MAX_ATTEMPTS: u32 = 16;
+
+/// How often we start again because the source has moved on. A busy branch must not keep every run from finishing.
+const MAX_RESTARTS: u32 = 8;
 
 /// How many refused pushes it takes to give up. One is not enough, because it may only mean that
 /// another push held the branch's lock.
@@ -47,6 +51,7 @@ pub struct Delivery<'a> {
     /// Whether the manifests are read from the repository. If they come from a cluster or from
     /// standard input instead, the repository may be empty.
     pub needs_source: bool,
+    pub scope: &'a Scope,
     pub dry_run: bool,
     pub timeout: Duration,
     /// If the branch is one owner's part of a proposal, the branch of the rest.
@@ -127,6 +132,22 @@ impl Delivery<'_> {
             let tips = self.fetch_tips(&remote, Depth::SHALLOW)?;
             let snapshots = tips.snapshots(&remote, self.base.unwrap_or(self.branch))?;
             let (drafts, result) = make_drafts(&snapshots)?;
+
+            // The run for the newer commit may have found nothing to do, and then nothing would undo this one.
+            let has_changes = drafts
+                .parts
+                .iter()
+                .flat_map(BTreeMap::values)
+                .chain([&drafts.own])
+                .any(|it| !it.changes.is_empty());
+            if has_changes
+                && !self.dry_run
+                && round <= MAX_RESTARTS
+                && self.source_has_moved(&remote, &tips)?
+            {
+                tracing::debug!("the source has moved on; computing the change again");
+                continue;
+            }
 
             let mut attempts = self.deliver_parts(&remote, &tips, &snapshots.parent, &drafts)?;
             let own = self.deliver(&remote, &tips, &snapshots.parent, &drafts.own);
@@ -222,6 +243,7 @@ impl Delivery<'_> {
             base_commit,
             draft,
             self.split_from,
+            self.scope,
         ))
     }
 

@@ -93,6 +93,18 @@ impl Delivery<'_> {
         })
     }
 
+    /// Whether the manifests' branch has a newer commit. The push itself tells that of the branch that it goes to.
+    pub(super) fn source_has_moved(&self, remote: &Remote, tips: &Tips) -> Result<bool> {
+        let name = tips
+            .stands_for
+            .first()
+            .and_then(|name| name.strip_prefix("refs/heads/"));
+        match name.filter(|name| self.needs_source && *name != self.branch) {
+            Some(name) => Ok(remote.refs()?.branch(name) != tips.source),
+            None => Ok(false),
+        }
+    }
+
     /// The full name of the ref that the manifests are read at, or a commit's id. `None` if the
     /// repository has no default branch, and none is needed.
     fn source_name(&self, refs: &Refs, url: &str) -> Result<Option<String>> {

@@ -18,6 +18,36 @@ const PROPOSAL: &str = "Pdbops-Proposal: ";
 const BASE: &str = "Pdbops-Base: ";
 const SPLIT_FROM: &str = "Pdbops-Split-From: ";
 const OUTPUT: &str = "Pdbops-Output: ";
+const READ_FROM: &str = "Pdbops-Read-From: ";
+const NAMESPACE: &str = "Pdbops-Namespace: ";
+
+/// What a run has looked at. A proposal is replaced whole, so only a run that looks at the same may do that.
+#[derive(Clone)]
+pub struct Scope {
+    /// "cluster" or "repo".
+    read_from: String,
+    /// Empty for all.
+    namespaces: Vec<String>,
+}
+
+impl Scope {
+    pub fn new(is_cluster: bool, namespaces: &[String]) -> Self {
+        let read_from = if is_cluster { "cluster" } else { "repo" };
+        Self {
+            read_from: read_from.to_owned(),
+            namespaces: namespaces.to_vec(),
+        }
+    }
+
+    /// One shared namespace is enough, since a job's are added and removed over time.
+    fn takes_over(&self, earlier: &Self) -> bool {
+        let shares_one = self
+            .namespaces
+            .iter()
+            .any(|name| earlier.namespaces.contains(name));
+        self.read_from == earlier.read_from && (self.namespaces.is_empty() || shares_one)
+    }
+}
 
 /// What the trailers of a proposal record, besides its source and tree.
 pub struct ProposalTrailers {
@@ -29,6 +59,8 @@ pub struct ProposalTrailers {
     outs: Vec<String>,
     /// For one owner's part of a proposal, the branch of the rest.
     split_from: Option<String>,
+    /// `None` if the commit does not record it.
+    scope: Option<Scope>,
 }
 
 impl ProposalTrailers {
@@ -38,9 +70,11 @@ impl ProposalTrailers {
         base_commit: Oid,
         draft: &Draft,
         split_from: Option<&str>,
+        scope: &Scope,
     ) -> Self {
         Self {
             split_from: split_from.map(str::to_owned),
+            scope: Some(scope.clone()),
             branches: format!("{branch} onto {base}"),
             base_commit,
             outs: draft.outs.iter().map(|out| commit_text(out)).collect(),
@@ -67,6 +101,10 @@ impl ProposalTrailers {
         Some(Self {
             branches: values(trailers, PROPOSAL).next()?.to_owned(),
             split_from: values(trailers, SPLIT_FROM).next().map(str::to_owned),
+            scope: values(trailers, READ_FROM).next().map(|read_from| Scope {
+                read_from: read_from.to_owned(),
+                namespaces: values(trailers, NAMESPACE).map(str::to_owned).collect(),
+            }),
             base_commit: base_commit.parse().ok()?,
             outs: values(trailers, OUTPUT).map(str::to_owned).collect(),
         })
@@ -84,6 +122,11 @@ impl ProposalTrailers {
         self.branches == other.branches
             && self.split_from == other.split_from
             && self.outs.iter().any(is_shared)
+            && self
+                .scope
+                .iter()
+                .zip(&other.scope)
+                .all(|(ours, theirs)| ours.takes_over(theirs))
     }
 
     pub fn base_commit(&self) -> Oid {
@@ -94,7 +137,18 @@ impl ProposalTrailers {
 /// As an error names it, such as "update onto main, for budgets".
 impl fmt::Display for ProposalTrailers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}, for {}", self.branches, list(&self.outs))
+        write!(f, "{}, for {}", self.branches, list(&self.outs))?;
+        match &self.scope {
+            Some(Scope {
+                read_from,
+                namespaces,
+            }) if namespaces.is_empty() => write!(f, ", from the {read_from}"),
+            Some(Scope {
+                read_from,
+                namespaces,
+            }) => write!(f, ", from {} in the {read_from}", list(namespaces)),
+            None => Ok(()),
+        }
     }
 }
 
@@ -109,6 +163,16 @@ pub fn commit_message(draft: &Draft, tree: Oid, proposal: Option<&ProposalTraile
         put!(message, "{BASE}{}", proposal.base_commit);
         for out in &proposal.outs {
             put!(message, "{OUTPUT}{out}");
+        }
+        if let Some(Scope {
+            read_from,
+            namespaces,
+        }) = &proposal.scope
+        {
+            put!(message, "{READ_FROM}{read_from}");
+            for namespace in namespaces {
+                put!(message, "{NAMESPACE}{namespace}");
+            }
         }
         if let Some(branch) = &proposal.split_from {
             put!(message, "{SPLIT_FROM}{branch}");

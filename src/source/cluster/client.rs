@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::{task, time};
 
 use super::error::{RequestError, describe};
-use super::{Access, kubeconfig};
+use super::{Access, client_key, kubeconfig};
 use crate::system::failure::failure;
 
 pub const JSON: &str = "application/json";
@@ -26,7 +26,7 @@ const CONNECT_HELP: &str =
 pub struct Client {
     inner: kube::Client,
     pub server: String,
-    /// The time limit for each attempt.
+    /// The time limit for each attempt. None is begun once a request has taken as long.
     timeout: Duration,
     permits: Semaphore,
 }
@@ -50,6 +50,8 @@ impl Client {
         // On one machine, compressing costs more than it saves.
         let host = config.cluster_url.host();
         config.disable_compression |= matches!(host, Some("127.0.0.1" | "localhost" | "[::1]"));
+
+        client_key::accept_any_version();
 
         // Making the client runs the credentials plugin, which has no time limit of its own.
         let making = task::spawn_blocking(move || {
@@ -81,13 +83,16 @@ impl Client {
 
     pub async fn get(&self, path: &str, accept: &str) -> Result<Vec<u8>, RequestError> {
         let _permit = self.permits.acquire().await;
-        let mut attempts = 1;
+        let (mut attempts, started) = (1, time::Instant::now());
         loop {
             let FailedAttempt { error, retry_after } = match self.attempt(path, accept).await {
                 Ok(body) => return Ok(body),
                 Err(failed) => failed,
             };
-            if attempts == MAX_ATTEMPTS || !error.is_transient() {
+            if attempts == MAX_ATTEMPTS
+                || !error.is_transient()
+                || started.elapsed() >= self.timeout
+            {
                 return Err(error);
             }
 

@@ -2,11 +2,16 @@
 
 use futures_util::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
+use serde_json::Value;
 
 use super::client::Client;
 use super::error::RequestError;
 use super::resources::Wanted;
 use crate::model::names::group_of;
+use crate::yaml::json::{items, scalar, text};
+
+const WITH_KINDS: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
 /// A kind as this server serves it.
 #[derive(Clone, Debug)]
@@ -66,6 +71,32 @@ pub async fn served(client: &Client, wanted: &[Wanted]) -> Result<Vec<Served>, R
         .iter()
         .filter_map(|kind| find(kind, &lists))
         .collect())
+}
+
+/// Each API as `GROUP/VERSION` and as `GROUP/VERSION/KIND`, but for the core group. A server before 1.27 does not give
+/// its kinds in one answer, and those are then left out.
+pub async fn all_apis(client: &Client) -> Result<Vec<String>, RequestError> {
+    let answer: Value = serde_json::from_slice(&client.get("/apis", WITH_KINDS).await?)?;
+    let mut apis = Vec::new();
+    for group in items(&answer["groups"])
+        .iter()
+        .chain(items(&answer["items"]))
+    {
+        let name = text(&group["name"])
+            .or(text(&group["metadata"]["name"]))
+            .unwrap_or_default();
+        for version in items(&group["versions"]) {
+            let api = format!("{name}/{}", scalar(&version["version"]));
+            let kinds = items(&version["resources"])
+                .iter()
+                .filter_map(|it| text(&it["responseKind"]["kind"]));
+            apis.extend(kinds.map(|kind| format!("{api}/{kind}")));
+            apis.push(api);
+        }
+    }
+    apis.sort();
+    apis.dedup();
+    Ok(apis)
 }
 
 /// Every version of the wanted groups, with each group's preferred version first.

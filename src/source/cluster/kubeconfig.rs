@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::Access;
 use super::error::describe;
 
 /// The error says why no cluster can be reached, and is safe to show.
 pub async fn load(access: &Access) -> Result<Config, String> {
-    let config = match read_kubeconfig(access.kubeconfig.as_deref(), access.context.is_some())
+    let mut config = match read_kubeconfig(access.kubeconfig.as_deref(), access.context.is_some())
         .map_err(|error| describe(&error))?
     {
         Some(kubeconfig) => {
@@ -31,6 +32,9 @@ pub async fn load(access: &Access) -> Result<Config, String> {
     };
 
     refuse_unusable(&config)?;
+    if !io::stdin().is_terminal() {
+        forbid_prompts(&mut config)?;
+    }
     Ok(config)
 }
 
@@ -83,6 +87,19 @@ fn read_kubeconfig(
         merged = merged.merge(Kubeconfig::read_from(path)?)?;
     }
     Ok(Some(merged))
+}
+
+/// kube would tell a credentials plugin that it may ask a person, and in CI it would then wait for one.
+fn forbid_prompts(config: &mut Config) -> Result<(), String> {
+    let Some(plugin) = &mut config.auth_info.exec else {
+        return Ok(());
+    };
+    match plugin.interactive_mode.replace(ExecInteractiveMode::Never) {
+        Some(ExecInteractiveMode::Always) => Err(
+            "its credentials plugin has `interactiveMode: Always`, and standard input is no terminal".to_owned(),
+        ),
+        _ => Ok(()),
+    }
 }
 
 /// Refuses the two mistakes that kube panics on.

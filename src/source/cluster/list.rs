@@ -24,6 +24,16 @@ use crate::yaml::ApiNode;
 const PAGE_SIZE: u32 = 500;
 /// How often a list starts again after its page token has expired.
 const MAX_RESTARTS: u32 = 3;
+/// The kinds whose field managers tell a traced run who has changed a number. They make an object twice as large.
+const SIZED_BY_HAND: [&str; 6] = [
+    "Deployment",
+    "StatefulSet",
+    "Rollout",
+    "HorizontalPodAutoscaler",
+    "ScaledObject",
+    "PodDisruptionBudget",
+];
+
 const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -155,7 +165,11 @@ impl<'a> Lister<'a> {
         served: &Served,
         objects: &mut Vec<Object>,
     ) -> Result<(), RequestError> {
-        let ApiNode(node) = serde_json::from_slice(json)?;
+        let node = if self.decoder.is_tracking && SIZED_BY_HAND.contains(&served.kind.as_str()) {
+            serde_json::from_slice::<ApiNode<true>>(json)?.0
+        } else {
+            serde_json::from_slice::<ApiNode<false>>(json)?.0
+        };
         let object_type = Type {
             api_version: &served.api_version,
             kind: &served.kind,

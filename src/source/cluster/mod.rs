@@ -1,6 +1,7 @@
 //! A cluster as a source. It is only ever asked to `get` and `list`, and all async code is in here.
 
 mod client;
+mod client_key;
 mod discovery;
 mod error;
 mod kubeconfig;
@@ -36,6 +37,8 @@ pub struct Access {
     /// The time limit for each request.
     pub timeout: Duration,
     pub reading: resources::Reading,
+    /// Whether to list Applications and Flux objects too.
+    pub lists_deployers: bool,
 }
 
 /// The cluster's objects, and its version.
@@ -77,6 +80,17 @@ async fn read_cluster(access: &Access, decoder: Decoder<'_>) -> Result<(Found, K
             .collect()
     };
     get_missing(&lister, &served, &mut found).await;
+    if access.lists_deployers {
+        // They are seldom in the namespaces that they deploy to.
+        let deployers = discovery::served(&client, &resources::deployers()).await;
+        let deployers = deployers.map_err(|error| client.cannot_read(&error))?;
+        found.absorb(list_all(&lister, &deployers, None).await);
+    }
+    if decoder.is_tracking {
+        found.apis = discovery::all_apis(&client)
+            .await
+            .map_err(|error| client.cannot_read(&error))?;
+    }
     if let Some(pods) = find_kind(&served, "Pod").filter(|_| !decoder.is_for_forecast) {
         pod_details::read(&lister, pods, &mut found).await;
     }

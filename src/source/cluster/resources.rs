@@ -90,6 +90,14 @@ const USEFUL_TO_FORECAST: [&str; 7] = [
     "ZoneAwarePodDisruptionBudget",
 ];
 
+/// The deployers that `--trace` reads, for their paths and revisions. A run can do without them.
+const FOR_TRACE: [(&str, &str); 4] = [
+    ("argoproj.io", "Application"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+    ("source.toolkit.fluxcd.io", "GitRepository"),
+];
+
 /// What a cluster is read for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
@@ -172,6 +180,14 @@ pub fn wanted(kinds: &[KindDefinition], holds: &[HoldDefinition], reading: Readi
         it.reading = reading;
     }
     all
+}
+
+pub fn deployers() -> Vec<Wanted> {
+    let optional = |(group, kind)| Wanted {
+        is_optional: true,
+        ..Wanted::new(group, kind, LIST)
+    };
+    FOR_TRACE.map(optional).into()
 }
 
 /// The built-in kinds and the declared ones, each once. A declared kind of the core group is left

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::model::{Certainty, DeployedRoot, Doubt, Gap, Object, Pruned, RootName, Subject};
-use crate::source::repo::graph::{Graph, Node, Root, Target, TargetNamespace};
+use crate::source::repo::graph::{Graph, Node, NodeRef, Root, Target, TargetNamespace};
 use crate::source::repo::group::{Group, Reason};
 use crate::source::repo::scan::Input;
+use crate::text::digest::Digest;
 use crate::text::paths;
 
 pub struct Grouped {
@@ -85,6 +86,7 @@ fn root_of(node: &Node) -> Option<DeployedRoot> {
     Some(DeployedRoot {
         name: node.lineage.as_ref().map(|lineage| lineage.root.clone()),
         path: path.map(str::to_owned),
+        deployer: target.and_then(|target| target.deployer.clone().zip(target.asked_at.clone())),
         doubts: node.reading.doubts.clone(),
         keeps_removed: target.is_some_and(|target| target.pruned == Pruned::Never),
         resolved: node.reading.resolved.clone(),
@@ -135,6 +137,28 @@ impl Deployed {
             .nodes
             .iter()
             .map(|&node| self.all.graph.node(node))
+    }
+
+    /// Each of its starts, with the cluster that it deploys to here.
+    pub fn destinations(&self) -> HashSet<Digest> {
+        let starts = &self.all.graph.starts;
+        let destination = |&(start, node): &NodeRef| {
+            starts[start].destination(starts[start].nodes[node].cluster.as_deref())
+        };
+        self.group().nodes.iter().map(destination).collect()
+    }
+
+    /// An Application that syncs this directory, if all that do so read only the files at its top.
+    pub fn target_that_stops_at(&self, directory: &str) -> Option<&Target> {
+        let leads_there = |target: &&Target| match &target.root {
+            Some(Root::Directory(listed)) => listed.path == directory,
+            _ => target.reached.iter().any(|path| path == directory),
+        };
+        let syncing = Vec::from_iter(self.nodes().filter_map(Node::target).filter(leads_there));
+        syncing
+            .first()
+            .copied()
+            .filter(|_| syncing.iter().all(|target| target.reads_only_top))
     }
 
     /// Every path that a kustomization, or a Flux or Argo CD object, leads to.

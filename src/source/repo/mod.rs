@@ -21,6 +21,8 @@ pub mod render;
 
 mod options;
 
+mod cluster_facts;
+
 pub mod fetch;
 
 pub mod programs;
@@ -40,6 +42,7 @@ use crate::config::Pattern;
 use crate::model::{Object, Origin, Subject};
 use crate::system::threads;
 use crate::text::paths::file_name;
+pub use cluster_facts::ClusterFacts;
 pub use deployed::{Deployed, Grouped};
 use deployers::WrittenCache;
 use expand::{Expander, Extent};

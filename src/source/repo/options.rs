@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::config::{ClusterEntry, EnvironmentEntry, Pattern, RepoEntry};
 use crate::decode::Decoder;
 use crate::model::KubeVersion;
+use crate::source::repo::cluster_facts::ClusterFacts;
 use crate::source::repo::fetch::Fetcher;
 use crate::source::repo::files::Anchor;
 use crate::source::repo::programs::Renders;
@@ -34,6 +35,7 @@ pub struct RepoOptions<'a> {
     pub api_versions: Vec<String>,
     /// For the `apiVersions` of each.
     pub environments: &'a [EnvironmentEntry],
+    pub cluster: &'a ClusterFacts,
     pub fetcher: &'a Fetcher,
     /// Whether helmfile may run where it cannot be confined.
     pub unconfined_helmfile: bool,

@@ -102,8 +102,10 @@ fn decode_objects(text: &str) -> Vec<Object> {
         deployers: &[],
         owner_keys: &DEFAULTS.owner_keys.0,
         is_for_forecast: text.contains("nodeName") || text.contains("allocatable"),
+        is_tracking: text.contains("managedFields") || text.contains("tracking-id"),
     };
-    decoder.stream(text, Origin::Stdin)
+    let origin = if decoder.is_tracking { Origin::Cluster } else { Origin::Stdin };
+    decoder.stream(text, origin)
 }
 
 fn decode_budgets(text: &str) -> Vec<Budget> {

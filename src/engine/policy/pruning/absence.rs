@@ -24,6 +24,9 @@ pub fn doubt(
     }
 
     let root = record.and_then(|record| record.root.as_ref());
+    if search.is_dump {
+        return Some(Hold::NotInDump);
+    }
     if is_excluded(environment, budget) {
         return Some(Hold::Excluded);
     }
@@ -53,7 +56,9 @@ pub fn is_namespace_gone(environment: &Environment, budget: &StoredBudget) -> bo
         .namespace
         .as_ref()
         .and_then(|name| namespaces.get(name));
-    environment.is_cluster && namespace.is_none_or(|namespace| namespace.terminating)
+    environment.is_cluster
+        && !environment.search.is_dump
+        && namespace.is_none_or(|namespace| namespace.terminating)
 }
 
 fn all_gaps(environment: &Environment) -> impl Iterator<Item = &Gap> {

@@ -26,6 +26,7 @@ pub enum Hold {
     Excluded,
     /// A source that is not visible could hold its workload.
     NotVisible,
+    NotInDump,
     /// It does not say where its workload was found, and this run did not see everything.
     NoRecord,
     NoWorkloads,
@@ -73,6 +74,7 @@ impl fmt::Display for Hold {
                 "its workload is under `exclude` or `.sourceignore`, or among tests and examples",
             ),
             Self::NotVisible => f.write_str("its workload may be in a source that is not visible"),
+            Self::NotInDump => f.write_str("kubectl's output may be only a part of the cluster"),
             Self::NoRecord => f.write_str(
                 "its file does not say where its workload was found, \
                  and this run did not see the whole repository",

@@ -12,6 +12,12 @@ pub fn for_missing_budget(context: &RuleContext, id: WorkloadId) -> Option<Remed
     let generated = analysis.budget_for(id)?;
     Some(if analysis.as_deployed(&generated.budget).is_some() {
         context.remedy_for_altered()
+    } else if analysis.environment.is_others {
+        let out = &analysis.environment.out;
+        Remedy::manual(format!(
+            "add one with `{}`, or have the run that writes {out} do so",
+            generated.limit
+        ))
     } else if analysis.environment.is_only_checked {
         Remedy::manual(format!("add one with `{}`", generated.limit))
     } else {
@@ -71,6 +77,15 @@ impl<'a> RuleContext<'a> {
         let writer = budget.writer.as_ref()?;
         let environment = self.analysis.environment;
         let help = match self.hold_on(budget) {
+            _ if budget
+                .workload()
+                .is_some_and(|workload| self.is_unapplied(workload)) =>
+            {
+                format!(
+                    "git is ahead of the cluster; check that Flux or Argo CD syncs {}, with pruning",
+                    environment.out
+                )
+            }
             Some(hold @ (Hold::Incomplete | Hold::BadSettings)) => {
                 format!("it is left alone, because {hold}; fix that first")
             }

@@ -46,7 +46,7 @@ pub(super) fn that_allow_a_drain(
     {
         limits.retain(|limit| budget.limit.is_some_and(|old| old.field() == limit.field()));
     }
-    if context.doubt_about(id).is_some() {
+    if context.doubt_about(id).is_some() || pods.each_workload().any(|it| it.drifts) {
         limits.sort_by_key(|limit| matches!(limit, Limit::MinAvailable(_)));
     }
     limits.dedup();
@@ -143,10 +143,11 @@ fn has_jobs(context: &RuleContext, id: BudgetId) -> bool {
 
 pub(super) fn may_have_unseen_autoscaler(context: &RuleContext, id: BudgetId) -> bool {
     let (environment, budget) = (context.analysis.environment, context.budget(id));
-    environment
-        .hidden_sources(budget.meta.namespace())
-        .next()
-        .is_some()
+    !environment.traced.is_confirmed(&budget.meta)
+        && environment
+            .hidden_sources(budget.meta.namespace())
+            .next()
+            .is_some()
         && context
             .selected_pods(id)
             .each_workload()

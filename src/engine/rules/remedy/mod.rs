@@ -8,6 +8,7 @@ mod costs;
 mod generated;
 mod limits;
 mod obstacles;
+mod traced;
 mod ways;
 mod words;
 
@@ -17,6 +18,7 @@ use crate::engine::options::Outcome;
 use crate::model::{Author, Budget, Remedy, RuleId};
 pub use generated::for_missing_budget;
 pub use limits::recommended;
+pub use traced::how_to_sync;
 pub use words::{for_operator, to_tighten};
 
 /// What a remedy is needed for.
@@ -43,6 +45,11 @@ pub(super) fn for_budget(context: &RuleContext, id: BudgetId) -> Option<Remedy> 
     }
 
     let problem = problem(context, id);
+    if (problem.is_some() || budget.is_managed())
+        && let Some(remedy) = traced::from_repo(context, id, problem.is_some())
+    {
+        return Some(remedy);
+    }
     let is_unready = problem == Some(Problem::BlockedNow) && context.has_unready_pods(id);
     if budget.is_generated() && !is_unready {
         return problem.and(context.remedy_for_generated(id));

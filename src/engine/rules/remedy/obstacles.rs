@@ -33,6 +33,12 @@ pub(super) enum Obstacle {
     OtherBranch,
     #[error("nothing in the repo installs its chart")]
     OnlyPreviewed,
+    #[error("{0}")]
+    NotTraced(String),
+    #[error(
+        "it is managed, so a run from the repo would give it a number for the size in git again"
+    )]
+    ManagedAndDrifts,
 }
 
 pub(super) fn first(
@@ -62,6 +68,19 @@ pub(super) fn first(
         Obstacle::SplitsGroup(group.name.clone())
     } else if let Some(source) = source_of_more_pods(context, id) {
         Obstacle::MayHaveMorePods(source)
+    } else if let Some(trace) = analysis.environment.traced.of(&budget.meta) {
+        // One that the repo can mend has the remedy from there, and never gets here.
+        Obstacle::NotTraced(match trace.note.as_str() {
+            "" => "the repo does not show why it blocks".to_owned(),
+            note => note.to_owned(),
+        })
+    } else if budget.is_managed()
+        && context
+            .selected_pods(id)
+            .each_workload()
+            .any(|it| it.drifts)
+    {
+        Obstacle::ManagedAndDrifts
     } else if budget.is_on_other_branch {
         Obstacle::OtherBranch
     } else if analysis.environment.role == Role::Preview {
@@ -74,10 +93,14 @@ pub(super) fn first(
 /// A managed count is one that pdbops wrote itself, before a scale-down.
 fn source_of_more_pods(context: &RuleContext, id: BudgetId) -> Option<String> {
     let budget = context.budget(id);
-    let count = budget
-        .limit
-        .and_then(Limit::min_count)
-        .filter(|_| !budget.is_managed())?;
+    let count = budget.limit.and_then(Limit::min_count).filter(|_| {
+        !budget.is_managed()
+            && !context
+                .analysis
+                .environment
+                .traced
+                .is_confirmed(&budget.meta)
+    })?;
     let mut hidden = context
         .analysis
         .environment

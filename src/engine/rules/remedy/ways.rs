@@ -193,6 +193,7 @@ impl Planner<'_> {
             // At 0 it is meant to have no pod while it is idle.
             && workload.sizes.min > 0
             && workload.size_source == SizeSource::Declared
+            && !workload.drifts
             && self.doubt.is_none()
             && budget.operator.is_none()
             && workload.made_from.is_none()

@@ -1,6 +1,7 @@
 //! Puts a remedy into words.
 
 use super::{author, limits};
+use crate::engine::environment::Traced;
 use crate::engine::inventory::BudgetId;
 use crate::engine::options::{FoundWay, Means, Outcome};
 use crate::engine::rules::{Fault, RuleContext, split_group};
@@ -50,11 +51,15 @@ pub(super) fn help(
         help += &format!(", by hand: {refusal}");
     }
     let can_run = remedy.obstacle.is_none() && budget.limit_at.file().is_some();
+    let again = match context.analysis.environment.traced {
+        Traced::No => "",
+        _ => " with the same `--trace`",
+    };
     match way.needs {
         _ if !can_run || (FixMode::Safe..=context.analysis.options.fix).contains(&way.needs) => {}
-        FixMode::Off => help += ", or run `pdbops write`",
-        FixMode::Safe => help += ", or run `pdbops write --fix`",
-        FixMode::All => help += ", or run `pdbops write --fix=all`",
+        FixMode::Off => help += &format!(", or run `pdbops write`{again}"),
+        FixMode::Safe => help += &format!(", or run `pdbops write --fix`{again}"),
+        FixMode::All => help += &format!(", or run `pdbops write --fix=all`{again}"),
     }
     if let Some(cost) = &way.cost {
         help += &format!("; then {cost}");

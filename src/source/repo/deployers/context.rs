@@ -7,6 +7,7 @@ use super::repositories::Repositories;
 use super::written::Written;
 use crate::config::ClusterEntry;
 use crate::model::GitOpsObject;
+use crate::source::repo::cluster_facts::ClusterFacts;
 use crate::source::repo::files::{Tree, Used};
 use crate::source::repo::render::Renderer;
 
@@ -19,6 +20,7 @@ pub struct Context<'a> {
     /// For a reference that the environment does not answer.
     pub in_repo: &'a Written<'a>,
     pub configured_clusters: &'a [ClusterEntry],
+    pub cluster: &'a ClusterFacts,
     /// The files that the deployer has read so far.
     pub files: &'a RefCell<Vec<Used>>,
 }

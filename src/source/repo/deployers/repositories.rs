@@ -51,6 +51,17 @@ impl<'a> Repositories<'a> {
     }
 
     pub fn open(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
+        let mut files = self.find(wanted, context)?;
+        if let Some(spec) = &mut files.spec {
+            spec.commit = context
+                .cluster
+                .commit(wanted.url, wanted.revision)
+                .map(str::to_owned);
+        }
+        Ok(files)
+    }
+
+    fn find(&self, wanted: &Wanted, context: Context) -> OrGap<PathResolver<'a>> {
         let identity = address::identity(wanted.url);
         let (object, revision) = (wanted.object, wanted.revision);
         if let Some(checkout) = self.listed(wanted.url) {

@@ -58,6 +58,7 @@ impl<'a> PathResolver<'a> {
             place: object.meta.place.clone(),
             bases: self.bases.clone(),
             revision: (!revision.is_empty()).then(|| revision.to_owned()),
+            commit: None,
             includes: Vec::new(),
             ignore: String::new(),
         };

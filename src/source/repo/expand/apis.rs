@@ -194,6 +194,13 @@ impl Expander<'_> {
                 let apis = Vec::from_iter(
                     installed
                         .iter()
+                        .chain(
+                            self.options
+                                .cluster
+                                .apis
+                                .iter()
+                                .filter(|api| !installed.contains(*api)),
+                        )
                         .filter(is_asked)
                         .chain(listed.clone())
                         .cloned(),

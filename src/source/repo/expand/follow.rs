@@ -157,7 +157,7 @@ impl Walk<'_> {
                 .targets_of(&queued.object, queued.inherited.leniency, referable);
 
         let inputs = queued.inputs(referable);
-        let lineage = Arc::new(lineage_of(&queued.object, &targets));
+        let lineage = lineage_of(&queued.object, &targets);
         let targets = targets
             .into_par_iter()
             .map(|target| self.deploy(target, &queued, &lineage));
@@ -173,7 +173,7 @@ impl Walk<'_> {
         &self,
         target: Target,
         queued: &Queued,
-        lineage: &Arc<Lineage>,
+        lineage: &Lineage,
     ) -> (Node, Vec<Node>, Inherited) {
         let passed_on = Inherited {
             cluster: target.cluster.clone().or(queued.inherited.cluster.clone()),
@@ -199,7 +199,7 @@ impl Walk<'_> {
 
         for node in parts.iter_mut().chain([&mut node]) {
             node.cluster.clone_from(&passed_on.cluster);
-            node.set_lineage(lineage.clone());
+            node.set_lineage(lineage);
         }
         (node, parts, passed_on)
     }
@@ -304,6 +304,7 @@ fn lineage_of(deployer: &GitOpsObject, targets: &[Target]) -> Lineage {
     Lineage {
         root: RootName::Deployer(meta.into()),
         start: start.to_owned(),
+        deployer: None,
         pruned: targets
             .iter()
             .map(|target| target.pruned)

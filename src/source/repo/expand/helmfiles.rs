@@ -1,7 +1,6 @@
 //! Finds a repo's helmfiles, and follows each in each of its environments.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -117,13 +116,14 @@ fn follow(loose: &Loose, file: &str, environment: &str, has_others: bool) -> Sta
         .anchor
         .record(tree, file)
         .unwrap_or_else(|| RecordedPath::new(file));
-    let lineage = Arc::new(Lineage {
+    let lineage = Lineage {
+        deployer: None,
         pruned: Pruned::Always,
         root: RootName::Helmfile(recorded),
         start: file.to_owned(),
-    });
+    };
     for node in &mut start.nodes {
-        node.set_lineage(lineage.clone());
+        node.set_lineage(&lineage);
     }
 
     let mut start = expander.follow(start, paths::parent(file), Leniency::Charts, Effort::All);

@@ -8,7 +8,8 @@ use super::{Effort, Expander, Extent};
 use crate::config::ChartEntry;
 use crate::model::names::group_of;
 use crate::model::{
-    Gap, GapKind, GitOpsObject, Lineage, Object, Pruned, RootName, refuse_partials,
+    DeclaredDeployer, Gap, GapKind, GitOpsObject, HELM_RELEASE, Lineage, Object, Pruned, RootName,
+    Subject, refuse_partials,
 };
 use crate::source::repo::deployers::{is_deployer, source_references};
 use crate::source::repo::graph::{
@@ -281,14 +282,20 @@ impl<'a> Loose<'a> {
             Input::Chart(_) => (StartKind::Chart, recorded().map(RootName::Chart)),
         };
         if let Some(root) = name {
-            node.set_lineage(
-                Lineage {
-                    pruned: Pruned::Always,
-                    root,
-                    start: input.path().to_owned(),
-                }
-                .into(),
-            );
+            let release = node.target().and_then(Target::release);
+            let installed = release.and_then(|it| {
+                Some(Subject::new(
+                    HELM_RELEASE,
+                    it.namespace.as_deref(),
+                    it.name.as_ref()?,
+                ))
+            });
+            node.set_lineage(&Lineage {
+                pruned: Pruned::Always,
+                root,
+                start: input.path().to_owned(),
+                deployer: installed.map(|release| DeclaredDeployer::new(release).into()),
+            });
         }
 
         let mut start = Start::new(kind, input.path());

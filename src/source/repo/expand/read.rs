@@ -149,6 +149,7 @@ fn part_of(whole: &Target, listed: &Reading, root: Root) -> Target {
         ignored: whole.ignored.clone(),
         has_unread_variables: whole.has_unread_variables,
         asked_at: whole.asked_at.clone(),
+        deployer: whole.deployer.clone(),
         unknown_values: whole.unknown_values.clone(),
         leniency: whole.leniency,
         destination: whole.destination,

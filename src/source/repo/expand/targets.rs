@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Expander, variables};
-use crate::model::GitOpsObject;
+use crate::model::{DeclaredDeployer, GitOpsObject};
 use crate::source::repo::deployers::{Context, Deployer};
 use crate::source::repo::files::Used;
 use crate::source::repo::graph::{Leniency, Target};
@@ -48,6 +48,9 @@ impl Expander<'_> {
                 if target.root.is_none() && !target.gaps.is_empty() {
                     self.guard_hidden(&mut target, declaration, &inputs);
                 }
+                target.deployer.get_or_insert_with(|| {
+                    DeclaredDeployer::new((&declaration.meta).into()).into()
+                });
                 targets.push(Target {
                     asked_at: Some(declaration.meta.place.clone()),
                     ..target
@@ -83,6 +86,7 @@ impl Expander<'_> {
             in_environment: referable,
             in_repo: &self.written,
             configured_clusters: self.options.clusters,
+            cluster: self.options.cluster,
             files,
         }
     }

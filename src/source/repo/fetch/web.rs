@@ -63,10 +63,6 @@ fn failure_of(error: ureq::Error) -> Failure {
     match error {
         ureq::Error::BodyExceedsLimit(_) => Failure::too_large(MOST_BYTES),
         ureq::Error::Timeout(_) => Failure::TimedOut(text),
-        // A certificate that is not trusted comes as this, from a server that is there.
-        ureq::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData => {
-            Failure::Refused(text)
-        }
         ureq::Error::Io(_) | ureq::Error::HostNotFound | ureq::Error::ConnectionFailed => {
             Failure::Unreachable(text)
         }

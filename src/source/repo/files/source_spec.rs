@@ -23,6 +23,8 @@ pub struct SourceSpec {
     pub bases: Vec<String>,
     /// The branch, tag or commit, if it names one.
     pub revision: Option<String>,
+    /// The commit that a cluster has deployed for that.
+    pub commit: Option<String>,
     /// The directories into which Flux copies other repositories.
     pub includes: Vec<String>,
     /// The files that Flux leaves out, in the form of a `.gitignore`.
@@ -89,7 +91,7 @@ impl SourceSpec {
         if revisions.stands_for(revision) {
             return None;
         }
-        let problem = match revisions.listing(revision) {
+        let problem = match revisions.listing(self.commit.as_ref().unwrap_or(revision)) {
             Some(listing) => {
                 let mut files = self.files(walker, needed, Some(&listing)).into_iter();
                 let different = files.find(|file| !is_same(walker, top, file, &listing))?;

@@ -204,7 +204,13 @@ impl Node {
         ))
     }
 
-    pub fn set_lineage(&mut self, lineage: Arc<Lineage>) {
+    /// Each target of a deployer has a lineage of its own, since an ApplicationSet's are of several Applications.
+    pub fn set_lineage(&mut self, lineage: &Lineage) {
+        let deployer = self.target().and_then(|target| target.deployer.clone());
+        let lineage = Arc::new(Lineage {
+            deployer: deployer.or(lineage.deployer.clone()),
+            ..lineage.clone()
+        });
         for object in &mut self.reading.objects {
             object.set_lineage(&lineage);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ignored::IgnoreRule;
 use super::release::{Release, Values};
 use super::root::Root;
-use crate::model::{Doubt, Gap, Place, Pruned, Resolved};
+use crate::model::{DeclaredDeployer, Doubt, Gap, Place, Pruned, Resolved};
 use crate::source::repo::files::SourceSpec;
 use crate::text::digest::Digest;
 use crate::text::secrets::Secrets;
@@ -31,6 +31,8 @@ pub struct Target {
     pub pruned: Pruned,
     /// The Flux or Argo CD object, or the release in a helmfile, that asks for it.
     pub asked_at: Option<Place>,
+    /// That one, as the objects will name it in a cluster.
+    pub deployer: Option<Arc<DeclaredDeployer>>,
     /// What is deployed that cannot be made into a root.
     pub gaps: Vec<Gap>,
     /// A digest of all that its deployer is given, if it has gaps and no root. Nothing can show what
@@ -56,6 +58,8 @@ pub struct Target {
     pub destination: Option<Digest>,
     /// Whether its deployer takes up a change to its chart's files only along with a new version of the chart.
     pub awaits_version: bool,
+    /// Whether its deployer reads no subdirectory, unless a kustomization lists what is in those.
+    pub reads_only_top: bool,
     /// Set if the root is one file or kustomization of a directory that is deployed whole.
     pub part_of: Option<Applier>,
 }
@@ -172,6 +176,7 @@ impl Hash for Target {
             alternatives,
             part_of,
             asked_at: _,
+            deployer: _,
             has_unread_variables: _,
             secrets: _,
             borrowed: _,
@@ -184,6 +189,7 @@ impl Hash for Target {
             leniency: _,
             destination: _,
             awaits_version: _,
+            reads_only_top: _,
         } = self;
         (
             root,

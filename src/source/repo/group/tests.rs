@@ -70,6 +70,7 @@ fn entry(directory: &str, targets: &[(&str, &str)]) -> Start {
         pruned: Pruned::Always,
         root: RootName::Deployer(application),
         start: directory.to_owned(),
+        deployer: None,
     });
     let target = |(cluster, content): &(&str, &str)| Node {
         cluster: (!cluster.is_empty()).then(|| (*cluster).to_owned()),

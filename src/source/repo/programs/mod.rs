@@ -25,6 +25,15 @@ use crate::system::{env, scratch, threads};
 use crate::text::secrets::InputValues;
 use crate::text::{paths, words};
 
+/// All that is remote has been fetched for a renderer, so its git may open no URL, not even a `file://` one. A script that
+/// wraps the renderer can still use a repository by its path.
+const NO_REMOTE_GIT: [(&str, &str); 4] = [
+    ("GIT_ALLOW_PROTOCOL", "file"),
+    ("GIT_CONFIG_COUNT", "1"),
+    ("GIT_CONFIG_KEY_0", "url.refused://.insteadOf"),
+    ("GIT_CONFIG_VALUE_0", "file://"),
+];
+
 /// A result, or the gap that says why there is none.
 pub type OrGap<T> = Result<T, Box<Gap>>;
 
@@ -125,8 +134,7 @@ impl Programs {
         let place = on_failure.place;
 
         for mut command in commands {
-            // All that is remote has been fetched for them.
-            command.env("GIT_ALLOW_PROTOCOL", "none");
+            command.envs(NO_REMOTE_GIT);
             // They are Go programs with short lives, which by default spend a third of their time on
             // collecting garbage.
             if env::variable("GOGC").is_none() {

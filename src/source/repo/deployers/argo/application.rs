@@ -7,12 +7,15 @@ use serde_json::{Map, Value, json};
 use super::clusters::is_in_cluster;
 use super::helm_source;
 use super::source::Source;
-use crate::model::{Doubt, GitOpsObject, Pruned};
+use crate::git::address;
+use crate::model::{DeclaredDeployer, Doubt, GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::{Deployer, fields};
 use crate::source::repo::files::{Needed, Tree, Used};
-use crate::source::repo::graph::{Build, Chart, IgnoreRule, Root, Target, TargetNamespace};
+use crate::source::repo::graph::{
+    Build, Chart, ChartVersion, IgnoreRule, Root, Target, TargetNamespace,
+};
 use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::{Directory, Kustomization, drop_missing_components};
 use crate::text::paths;
@@ -64,7 +67,15 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
 
     let mut targets = Vec::new();
     for source in Source::all_of(application, context) {
+        let deployer = DeclaredDeployer {
+            repository: text(&source.spec["repoURL"]).map(address::identity),
+            path: text(&source.spec["path"]).map(str::to_owned),
+            ..DeclaredDeployer::new((&application.meta).into())
+        };
         targets.push(Target {
+            deployer: Some(deployer.into()),
+            reads_only_top: source.spec["directory"]["recurse"] != true
+                && source.spec["plugin"].is_null(),
             ignored: IgnoreRule::all_in(&application.body["ignoreDifferences"]),
             pruned: pruned(policy),
             cluster: cluster.filter(|it| !is_in_cluster(it)).map(str::to_owned),
@@ -90,7 +101,12 @@ fn pruned(policy: &Value) -> Pruned {
 
 fn source_target(mut source: Source) -> OrGap<Target> {
     let (application, spec) = (source.application, source.spec.clone());
-    if let Some(chart) = helm_source::remote_chart(&spec) {
+    if let Some(mut chart) = helm_source::remote_chart(&spec) {
+        if let ChartVersion::Range(range) = &mut chart.version
+            && let Some(deployed) = source.context.cluster.chart_version(&chart.name, range)
+        {
+            *range = deployed.to_owned();
+        }
         let target = helm_source::target(&source, Chart::Remote(chart))?;
         return Ok(target.doubted(unknown_field(&source)));
     }

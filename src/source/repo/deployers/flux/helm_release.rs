@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::values::ReleaseValues;
 use super::{artifact, other_cluster, patches, source, title_of};
-use crate::model::{Gap, GitOpsObject};
+use crate::model::{DeclaredDeployer, Gap, GitOpsObject, HELM_RELEASE, Subject};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
@@ -49,7 +49,16 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
         unrendered_values: ReleaseValues::of(object, context.in_environment).layers,
         ..Target::of_gap(gap.within(namespace(object)))
     });
+    let deployer = DeclaredDeployer {
+        release: Some(Subject::new(
+            HELM_RELEASE,
+            namespace(object),
+            &release_name(object),
+        )),
+        ..DeclaredDeployer::new((&object.meta).into())
+    };
     vec![Target {
+        deployer: Some(deployer.into()),
         cluster: other_cluster(&object.body),
         ignored: IgnoreRule::all_in(&object.body["driftDetection"]["ignore"]),
         ..target
@@ -150,10 +159,15 @@ fn chart<'a>(
 
     if reference["kind"] == "HelmRepository" {
         let repository = source_spec(reference, object, context)?;
+        let asked = scalar(&chart_spec["version"]);
+        let version = context
+            .cluster
+            .chart_version(&name, &asked)
+            .map_or(asked, str::to_owned);
         return Ok(remote(RemoteChart {
             repository: scalar(&repository["url"]),
             name,
-            version: ChartVersion::Range(scalar(&chart_spec["version"])),
+            version: ChartVersion::Range(version),
             plain_http: repository["insecure"] == true,
         }));
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{other_cluster, patches, post_build, source};
 use crate::config;
-use crate::model::{GitOpsObject, Pruned};
+use crate::model::{DeclaredDeployer, GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::files::{Tree, Walker};
@@ -52,7 +52,12 @@ fn turn(object: &GitOpsObject, referable: &[GitOpsObject]) -> Turn {
 fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let spec = &object.body;
     let namespace = text(&spec["targetNamespace"]);
+    let deployer = DeclaredDeployer {
+        path: Some(path_of(object)),
+        ..DeclaredDeployer::new((&object.meta).into())
+    };
     vec![Target {
+        deployer: Some(deployer.into()),
         cluster: other_cluster(spec),
         ignored: IgnoreRule::all_in(&spec["ignore"]),
         pruned: pruned(spec),

@@ -9,7 +9,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::model::{Cause, Gap, Place, Subject};
+use crate::model::{Cause, DeclaredDeployer, Gap, HELM_RELEASE, Place, Subject};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::Target;
 use crate::source::repo::programs::{OrGap, printed_nothing};
@@ -110,6 +110,7 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
         secrets.add(&renderer.helmfile.secrets(file));
     }
     for release in installed {
+        let installed_as = Subject::new(HELM_RELEASE, release.namespace.as_deref(), &release.name);
         install.releases.push(Subject {
             kind: "release".into(),
             namespace: release.namespace.map(Into::into),
@@ -117,6 +118,7 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
         });
         install.targets.push(Target {
             asked_at: Some(release.place),
+            deployer: Some(DeclaredDeployer::new(installed_as).into()),
             ..release.target.with_secrets(&secrets)
         });
     }
