@@ -52,6 +52,8 @@ fn decode(bytes: &[u8], origin: Origin, decoder: Decoder) -> Vec<Object> {
             gap.help =
                 "give it the output of `kubectl get -o json` or `-o yaml`, whole and unchanged"
                     .to_owned();
+        } else {
+            object.for_each_place(&mut |place| (place.line, place.column) = (0, 0));
         }
     }
     objects

@@ -40,5 +40,7 @@ mod sequences;
 mod sight;
 mod split;
 mod structure;
+mod trace;
+mod unattended;
 mod unknown_sizes;
 mod write;

@@ -407,7 +407,7 @@ fn a_proposal_never_replaces_what_it_was_not_made_for() {
     sandbox
         .pdbops(&format!("{push} --branch proposal --base release"))
         .exits(2)
-        .says("holds another proposal (proposal onto main, for pdbs)");
+        .says("holds another proposal (proposal onto main, for pdbs, from the repo)");
     sandbox
         .pdbops(&format!("{push} --branch proposal --base main --out other"))
         .exits(2)

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::control_plane::ControlPlane;
 use crate::support::dump::*;
+use crate::support::kubelet::{Stop, act_as_kubelet, delete};
 use crate::support::programs::wait_for;
 use crate::support::{Sandbox, list, text};
 
@@ -187,48 +188,6 @@ impl Scenario {
             }
         }
         "completes".to_owned()
-    }
-}
-
-fn path_of(pod: &Value) -> String {
-    let meta = &pod["metadata"];
-    format!(
-        "/api/v1/namespaces/{}/pods/{}",
-        text(&meta["namespace"]),
-        text(&meta["name"])
-    )
-}
-
-fn delete(plane: &ControlPlane, pod: &Value) {
-    let options =
-        json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
-    plane.api.send("DELETE", &path_of(pod), &options);
-}
-
-fn act_as_kubelet(plane: &ControlPlane) {
-    for pod in plane.items("/api/v1/pods?fieldSelector=spec.nodeName!%3D") {
-        if pod["metadata"]["deletionTimestamp"].is_string() {
-            delete(plane, &pod);
-        } else if pod["status"]["phase"] == "Pending" {
-            let ready = if pod["spec"]["containers"][0]["image"] == "crashes" {
-                "False"
-            } else {
-                "True"
-            };
-            let status = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": ready}]}});
-            plane
-                .api
-                .send("PATCH", &(path_of(&pod) + "/status"), &status);
-        }
-    }
-}
-
-/// Stops the kubelet's thread, also when the test fails.
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
     }
 }
 

@@ -37,5 +37,6 @@ mod repos;
 mod safety;
 mod secrets;
 mod sight;
+mod trace;
 mod unknown_values;
 mod validation;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -25,6 +25,48 @@ pub fn wait_for(what: &str, seconds: u64, mut is_done: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(200));
     }
+}
+
+/// Whether this process has a network of its own, with only loopback. If not, it runs the calling test again in one, and
+/// fails if that does. That is for a server which cannot be told to listen on loopback alone.
+pub fn has_own_network() -> bool {
+    const MARK: &str = "PDBOPS_TEST_HAS_OWN_NETWORK";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let is_root = rustix::process::geteuid().is_root();
+    let output = Command::new("unshare")
+        .args(
+            ["--map-current-user", "--keep-caps"]
+                .iter()
+                .filter(|_| !is_root),
+        )
+        .args([
+            "--net",
+            "setpriv",
+            "--pdeathsig",
+            "KILL",
+            "sh",
+            "-c",
+            r#"ip link set lo up && exec "$@""#,
+            "sh",
+        ])
+        .arg(std::env::current_exe().unwrap())
+        .args([
+            "--exact",
+            std::thread::current().name().unwrap(),
+            "--nocapture",
+        ])
+        .env(MARK, "1")
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(
+        output.status.success() && printed.contains("1 passed"),
+        "{printed}"
+    );
+    print!("{printed}");
+    false
 }
 
 /// A server process that ends with the test, even if the test is killed.

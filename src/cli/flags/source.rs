@@ -40,15 +40,15 @@ pub struct SourceArgs {
     /// The directory of generated budgets [default: pdbs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<String>,
-    #[command(flatten)]
-    pub repo: RepoArgs,
-
     /// The release name for a chart given as PATH
     #[arg(long, value_name = "NAME")]
     pub release: Option<String>,
     /// A values file for a chart given as PATH; may be repeated
     #[arg(long, value_name = "FILE")]
     pub values: Vec<String>,
+    #[command(flatten)]
+    pub repo: RepoArgs,
+
     /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(
         long,

@@ -49,7 +49,7 @@ fn json_lists_every_node_and_marks_those_after_a_stall() {
     let cost = "StatefulSet db has 1 of 2 pods during each drain, which is no majority if it needs a quorum";
     assert_eq!(
         nodes[1]["blockers"],
-        json!([{"cause": "no-eviction-allowed", "namespace": "shop", "pod": "db-0", "pods": ["db-0", "db-1"],
+        json!([{"cause": "no-eviction-allowed", "file": null, "line": null, "namespace": "shop", "pod": "db-0", "pods": ["db-0", "db-1"],
                 "workload": "StatefulSet/db", "budgets": ["db"], "owner": null,
                 "reason": "Budget db (`maxUnavailable: 0`) keeps 2 of 2 pods, so none may go.",
                 "remedy": format!("Use `maxUnavailable: 1`; then {cost}. If that will not do, run more replicas if they can share \

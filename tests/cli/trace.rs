@@ -1,0 +1,549 @@
+//! `--trace`, with what kubectl printed as the cluster.
+
+use serde_json::{Value, json};
+
+use crate::support::dump::{Dump, fields, merged};
+use crate::support::gitops::{application, checkout, flux_kustomization};
+use crate::support::manifests::*;
+use crate::support::{Run, Sandbox, list, text};
+
+const HERE: &str = crate::support::gitops::ORIGIN;
+const SCALED: &str = "metadata: {managedFields: [{manager: kubectl, subresource: scale, fieldsV1: {'f:spec': {'f:replicas': {}}}}]}";
+const APPLIED: &str = "metadata: {managedFields: [{manager: argocd-controller, fieldsV1: {'f:spec': {'f:replicas': {}, 'f:minAvailable': {}}}}]}";
+
+/// The Application `web`, which deploys a Deployment and perhaps its budget.
+fn repo(replicas: u32, limit: Option<&str>) -> Sandbox {
+    let sandbox = checkout(&[
+        (
+            "argocd/web.yaml",
+            &application("argocd/web", HERE, "path: apps/web"),
+        ),
+        ("apps/web/deployment.yaml", &deployment("web", replicas)),
+    ]);
+    if let Some(limit) = limit {
+        sandbox.write("apps/web/budget.yaml", budget("web", limit, "web"));
+    }
+    sandbox.commit();
+    sandbox
+}
+
+/// `web` with so many pods, and perhaps its budget. They show no deployer.
+fn running(replicas: usize, limit: Option<&str>) -> Dump {
+    let dump =
+        Dump::of_nodes("n1 n2").run("Deployment", "web", &vec!["n1"; replicas].join(" "), "");
+    limit
+        .into_iter()
+        .fold(dump, |dump, limit| dump.budget("web", limit))
+}
+
+fn marked(mut dump: Dump, mark: impl Fn(&str, &str) -> Value) -> Dump {
+    for object in dump
+        .0
+        .iter_mut()
+        .filter(|it| !["Node", "Pod"].contains(&&*text(&it["kind"])))
+    {
+        let patch =
+            json!({"metadata": mark(&text(&object["kind"]), &text(&object["metadata"]["name"]))});
+        *object = merged(object.take(), &patch);
+    }
+    dump
+}
+
+fn under(instance: &str, dump: Dump) -> Dump {
+    marked(
+        dump,
+        |kind, name| json!({"annotations": {"argocd.argoproj.io/tracking-id": format!("{instance}:group/{kind}:shop/{name}")}}),
+    )
+}
+
+fn under_flux(dump: Dump) -> Dump {
+    marked(dump, |_, _| {
+        fields(
+            "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux-system}",
+        )
+    })
+}
+
+fn live_application(url: &str, source: &str, status: &str) -> Value {
+    fields(&format!(
+        "apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: web, namespace: argocd}}, \
+         spec: {{source: {{repoURL: '{url}', {source}}}}}, status: {{{status}}}"
+    ))
+}
+
+fn traced(sandbox: &Sandbox, dump: &Dump, args: &str) -> Run {
+    sandbox.pipe(dump.text(), &format!("pdbops {args} - --trace ."))
+}
+
+/// "differs, Application argocd/web, apps/web/deployment.yaml".
+fn origin(sandbox: &Sandbox, dump: &Dump, of: &str) -> String {
+    let origin = traced(sandbox, dump, "check --format json").all(of)[0]["origin"].take();
+    ["state", "deployer", "file"]
+        .map(|key| text(&origin[key]))
+        .join(", ")
+}
+
+/// The number in `apps/web/budget.yaml` after `write --fix`.
+#[track_caller]
+fn fixed(sandbox: &Sandbox, dump: &Dump) -> String {
+    traced(sandbox, dump, "write --fix").ok();
+    number_in(sandbox, "apps/web/budget.yaml")
+}
+
+fn number_in(sandbox: &Sandbox, file: &str) -> String {
+    crate::support::summary(&crate::support::documents(&sandbox.read(file))[0])
+        .split(' ')
+        .nth(1)
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn a_live_finding_and_a_blocker_name_their_file_and_how_it_differs() {
+    let sandbox = repo(4, Some("minAvailable: 3"));
+    let dump = under("web", running(3, Some("minAvailable: 3"))).patch("Deployment", "web", SCALED);
+    let note = "git has 4, the cluster 3, set by kubectl scale";
+
+    let check = traced(&sandbox, &dump, "check --format json")
+        .exits(1)
+        .says(note);
+    let finding = &check.all("findings")[0];
+    assert_eq!(
+        (text(&finding["rule"]), text(&finding["file"])),
+        ("blocks-drain".into(), "apps/web/budget.yaml".into())
+    );
+    assert_eq!(
+        origin(&sandbox, &dump, "workloads"),
+        "differs, Application argocd/web, apps/web/deployment.yaml"
+    );
+    assert_eq!(
+        origin(&sandbox, &dump, "budgets"),
+        "in-sync, Application argocd/web, apps/web/budget.yaml"
+    );
+
+    let forecast = traced(&sandbox, &dump, "forecast --format json")
+        .exits(1)
+        .says(note)
+        .json();
+    let blocker = &forecast["nodes"][0]["blockers"][0];
+    assert_eq!(
+        (&blocker["file"], &blocker["line"]),
+        (&finding["file"], &finding["line"])
+    );
+    assert_eq!(blocker["remedyDetails"], finding["remedy"]);
+    for format in ["text", "markdown", "html"] {
+        traced(&sandbox, &dump, &format!("forecast --format {format}"))
+            .says(note)
+            .says("budget.yaml");
+    }
+    traced(&sandbox, &dump, "forecast --after-plan").ok();
+    traced(&sandbox, &dump, "explain shop/web")
+        .ok()
+        .says(&format!("differs: {note}"));
+}
+
+#[test]
+fn a_fix_suits_the_size_in_git_and_the_one_that_runs() {
+    let cases = [
+        (3, 3, "minAvailable: 3", APPLIED, "minAvailable=2"),
+        (4, 2, "minAvailable: 3", SCALED, "maxUnavailable=1"),
+        // Nothing shows who has set the size.
+        (4, 3, "minAvailable: 3", "", "maxUnavailable=1"),
+        // It blocks only once the cluster is back at the size in git.
+        (3, 6, "minAvailable: 3", SCALED, "maxUnavailable=1"),
+        // Git has added the replica that it takes.
+        (4, 3, "minAvailable: 3", APPLIED, "minAvailable=3"),
+        (4, 6, "minAvailable: 3", SCALED, "minAvailable=3"),
+    ];
+    for (declared, live, limit, setter, expected) in cases {
+        let dump = under("web", running(live, Some(limit))).patch("Deployment", "web", setter);
+        assert_eq!(
+            fixed(&repo(declared, Some(limit)), &dump),
+            expected,
+            "{declared} in git, {live} live"
+        );
+    }
+
+    let paused = under("web", running(4, Some("minAvailable: 3")))
+        .without("Pod")
+        .patch("Deployment", "web", "spec: {replicas: 0}");
+    assert_eq!(
+        fixed(&repo(4, Some("minAvailable: 3")), &paused),
+        "minAvailable=3"
+    );
+}
+
+#[test]
+fn a_fix_that_is_merged_is_not_made_again_and_says_what_is_left() {
+    let sandbox = repo(3, Some("minAvailable: 3"));
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    assert_eq!(fixed(&sandbox, &dump), "minAvailable=2");
+    traced(&sandbox, &dump, "check")
+        .exits(1)
+        .says("fixed in this checkout, not yet synced");
+
+    sandbox.commit();
+    traced(&sandbox, &dump, "check")
+        .exits(1)
+        .says("fixed on main, not yet synced; sync Application argocd/web");
+    assert_eq!(fixed(&sandbox, &dump), "minAvailable=2");
+    traced(&sandbox, &dump, "forecast").exits(1);
+    traced(&sandbox, &dump, "forecast --after-plan").ok();
+
+    let edited = "metadata: {managedFields: [{manager: kubectl-edit, fieldsV1: {'f:spec': {'f:minAvailable': {}}}}]}";
+    traced(
+        &sandbox,
+        &dump.patch("PodDisruptionBudget", "web", edited),
+        "check",
+    )
+    .says("set by kubectl edit")
+    .never_says("not yet synced");
+}
+
+#[test]
+fn an_object_goes_by_its_deployer_and_a_namesake_is_never_edited() {
+    let blocking = || running(3, Some("minAvailable: 3"));
+    let with = |metadata: &'static str| marked(blocking(), move |_, _| fields(metadata));
+    let own = "in-sync, Application argocd/web, apps/web/budget.yaml";
+    let by_name = "in-sync, null, apps/web/budget.yaml";
+    let cases = [
+        (under("web", blocking()), own),
+        (under("argocd_web", blocking()), own),
+        (
+            under("web", blocking()).with(live_application(
+                "git@git.example:shop/deploy",
+                "path: ./apps/web/",
+                "",
+            )),
+            own,
+        ),
+        (with("labels: {app.kubernetes.io/instance: web}"), own),
+        (with("labels: {argocd.argoproj.io/instance: web}"), own),
+        (blocking(), by_name),
+        (
+            with(
+                "annotations: {argocd.argoproj.io/tracking-id: 'vendor:apps/Deployment:shop/copied-from'}",
+            ),
+            by_name,
+        ),
+        (
+            under("vendor", blocking()),
+            "not-in-repo, Application vendor, null",
+        ),
+        (
+            under("team_web", blocking()),
+            "not-in-repo, Application team/web, null",
+        ),
+        (
+            with("labels: {app.kubernetes.io/instance: vendor}"),
+            "not-in-repo, Application vendor, null",
+        ),
+        (
+            under("web", blocking()).with(live_application(HERE, "path: apps/other", "")),
+            "not-in-repo, Application argocd/web, null",
+        ),
+        (
+            under("web", blocking()).with(live_application(
+                "https://git.example/x.git",
+                "path: apps/web",
+                "",
+            )),
+            "not-in-repo, Application argocd/web, null",
+        ),
+        (
+            under_flux(blocking()),
+            "not-in-repo, Kustomization flux-system/apps, null",
+        ),
+        (
+            with(
+                "annotations: {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: shop}",
+            ),
+            "not-in-repo, Helm release shop/web, null",
+        ),
+    ];
+    for (dump, expected) in cases {
+        let sandbox = repo(3, Some("minAvailable: 3"));
+        assert_eq!(origin(&sandbox, &dump, "budgets"), expected);
+        let number = if expected.starts_with("in-sync") {
+            "minAvailable=2"
+        } else {
+            "minAvailable=3"
+        };
+        assert_eq!(fixed(&sandbox, &dump), number, "{expected}");
+    }
+}
+
+#[test]
+fn an_application_that_only_the_cluster_has_leads_to_its_directory() {
+    let manifests = |replicas| {
+        deployment("web", replicas) + &budget("web", &format!("minAvailable: {replicas}"), "web")
+    };
+    let sandbox = checkout(&[
+        ("staging/web.yaml", &manifests(2)),
+        ("prod/web.yaml", &manifests(3)),
+    ]);
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    traced(&sandbox, &dump, "check")
+        .exits(2)
+        .says("shows the deployers of none")
+        .says("--env");
+
+    let dump = dump.with(live_application(
+        "https://bot:hunter2@git.example/shop/deploy.git",
+        "path: prod",
+        "",
+    ));
+    traced(&sandbox, &dump, "write --fix")
+        .ok()
+        .never_says("hunter2");
+    assert!(sandbox.read("prod/web.yaml").contains("minAvailable: 2"));
+    assert_eq!(sandbox.read("staging/web.yaml"), manifests(2));
+}
+
+#[test]
+fn the_environment_is_the_one_whose_deployers_the_cluster_shows() {
+    let sandbox = checkout(&[]);
+    for name in ["prod", "staging"] {
+        sandbox.write(
+            &format!("clusters/{name}/apps.yaml"),
+            flux_kustomization("apps", &format!("path: ./apps/{name}")),
+        );
+        sandbox.write(
+            &format!("apps/{name}/web.yaml"),
+            deployment("web", 4) + &budget("web", "minAvailable: 3", "web"),
+        );
+    }
+    let dump = under_flux(running(3, Some("minAvailable: 3")));
+    traced(&sandbox, &dump, "check")
+        .exits(2)
+        .says("clusters/prod and clusters/staging each have");
+    traced(&sandbox, &dump, "check --env clusters/prdo")
+        .exits(2)
+        .says("unknown environment");
+    traced(&sandbox, &dump, "check --env clusters/prod")
+        .exits(1)
+        .says("apps/prod/web.yaml");
+
+    let live = "apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: flux-system}";
+    let dump = dump.with(fields(&format!("{live}, spec: {{path: apps/staging}}")));
+    traced(&sandbox, &dump, "write --fix --env clusters/prod")
+        .ok()
+        .says("was not edited");
+    traced(&sandbox, &dump, "write --fix").ok();
+    assert_eq!(
+        sandbox.read("apps/prod/web.yaml"),
+        deployment("web", 4) + &budget("web", "minAvailable: 3", "web")
+    );
+    assert!(
+        sandbox
+            .read("apps/staging/web.yaml")
+            .contains("maxUnavailable: 1")
+    );
+}
+
+#[test]
+fn a_file_that_another_cluster_shares_is_not_edited_for_this_ones_drift() {
+    let sandbox = repo(4, Some("minAvailable: 3"));
+    sandbox.write(
+        "staging/web.yaml",
+        application("argocd/web-staging", HERE, "path: apps/web"),
+    );
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    traced(&sandbox, &dump, "write --fix")
+        .ok()
+        .says("was not edited")
+        .says("staging");
+    assert_eq!(
+        number_in(&sandbox, "apps/web/budget.yaml"),
+        "minAvailable=3"
+    );
+}
+
+#[test]
+fn what_git_lacks_is_told_from_what_was_not_read() {
+    let sandbox = repo(3, None);
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    assert_eq!(
+        origin(&sandbox, &dump, "budgets"),
+        "differs, Application argocd/web, argocd/web.yaml"
+    );
+    let run = traced(&sandbox, &dump, "check --format json")
+        .says("sync Application argocd/web with pruning");
+    assert_eq!(run.errors_and_warnings(), ["blocks-drain", "not-applied"]);
+
+    sandbox.write(
+        "argocd/web.yaml",
+        application(
+            "argocd/web",
+            "https://charts.example",
+            "chart: web, targetRevision: 1.0.0",
+        ),
+    );
+    assert_eq!(
+        origin(&sandbox, &dump, "budgets"),
+        "not-visible, Application argocd/web, argocd/web.yaml"
+    );
+    assert_eq!(
+        traced(&sandbox, &dump, "check --format json").errors_and_warnings(),
+        ["blocks-drain"]
+    );
+}
+
+#[test]
+fn the_cluster_lifts_a_doubt_about_a_size_or_a_revision_but_not_a_suspension() {
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    let with_application = |source: &str, more: &str| {
+        let sandbox = repo(3, Some("minAvailable: 3"));
+        let declared = application("argocd/web", HERE, &format!("path: apps/web, {source}"));
+        sandbox.write(
+            "argocd/web.yaml",
+            declared.replace("destination:", &format!("{more} destination:")),
+        );
+        sandbox.commit();
+        sandbox.pdbops("plan --fix").says("was not edited");
+        sandbox
+    };
+
+    let ignored = with_application(
+        "",
+        "ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}],",
+    );
+    assert_eq!(fixed(&ignored, &dump), "maxUnavailable=1");
+    let suspended = with_application("", "syncPolicy: {automated: {enabled: false}},");
+    assert_eq!(fixed(&suspended, &dump), "minAvailable=3");
+
+    let pinned = with_application("targetRevision: 1.x", "");
+    let status = format!("sync: {{revision: '{}'}}", pinned.git("rev-parse HEAD"));
+    let at_commit = dump.clone().with(live_application(
+        HERE,
+        "path: apps/web, targetRevision: 1.x",
+        &status,
+    ));
+    assert_eq!(fixed(&pinned, &dump), "minAvailable=3");
+    assert_eq!(fixed(&pinned, &at_commit), "minAvailable=2");
+}
+
+#[test]
+fn pods_that_are_not_ready_get_their_remedy_in_the_file() {
+    let sandbox = repo(3, Some("minAvailable: 2"));
+    let dump = Dump::of_nodes("n1")
+        .run("Deployment", "web", "n1? n1? n1?", "")
+        .budget("web", "minAvailable: 2")
+        .status("web", 0, 2, 3);
+    assert_eq!(fixed(&sandbox, &under("web", dump)), "minAvailable=2");
+    assert!(
+        sandbox
+            .read("apps/web/budget.yaml")
+            .contains("unhealthyPodEvictionPolicy: AlwaysAllow")
+    );
+}
+
+const GENERATED: &str = "pdbs/shop/web-pdbops.yaml";
+
+#[test]
+fn a_workload_that_drifts_gets_a_generated_maximum_until_it_is_in_sync() {
+    let sandbox = repo(8, None);
+    let write = |replicas| {
+        traced(&sandbox, &under("web", running(replicas, None)), "write").ok();
+        number_in(&sandbox, GENERATED)
+    };
+    assert_eq!(
+        [write(8), write(6), write(8)],
+        ["minAvailable=6", "maxUnavailable=25%", "minAvailable=6"]
+    );
+
+    // kubectl may have been asked for another namespace.
+    traced(
+        &sandbox,
+        &Dump::of_nodes("n1").run("Deployment", "other", "n1", ""),
+        "write",
+    )
+    .ok();
+    assert_eq!(number_in(&sandbox, GENERATED), "minAvailable=6");
+    sandbox
+        .pdbops("write")
+        .exits(2)
+        .says("generated from the cluster");
+}
+
+#[test]
+fn no_budget_is_generated_under_one_that_is_about_to_be_synced() {
+    let sandbox = repo(3, Some("minAvailable: 2"));
+    traced(&sandbox, &under("web", running(3, None)), "write")
+        .ok()
+        .says("not yet synced");
+    assert_eq!(sandbox.git("status --porcelain"), "");
+}
+
+#[test]
+fn the_repos_generated_files_are_left_alone_unless_one_blocks_and_then_stay_fixed() {
+    let sandbox = repo(8, None);
+    sandbox.write("apps/web/worker.yaml", deployment("worker", 3));
+    sandbox.pdbops("write").ok();
+    sandbox.commit();
+    let at = |replicas| {
+        let synced = crate::support::documents(&sandbox.read(GENERATED)).remove(0);
+        under("web", running(replicas, None))
+            .run("Deployment", "legacy", "n1 n1", "")
+            .with(synced)
+    };
+
+    traced(&sandbox, &at(12), "write --fix")
+        .ok()
+        .says("leaves them alone");
+    traced(&sandbox, &at(6), "write")
+        .ok()
+        .says("run `pdbops write --fix`");
+    traced(&sandbox, &at(6), "forecast --after-plan").ok();
+    assert_eq!(sandbox.git("status --porcelain"), "");
+
+    traced(&sandbox, &at(6), "write --fix")
+        .ok()
+        .never_says("error");
+    assert_eq!(sandbox.git("status --porcelain"), format!("M {GENERATED}"));
+    assert_eq!(number_in(&sandbox, GENERATED), "maxUnavailable=25%");
+    sandbox.pdbops("plan --exit-code").ok();
+    sandbox.pdbops("write --allow-prune").ok();
+    assert_eq!(number_in(&sandbox, GENERATED), "minAvailable=6");
+}
+
+#[test]
+fn a_broken_repo_or_a_missing_cluster_is_an_error_that_names_the_cause() {
+    let sandbox = repo(3, Some("minAvailable: 3"));
+    sandbox
+        .pdbops("check --trace .")
+        .exits(2)
+        .says("add `--cluster`");
+    sandbox
+        .pdbops("check . --trace .")
+        .exits(2)
+        .says(". is a directory");
+    sandbox
+        .pdbops("render --cluster --trace .")
+        .exits(2)
+        .says("takes no `--trace`");
+
+    let dump = under("web", running(3, Some("minAvailable: 3")));
+    sandbox
+        .pipe(dump.text(), "pdbops check - --trace nowhere")
+        .exits(2)
+        .says("nowhere");
+    sandbox.write(
+        "apps/web/broken.yaml",
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: [\n",
+    );
+    let run = traced(&sandbox, &dump, "write --fix --format json").exits(2);
+    assert!(
+        list(&run.json()["environments"])
+            .iter()
+            .all(|it| it["complete"] == false)
+    );
+    assert_eq!(
+        run.errors_and_warnings(),
+        ["blocks-drain", "unreadable-input"]
+    );
+    assert_eq!(
+        number_in(&sandbox, "apps/web/budget.yaml"),
+        "minAvailable=3"
+    );
+}
