@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::model::{Object, Subject};
+use crate::model::{Object, Subject, Tracking};
 use crate::source::Found;
 use crate::system::failure::failure;
 
@@ -21,18 +21,23 @@ pub fn check_are_pruned(cluster: &Found) -> Result<()> {
     );
     let trackings = || cluster.objects.iter().filter_map(Object::tracking);
 
-    let of_generated = trackings().filter(|tracking| generated.contains(&tracking.object));
-    let syncing = Vec::from_iter(of_generated.flat_map(|tracking| &tracking.deployers));
-    let is_argo = |deployer: &Subject| deployer.kind == APPLICATION;
-    let sign = if !syncing.is_empty() {
-        syncing
-            .into_iter()
-            .any(is_argo)
+    let names_application = |tracking: &Tracking| {
+        tracking
+            .deployers
+            .iter()
+            .any(|deployer| deployer.kind == APPLICATION)
+    };
+    let sign = if !generated.is_empty() {
+        // pdbops does not write the label by which Argo CD can also track an object.
+        let is_of_argo = |tracking: &Tracking| {
+            names_application(tracking)
+                || (tracking.deployers.is_empty() && tracking.instance.is_some())
+        };
+        let mut of_generated = trackings().filter(|tracking| generated.contains(&tracking.object));
+        of_generated
+            .any(is_of_argo)
             .then_some("it syncs the generated budgets")
-    } else if trackings()
-        .flat_map(|tracking| &tracking.deployers)
-        .any(is_argo)
-    {
+    } else if trackings().any(names_application) {
         Some("it deploys to this cluster")
     } else {
         let is_installed = cluster
@@ -45,7 +50,7 @@ pub fn check_are_pruned(cluster: &Found) -> Result<()> {
         None => Ok(()),
         Some(sign) => Err(failure(
             format!("Argo CD never prunes a budget that has an owner reference, and {sign}"),
-            "leave out `--owner-references`; if Flux is to sync the budgets, add it again once it has",
+            "leave out `--owner-references`; if something else is to sync the budgets, add it again once it has",
         )),
     }
 }

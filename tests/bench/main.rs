@@ -388,6 +388,40 @@ fn cluster() {
     );
 }
 
+/// Each cluster has what its repo deploys: plain manifests, and overlays and charts under Argo CD.
+fn trace() {
+    let fleet = Fleet::of(5000);
+    let plane = ControlPlane::start("main");
+    populate(&plane, fleet);
+    trace_beside_separate_runs(&plane, fleet.write(), "5,000 plain workloads");
+
+    let plane = ControlPlane::start("main");
+    plane.create_all(&overlays::deployed_to_prod(200));
+    trace_beside_separate_runs(
+        &plane,
+        with_renderers(overlays::write(200)).into_checkout(),
+        "200 apps in 3 clusters",
+    );
+}
+
+fn trace_beside_separate_runs(plane: &ControlPlane, mut sandbox: Sandbox, size: &str) {
+    sandbox.set("KUBECONFIG", &plane.kubeconfig);
+    let check = |flags: &str, baseline| {
+        let title = format!("`check{flags}`, {size}");
+        measure(
+            &sandbox,
+            &title,
+            &format!("pdbops check --fail-on never{flags}"),
+            baseline,
+        )
+    };
+    let separate = check("", None) + check(" --cluster", None);
+    check(
+        " --cluster --trace .",
+        Baseline::named("the two runs", separate),
+    );
+}
+
 fn large_cluster() {
     let server = LargeCluster { pods: 150_000 }.serve();
     let sandbox = Sandbox::for_cluster(&server.url, &serde_json::json!({}));
@@ -414,7 +448,7 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 9] = [
+    let benchmarks: [(&str, fn()); 10] = [
         ("files", files),
         ("renders", renders),
         ("fixes", fixes),
@@ -423,6 +457,7 @@ fn main() {
         ("scale", scale),
         ("push", push),
         ("cluster", cluster),
+        ("trace", trace),
         ("large", large_cluster),
     ];
 

@@ -1,6 +1,10 @@
 //! Generates a repo of Kustomize overlays and Helm charts, with Argo CD Applications for three clusters.
 
+use serde_json::{Value, json};
+
 use crate::support::Sandbox;
+use crate::support::dump::{app, merged};
+use crate::support::gitops::ORIGIN;
 use crate::support::manifests::{deployment, object};
 
 const SIZES: [(&str, usize); 3] = [("dev", 1), ("staging", 2), ("prod", 6)];
@@ -21,7 +25,7 @@ pub fn write(apps: usize) -> Sandbox {
             };
             let spec = format!(
                 "spec:\n  destination: {{name: {cluster}, namespace: {app}}}\n  \
-                 source: {{repoURL: 'https://git.example/deploy.git', {source}}}"
+                 source: {{repoURL: '{ORIGIN}', {source}}}"
             );
             let application = object(
                 "argoproj.io/v1alpha1",
@@ -35,6 +39,19 @@ pub fn write(apps: usize) -> Sandbox {
     }
     sandbox.write("../renders", commands);
     sandbox
+}
+
+/// What Argo CD makes of those apps in the cluster `prod`.
+pub fn deployed_to_prod(apps: usize) -> Vec<Value> {
+    let (cluster, size) = SIZES[2];
+    let mut objects = Vec::new();
+    for name in (0..apps).map(|index| format!("app-{index}")) {
+        let id = format!("{name}-{cluster}:apps/Deployment:{name}/{name}");
+        let metadata = json!({"metadata": {"namespace": name, "annotations": {"argocd.argoproj.io/tracking-id": id}}});
+        objects.push(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        objects.push(merged(app("Deployment", &name, size, ""), &metadata));
+    }
+    objects
 }
 
 fn overlay(

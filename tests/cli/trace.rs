@@ -1,22 +1,17 @@
 //! `--trace`, with what kubectl printed as the cluster.
 
-use serde_json::{Value, json};
-
-use crate::support::dump::{Dump, fields, merged};
-use crate::support::gitops::{application, checkout, flux_kustomization};
+use crate::support::dump::{Dump, fields};
+use crate::support::gitops::{ORIGIN, application, checkout, flux_kustomization};
 use crate::support::manifests::*;
-use crate::support::{Run, Sandbox, list, text};
-
-const HERE: &str = crate::support::gitops::ORIGIN;
-const SCALED: &str = "metadata: {managedFields: [{manager: kubectl, subresource: scale, fieldsV1: {'f:spec': {'f:replicas': {}}}}]}";
-const APPLIED: &str = "metadata: {managedFields: [{manager: argocd-controller, fieldsV1: {'f:spec': {'f:replicas': {}, 'f:minAvailable': {}}}}]}";
+use crate::support::traced::*;
+use crate::support::{Sandbox, documents, list, text};
 
 /// The Application `web`, which deploys a Deployment and perhaps its budget.
 fn repo(replicas: u32, limit: Option<&str>) -> Sandbox {
     let sandbox = checkout(&[
         (
             "argocd/web.yaml",
-            &application("argocd/web", HERE, "path: apps/web"),
+            &application("argocd/web", ORIGIN, "path: apps/web"),
         ),
         ("apps/web/deployment.yaml", &deployment("web", replicas)),
     ]);
@@ -27,75 +22,11 @@ fn repo(replicas: u32, limit: Option<&str>) -> Sandbox {
     sandbox
 }
 
-/// `web` with so many pods, and perhaps its budget. They show no deployer.
-fn running(replicas: usize, limit: Option<&str>) -> Dump {
-    let dump =
-        Dump::of_nodes("n1 n2").run("Deployment", "web", &vec!["n1"; replicas].join(" "), "");
-    limit
-        .into_iter()
-        .fold(dump, |dump, limit| dump.budget("web", limit))
-}
-
-fn marked(mut dump: Dump, mark: impl Fn(&str, &str) -> Value) -> Dump {
-    for object in dump
-        .0
-        .iter_mut()
-        .filter(|it| !["Node", "Pod"].contains(&&*text(&it["kind"])))
-    {
-        let patch =
-            json!({"metadata": mark(&text(&object["kind"]), &text(&object["metadata"]["name"]))});
-        *object = merged(object.take(), &patch);
-    }
-    dump
-}
-
-fn under(instance: &str, dump: Dump) -> Dump {
-    marked(
-        dump,
-        |kind, name| json!({"annotations": {"argocd.argoproj.io/tracking-id": format!("{instance}:group/{kind}:shop/{name}")}}),
-    )
-}
-
-fn under_flux(dump: Dump) -> Dump {
-    marked(dump, |_, _| {
-        fields(
-            "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux-system}",
-        )
-    })
-}
-
-fn live_application(url: &str, source: &str, status: &str) -> Value {
-    fields(&format!(
-        "apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: web, namespace: argocd}}, \
-         spec: {{source: {{repoURL: '{url}', {source}}}}}, status: {{{status}}}"
-    ))
-}
-
-fn traced(sandbox: &Sandbox, dump: &Dump, args: &str) -> Run {
-    sandbox.pipe(dump.text(), &format!("pdbops {args} - --trace ."))
-}
-
-/// "differs, Application argocd/web, apps/web/deployment.yaml".
-fn origin(sandbox: &Sandbox, dump: &Dump, of: &str) -> String {
-    let origin = traced(sandbox, dump, "check --format json").all(of)[0]["origin"].take();
-    ["state", "deployer", "file"]
-        .map(|key| text(&origin[key]))
-        .join(", ")
-}
-
 /// The number in `apps/web/budget.yaml` after `write --fix`.
 #[track_caller]
 fn fixed(sandbox: &Sandbox, dump: &Dump) -> String {
     traced(sandbox, dump, "write --fix").ok();
     number_in(sandbox, "apps/web/budget.yaml")
-}
-
-fn number_in(sandbox: &Sandbox, file: &str) -> String {
-    crate::support::summary(&crate::support::documents(&sandbox.read(file))[0])
-        .split(' ')
-        .nth(1)
-        .unwrap()
-        .to_owned()
 }
 
 #[test]
@@ -239,7 +170,7 @@ fn an_object_goes_by_its_deployer_and_a_namesake_is_never_edited() {
             "not-in-repo, Application vendor, null",
         ),
         (
-            under("web", blocking()).with(live_application(HERE, "path: apps/other", "")),
+            under("web", blocking()).with(live_application(ORIGIN, "path: apps/other", "")),
             "not-in-repo, Application argocd/web, null",
         ),
         (
@@ -346,7 +277,7 @@ fn a_file_that_another_cluster_shares_is_not_edited_for_this_ones_drift() {
     let sandbox = repo(4, Some("minAvailable: 3"));
     sandbox.write(
         "staging/web.yaml",
-        application("argocd/web-staging", HERE, "path: apps/web"),
+        application("argocd/web-staging", ORIGIN, "path: apps/web"),
     );
     let dump = under("web", running(3, Some("minAvailable: 3")));
     traced(&sandbox, &dump, "write --fix")
@@ -371,6 +302,13 @@ fn what_git_lacks_is_told_from_what_was_not_read() {
         .says("sync Application argocd/web with pruning");
     assert_eq!(run.errors_and_warnings(), ["blocks-drain", "not-applied"]);
 
+    let hook = dump.clone().patch(
+        "PodDisruptionBudget",
+        "web",
+        "metadata: {uid: a, annotations: {argocd.argoproj.io/hook: Skip}}",
+    );
+    assert!(origin(&sandbox, &hook, "budgets").starts_with("not-visible"));
+
     sandbox.write(
         "argocd/web.yaml",
         application(
@@ -394,7 +332,7 @@ fn the_cluster_lifts_a_doubt_about_a_size_or_a_revision_but_not_a_suspension() {
     let dump = under("web", running(3, Some("minAvailable: 3")));
     let with_application = |source: &str, more: &str| {
         let sandbox = repo(3, Some("minAvailable: 3"));
-        let declared = application("argocd/web", HERE, &format!("path: apps/web, {source}"));
+        let declared = application("argocd/web", ORIGIN, &format!("path: apps/web, {source}"));
         sandbox.write(
             "argocd/web.yaml",
             declared.replace("destination:", &format!("{more} destination:")),
@@ -415,7 +353,7 @@ fn the_cluster_lifts_a_doubt_about_a_size_or_a_revision_but_not_a_suspension() {
     let pinned = with_application("targetRevision: 1.x", "");
     let status = format!("sync: {{revision: '{}'}}", pinned.git("rev-parse HEAD"));
     let at_commit = dump.clone().with(live_application(
-        HERE,
+        ORIGIN,
         "path: apps/web, targetRevision: 1.x",
         &status,
     ));
@@ -482,7 +420,7 @@ fn the_repos_generated_files_are_left_alone_unless_one_blocks_and_then_stay_fixe
     sandbox.pdbops("write").ok();
     sandbox.commit();
     let at = |replicas| {
-        let synced = crate::support::documents(&sandbox.read(GENERATED)).remove(0);
+        let synced = documents(&sandbox.read(GENERATED)).remove(0);
         under("web", running(replicas, None))
             .run("Deployment", "legacy", "n1 n1", "")
             .with(synced)

@@ -264,6 +264,24 @@ fn the_github_action_s_script_reports_a_new_error() {
 }
 
 #[test]
+fn the_gitlab_job_is_in_a_stage_that_always_exists_and_compares_a_merged_result_with_its_target() {
+    let mut sandbox = ci_job_with_a_new_error();
+    sandbox.commit();
+    sandbox.set(
+        "CI_MERGE_REQUEST_TARGET_BRANCH_SHA",
+        &sandbox.git("rev-parse HEAD"),
+    );
+    let job = &sandbox.pdbops("init gitlab").ok().documents()[0]["pdbops"];
+    assert_eq!(job["stage"], ".post");
+
+    let script: String = list(&job["script"])
+        .iter()
+        .map(|line| text(line) + "\n")
+        .collect();
+    sandbox.pipe(script, "sh -e").ok();
+}
+
+#[test]
 fn the_gitlab_job_joins_the_pipelines_that_exist_and_works_in_one_of_a_branch() {
     let mut sandbox = ci_job_with_a_new_error();
     sandbox.git("remote add origin .");

@@ -38,5 +38,7 @@ mod safety;
 mod secrets;
 mod sight;
 mod trace;
+mod trace_rendered;
+mod unattended;
 mod unknown_values;
 mod validation;

@@ -12,6 +12,7 @@ pub mod manifests;
 pub mod operator_cases;
 pub mod programs;
 pub mod servers;
+pub mod traced;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -71,7 +71,11 @@ pub fn withdraw<'a>(
 /// Whether the budget's file exists, and holds something that this source did not generate. A
 /// damaged file is reported as unreadable, which already keeps it from being overwritten.
 fn is_file_taken(environment: &Environment, budget: &Meta) -> bool {
-    let file = environment.stored.get(budget.place.source());
+    // Nothing is written to another run's directory, so nothing there is in the way.
+    let file = environment
+        .stored
+        .get(budget.place.source())
+        .filter(|_| !environment.is_others);
     file.is_some_and(|file| {
         !environment.owns_file(file) && !file.is_damaged && !file.text.trim().is_empty()
     })

@@ -204,21 +204,15 @@ impl Comparer<'_> {
             }
         }
 
-        let is_applied_itself = resource.is_none() && !self.trackings.has_owner(&object);
         let in_repo = shown.iter().find_map(|deployer| {
             let mut trace = self.under_deployer_of_repo(deployer, namesake)?;
             if trace.state == TraceState::Differs && namesake.is_none() {
-                match is_applied_itself {
-                    true => trace.pending.push(Edit {
+                match self.why_git_may_have(live, resource) {
+                    Some(reason) => (trace.state, trace.note) = (TraceState::NotVisible, reason),
+                    None => trace.pending.push(Edit {
                         object: object.clone(),
                         action: Action::Delete,
                     }),
-                    false => {
-                        (trace.state, trace.note) = (
-                            TraceState::NotVisible,
-                            "a controller makes it, from something that git has".to_owned(),
-                        )
-                    }
                 }
             }
             Some(trace)
@@ -227,6 +221,33 @@ impl Comparer<'_> {
             let note = self.why_not_in_repo(shown.first());
             Trace::new(TraceState::NotInRepo, shown.into_iter().next(), None, note)
         })
+    }
+
+    /// Why an object is not sure to be gone from git, although its deployer was read and did not give it.
+    fn why_git_may_have(&self, live: &Meta, resource: Option<&Subject>) -> Option<String> {
+        if resource.is_some() || self.trackings.has_owner(&live.into()) {
+            return Some("a controller makes it, from something that git has".to_owned());
+        }
+        let mut unreadable = self
+            .declared
+            .inventory
+            .gaps
+            .iter()
+            .filter(|gap| gap.is_unreadable());
+        if let Some(gap) = unreadable.find(|gap| gap.may_hide(live.namespace())) {
+            return Some(format!(
+                "it may be in {}, which cannot be read",
+                gap.place.source()
+            ));
+        }
+        // What its deployer does not keep up to date is left out of the repo's objects.
+        let as_written = Meta {
+            uid: None,
+            ..live.clone()
+        };
+        as_written
+            .doubt_from_annotations()
+            .map(|doubt| doubt.reason.clone())
     }
 
     /// Whichever deployer syncs an output directory, its files say which run they are from.
