@@ -27,7 +27,7 @@ pub mod stand_ins;
 pub mod syntax;
 mod templated;
 mod temporary;
-mod tracking;
+pub mod tracking;
 mod typos;
 mod unknown_fields;
 mod workload;

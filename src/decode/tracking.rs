@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::{Type, meta};
-use crate::model::{HELM_RELEASE, LiveSource, Setter, Subject, Tracking};
-use crate::yaml::json::{first_document, items, scalar, text};
+use crate::model::{DeployerSource, HELM_RELEASE, LiveSource, Setter, Subject, Tracking};
+use crate::text::digest::Digest;
+use crate::yaml::json::{first_document, items, scalar, text, without_empty};
 
 const APPLICATION: &str = "Application";
 
@@ -16,18 +17,21 @@ const FLUX_LABELS: [(&str, &str); 3] = [
     ("ResourceSet", "resourceset.fluxcd.controlplane.io/"),
 ];
 
-/// The fields of a `spec` that set a size, or a budget's number.
-const NUMBERS: [&str; 5] = [
+/// The fields of a `spec` that set a size, a budget's number, or what an Application deploys.
+const WATCHED_FIELDS: [&str; 7] = [
     "replicas",
     "minReplicas",
     "minReplicaCount",
     "minAvailable",
     "maxUnavailable",
+    "source",
+    "sources",
 ];
 
 /// The field managers that apply what git says.
-const APPLIERS: [&str; 6] = [
+const APPLIERS: [&str; 7] = [
     "argocd-controller",
+    "argocd-applicationset-controller",
     "kustomize-controller",
     "helm-controller",
     "flux-operator",
@@ -108,18 +112,24 @@ fn application(root: &Field, object: &Subject) -> Option<Subject> {
 
 /// Whoever changes a field takes it over from its earlier manager.
 fn setter_by_managers(root: &Field) -> Option<Setter> {
-    let holds_a_number = |entry: &&Field| {
-        let is_number = |key: &str| {
+    let holds_one = |entry: &&Field| {
+        let is_watched = |key: &str| {
             key.strip_prefix("f:")
-                .is_some_and(|field| NUMBERS.contains(&field))
+                .is_some_and(|field| WATCHED_FIELDS.contains(&field))
         };
         entry
             .at(&["fieldsV1", "f:spec"])
-            .find_entry(is_number)
+            .find_entry(is_watched)
             .is_some()
     };
     let managers = root.at(&["metadata", "managedFields"]).items().ok()?;
-    let entry = managers.iter().rfind(holds_a_number)?;
+    let is_by_hand = |entry: &&Field| {
+        entry
+            .get("manager")
+            .as_str()
+            .is_some_and(|it| !APPLIERS.contains(&it))
+    };
+    let entry = managers.iter().filter(holds_one).max_by_key(is_by_hand)?;
 
     let manager = entry.get("manager").as_str()?;
     let command = match (
@@ -140,11 +150,11 @@ fn setter_by_last_applied(root: &Field) -> Option<Setter> {
         root,
         "kubectl.kubernetes.io/last-applied-configuration",
     )?);
-    let numbers = NUMBERS
+    let fields = WATCHED_FIELDS
         .iter()
         .filter_map(|field| Some((applied["spec"].get(field)?, root.at(&["spec", field]))));
-    let is_as_applied = numbers
-        .map(|(applied, live)| *applied == live.to_json())
+    let is_as_applied = fields
+        .map(|(applied, live)| without_empty(applied) == without_empty(&live.to_json()))
         .reduce(|a, b| a && b)?;
     Some(match is_as_applied {
         true => Setter::Deployer,
@@ -171,7 +181,10 @@ fn sources(root: &Field, object: &Subject) -> Vec<LiveSource> {
                 .zip(reference.get("name").as_str());
             LiveSource {
                 reference: names.map(|(kind, name)| Subject::new(kind, namespace, name)),
-                path: owned(spec.get("path")).or(Some(".".to_owned())),
+                spec: DeployerSource {
+                    path: owned(spec.get("path")).or(Some(".".to_owned())),
+                    ..DeployerSource::default()
+                },
                 ..LiveSource::default()
             }
         }
@@ -183,7 +196,10 @@ fn sources(root: &Field, object: &Subject) -> Vec<LiveSource> {
             let revision = status.at(&["artifact", "revision"]).as_str();
             let commit = revision.and_then(|revision| revision.rsplit([':', '/']).next());
             LiveSource {
-                url: owned(spec.get("url")),
+                spec: DeployerSource {
+                    url: owned(spec.get("url")),
+                    ..DeployerSource::default()
+                },
                 revision: asked.zip(commit.map(str::to_owned)),
                 ..LiveSource::default()
             }
@@ -197,7 +213,10 @@ fn sources(root: &Field, object: &Subject) -> Vec<LiveSource> {
                 .filter(|_| is_current)
                 .map(str::to_owned);
             LiveSource {
-                chart: owned(chart.get("chart")),
+                spec: DeployerSource {
+                    chart: owned(chart.get("chart")),
+                    ..DeployerSource::default()
+                },
                 revision: version.map(|version| (scalar(&chart.get("version").to_json()), version)),
                 ..LiveSource::default()
             }
@@ -233,12 +252,28 @@ fn sources_of_application(spec: &Value, sync: &Value) -> Vec<LiveSource> {
             .is_some_and(|it| it.is_object() && scalar(&it["targetRevision"]) != asked);
         let deployed = revisions.get(index).and_then(text).filter(|_| !is_outdated);
         all.push(LiveSource {
-            url: text(&source["repoURL"]).map(str::to_owned),
+            spec: argo_source(source),
             reference: None,
-            path: text(&source["path"]).map(str::to_owned),
-            chart: text(&source["chart"]).map(str::to_owned),
             revision: deployed.map(|deployed| (asked, deployed.to_owned())),
         });
     }
     all
+}
+
+/// One source of an Application, in a cluster or in git.
+pub fn argo_source(source: &Value) -> DeployerSource {
+    let owned = |value| text(value).map(str::to_owned);
+    let revision = text(&source["targetRevision"]).filter(|revision| *revision != "HEAD");
+    let options =
+        ["helm", "kustomize", "directory", "plugin"].map(|tool| without_empty(&source[tool]));
+    DeployerSource {
+        url: owned(&source["repoURL"]),
+        path: owned(&source["path"]),
+        chart: owned(&source["chart"]),
+        value_files: items(&source["helm"]["valueFiles"])
+            .iter()
+            .filter_map(owned)
+            .collect(),
+        settings: Some(Digest::of(&(revision, options))),
+    }
 }

@@ -59,6 +59,8 @@ pub struct DeployedRoot {
     pub name: Option<RootName>,
     /// Its file, directory or chart, if it has one that could be found.
     pub path: Option<String>,
+    /// The file or directory that the search came upon, and that led to it.
+    pub start: Option<String>,
     /// The deployer that asks for it, and where that is declared.
     pub deployer: Option<(Arc<DeclaredDeployer>, Place)>,
     pub certainty: Certainty,

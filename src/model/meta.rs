@@ -16,6 +16,16 @@ pub struct Key<'a> {
     pub kind: &'a str,
 }
 
+impl Key<'_> {
+    /// As a manifest has it that names no namespace.
+    pub fn in_any_namespace(self) -> Self {
+        Self {
+            namespace: None,
+            ..self
+        }
+    }
+}
+
 /// Names another object in the same namespace, as a `scaleTargetRef` does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reference {

@@ -45,7 +45,9 @@ pub use root::{Area, Lineage, Pruned, Record, RecordedPath, RootName, Sizing};
 pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};
-pub use trace::{DeclaredDeployer, HELM_RELEASE, LiveSource, Setter, Trace, TraceState, Tracking};
+pub use trace::{
+    DeclaredDeployer, DeployerSource, HELM_RELEASE, LiveSource, Setter, Trace, TraceState, Tracking,
+};
 pub use version::KubeVersion;
 pub use workload::*;
 

@@ -1,6 +1,8 @@
 //! What ties an object in a cluster to the repo that deploys it.
 
 use super::{Action, Edit, Place, Remedy, Str, Subject};
+use crate::text::digest::Digest;
+use crate::text::paths;
 
 /// The kind that stands for a release which `helm` or `helmfile` has installed.
 pub const HELM_RELEASE: &str = "Helm release";
@@ -16,7 +18,7 @@ pub struct Tracking {
     pub instance: Option<Str>,
     /// What its `ownerReferences` name.
     pub owner: Option<Subject>,
-    /// Who has last set its size or its number.
+    /// Who has last set its size or its number. For an Application: its sources.
     pub setter: Setter,
     /// For an Application or a Flux object: what it takes its manifests from.
     pub sources: Vec<LiveSource>,
@@ -30,16 +32,28 @@ pub enum Setter {
     Deployer,
     /// "set by kubectl scale".
     Other(String),
+    /// Its Application has other settings in the cluster than in git, as after `argocd app set`. No sync undoes that.
+    OverriddenApplication,
+}
+
+/// What a deployer takes its manifests from. It tells the deployer from its namesakes in other clusters.
+#[derive(Clone, Debug, Default)]
+pub struct DeployerSource {
+    /// Once a run compares it, it has no login in it.
+    pub url: Option<String>,
+    pub path: Option<String>,
+    pub chart: Option<String>,
+    pub value_files: Vec<String>,
+    /// For an Application: its revision, values and patches. Those may be secret, so only their digest is kept.
+    pub settings: Option<Digest>,
 }
 
 /// One source of a deployer in a cluster.
 #[derive(Clone, Debug, Default)]
 pub struct LiveSource {
-    pub url: Option<String>,
+    pub spec: DeployerSource,
     /// The Flux object that has the address.
     pub reference: Option<Subject>,
-    pub path: Option<String>,
-    pub chart: Option<String>,
     /// The branch, tag or range that is asked for, and the commit or version that is deployed for it.
     pub revision: Option<(String, String)>,
 }
@@ -51,9 +65,7 @@ pub struct DeclaredDeployer {
     pub subject: Subject,
     /// The release that it installs, if Helm records one.
     pub release: Option<Subject>,
-    /// The address of its source as it is compared, and the path in that as it is written.
-    pub repository: Option<String>,
-    pub path: Option<String>,
+    pub source: DeployerSource,
 }
 
 /// How a live object stands to the repo.
@@ -83,13 +95,43 @@ pub enum TraceState {
     NotInRepo,
 }
 
+impl DeployerSource {
+    /// Whether this one in git may be that one in a cluster. What either leaves out, or git leaves to a variable, tells
+    /// nothing.
+    pub fn may_be(&self, live: &Self) -> bool {
+        let is_open = |declared: &String| declared.contains("${") || declared.contains("{{");
+        let tidy = |path: &String| paths::clean(path.trim_start_matches('/'));
+        let agree = |declared: &Option<String>, live: &Option<String>| match (declared, live) {
+            (Some(declared), Some(live)) => is_open(declared) || tidy(declared) == tidy(live),
+            _ => true,
+        };
+        // A file that was added or removed is a change. One in place of another is another environment's.
+        let is_within =
+            |some: &[String], all: &[String]| some.iter().all(|file| all.contains(file));
+        let files_agree = self.value_files.iter().any(is_open)
+            || is_within(&self.value_files, &live.value_files)
+            || is_within(&live.value_files, &self.value_files);
+        agree(&self.url, &live.url)
+            && agree(&self.path, &live.path)
+            && agree(&self.chart, &live.chart)
+            && files_agree
+    }
+}
+
 impl DeclaredDeployer {
+    /// Whether its objects would show this deployer.
+    pub fn is_named(&self, live: &Subject) -> bool {
+        self.release
+            .iter()
+            .chain([&self.subject])
+            .any(|own| own.may_be(live))
+    }
+
     pub fn new(subject: Subject) -> Self {
         Self {
             subject,
             release: None,
-            repository: None,
-            path: None,
+            source: DeployerSource::default(),
         }
     }
 }

@@ -191,8 +191,12 @@ pub(super) fn for_display(change: &Change, paint: Paint) -> String {
         String::from_iter(lines.flat_map(|line| [line, "\n"]))
     });
 
+    let diff = diff_between(&before, &after);
+    // A quoted text of several lines is written anew as a whole, with all the other values in it.
+    let changes_other_values = is_hand_written && !is_safe(&diff, change, 0);
+
     let mut text = String::new();
-    for (number, line) in patch(&diff_between(&before, &after), change, context_lines, true)
+    for (number, line) in patch(&diff, change, context_lines, true)
         .lines()
         .enumerate()
     {
@@ -200,7 +204,11 @@ pub(super) fn for_display(change: &Change, paint: Paint) -> String {
         let sign = line.chars().next().unwrap_or(' ');
         let line = match sign {
             '+' | '-' if is_hand_written && !is_file_name => {
-                format!("{sign}{}", only_limits(&line[1..]))
+                let line = &line[1..];
+                match is_one_entry(line) && (!changes_other_values || has_no_value(line)) {
+                    true => format!("{sign}{line}"),
+                    false => format!("{sign}{}", only_limits(line)),
+                }
             }
             _ => line.to_owned(),
         };
@@ -217,8 +225,8 @@ pub(super) fn for_display(change: &Change, paint: Paint) -> String {
     text
 }
 
-/// A line in block style as it is. Of one in flow style or JSON, only the budgets' numbers.
-fn only_limits(line: &str) -> String {
+/// A line in flow style or JSON may hold any number of them.
+fn is_one_entry(line: &str) -> bool {
     let content = line
         .split(" #")
         .next()
@@ -226,10 +234,11 @@ fn only_limits(line: &str) -> String {
         .trim_end_matches([',', '\r'])
         .replace("{}", "")
         .replace("[]", "");
-    if !content.contains(['{', '}', '[', ',', '\\']) {
-        return line.to_owned();
-    }
+    !content.contains(['{', '}', '[', ',', '\\'])
+}
 
+/// The budgets' numbers in a line, without the rest of it.
+fn only_limits(line: &str) -> String {
     let mut entries: Vec<(usize, &str)> = EDITED_KEYS
         .iter()
         .flat_map(|key| line.match_indices(key))

@@ -70,7 +70,12 @@ pub fn with_output(
     let (repo, stored) = (chosen.repo.take(), read(&chosen.out)?);
     let mut loaded = join(project, chosen, stored, source_files);
     if let Some(ChosenRepo { chosen, reading }) = repo.map(|repo| *repo) {
-        let mut declared = with_output(&reading.project(project), chosen, read, source_files)?;
+        let of_repo = reading.project(project);
+        let mut declared = with_output(&of_repo, chosen, read, source_files)?;
+        if !project.config.exclude.is_empty() {
+            let excluded = of_repo.repo().excluded_objects(&of_repo.paths);
+            declared.environment.search.excluded.extend(excluded);
+        }
         trace::join(
             &mut loaded.environment,
             &mut declared.environment,
@@ -157,7 +162,7 @@ pub fn join(
         &mut stored,
         stored_objects.iter_mut().chain(&mut source_objects),
     );
-    let is_others = writers::is_others(project, &chosen, &stored);
+    let is_others = writers::is_others(project, &chosen, &stored, &source_objects);
     if is_others && project.request.source.is_cluster() {
         // This run does not keep those files, and the cluster says for itself which budgets it has.
         stored_objects.clear();

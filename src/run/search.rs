@@ -59,11 +59,11 @@ pub fn of(
         && budgets.any(|it| inventory.workloads.find(it.workload_key()).is_none())
     {
         let configured = chosen.found.group().filter(|_| chosen.is_configured());
-        search.excluded_workloads = project
+        search.excluded = project
             .repo()
-            .excluded_workloads(configured.map_or(&project.paths, |group| &group.paths));
+            .excluded_objects(configured.map_or(&project.paths, |group| &group.paths));
         let set_aside = chosen.found.deployed.iter().flat_map(Deployed::set_aside);
-        search.excluded_workloads.extend(set_aside.cloned());
+        search.excluded.extend(set_aside.cloned());
         if chosen.is_configured() {
             // If another environment cannot be read at all, so that this fails, its own run says so.
             let strays = project

@@ -106,11 +106,18 @@ fn consult_repo(
 
     let mut made = edits.made.remove(&declared.name).unwrap_or_default();
     let mut changes = Vec::from_iter(edits.files.into_iter().map(|(_, change)| change));
-    let hand_written = std::mem::take(&mut plan.remedies)
-        .into_iter()
-        .filter(|it| !it.budget.is_generated());
-    let mut remedies =
-        Vec::from_iter(hand_written.map(|it| (Subject::from(&it.budget.meta), it.remedy)));
+    let mut remedies = Vec::new();
+    for it in std::mem::take(&mut plan.remedies) {
+        if !it.budget.is_generated() {
+            remedies.push((Subject::from(&it.budget.meta), it.remedy));
+        } else if live.is_others {
+            let help = format!("have the run that writes {} bring it up to date", live.out);
+            remedies.push((
+                Subject::from(&it.budget.meta),
+                Remedy::manual(help).by(Author::Pdbops),
+            ));
+        }
+    }
 
     for (change, way) in blocked_by_drift(&plan, declared, live) {
         if options.fix >= way.needs && options.goal.changes_files() && !plan.is_halted {
@@ -144,13 +151,11 @@ fn blocked_by_drift<'p>(
     if !live.is_others {
         return Vec::new();
     }
-    let blocked = HashSet::<Subject>::from_iter(trace::blocked_by_drift(live));
+    let blocked = HashSet::<Subject>::from_iter(trace::blocked_by_drift(live, declared));
     let mut all = Vec::new();
     for generated in &plan.generated {
         let budget = &generated.budget;
-        let is_blocked = budget
-            .workload()
-            .is_some_and(|it| blocked.contains(&Subject::new(it.kind, it.namespace, it.name)));
+        let is_blocked = blocked.contains(&Subject::from(&budget.meta));
         let Some(stored) = declared
             .inventory
             .budget(&(&budget.meta).into())

@@ -8,23 +8,30 @@ use super::Source;
 use super::environments::Chosen;
 use super::load::Loaded;
 use super::project::Project;
-use crate::engine::environment::{Environment, ForeignFile, StoredFile};
-use crate::model::{Area, Record};
+use crate::engine::environment::{Environment, ForeignFile, INJECT_WRITER, StoredFile};
+use crate::model::{Area, Object, Record};
 use crate::system::failure::failure;
 
 type Stored = BTreeMap<String, StoredFile>;
 
 /// Whether the output directory is kept by another kind of run. One from the repo and one from the cluster see other
 /// sizes and other workloads, and so would undo each other for ever.
-pub fn is_others(project: &Project, chosen: &Chosen, stored: &Stored) -> bool {
+pub fn is_others(project: &Project, chosen: &Chosen, stored: &Stored, source: &[Object]) -> bool {
     // A traced run has its fixes to make, and so need not insist on a directory that is not surely its own.
     let is_foreign = |file: &StoredFile| {
         file.generated
             .iter()
             .any(|budget| budget.writer != chosen.writer || file.record.is_none())
     };
+    // The cluster's generated budgets may come from another branch, or from `render`.
+    let is_kept_elsewhere = || {
+        let mut budgets = source.iter().filter_map(Object::budget);
+        stored.is_empty()
+            && budgets.any(|budget| budget.is_generated() && !budget.is_generated_by(INJECT_WRITER))
+    };
     of_other_kind(project, stored).is_some()
-        || (project.request.trace.is_some() && stored.values().any(is_foreign))
+        || (project.request.trace.is_some()
+            && (stored.values().any(is_foreign) || is_kept_elsewhere()))
 }
 
 fn of_other_kind<'s>(project: &Project, stored: &'s Stored) -> Option<&'s String> {
@@ -48,7 +55,7 @@ fn check_may_leave_to_others(project: &Project, environment: &Environment) -> Re
     let Some(path) = of_other_kind(project, &environment.stored)
         .filter(|_| request.trace.is_none() && request.since.is_none())
     else {
-        tracing::info!("Another run generates the files in {out}, so this one leaves them alone.");
+        tracing::info!("Another run generates the budgets, so this one leaves them alone.");
         return Ok(());
     };
     let (theirs, ours, instead) = match environment.is_cluster {

@@ -45,6 +45,19 @@ pub fn is_zero(value: &Value) -> bool {
     }
 }
 
+/// The value as a Go program would write it back, with no field that [`is_zero`].
+pub fn without_empty(value: &Value) -> Option<Value> {
+    match value {
+        _ if is_zero(value) => None,
+        Value::Object(_) => Some(
+            fields(value)
+                .filter_map(|(key, it)| Some((key, without_empty(it)?)))
+                .collect(),
+        ),
+        _ => Some(value.clone()),
+    }
+}
+
 /// Merges maps at every depth, and replaces all other values.
 pub fn merge(target: &mut Value, over: &Value) {
     match (target, over) {

@@ -43,7 +43,7 @@ fn a_shared_base_gets_a_patch_in_this_clusters_overlay() {
         "M overlays/prod/kustomization.yaml"
     );
     assert_eq!(
-        sandbox.run("kustomize build overlays/prod").budgets()[1..],
+        sandbox.run("kustomize build overlays/prod").budgets(),
         ["shop/web maxUnavailable=1"]
     );
 }

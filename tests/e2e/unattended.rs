@@ -77,7 +77,7 @@ fn of_a_run_from_the_repo_and_one_from_the_cluster_the_second_stops() {
             .says("would undo each other");
         sandbox
             .pdbops(&second.replace("write", "check"))
-            .ok()
+            .never_says("undo each other")
             .never_says("stale-budget");
         assert_eq!(sandbox.contents("pdbs"), written);
         sandbox.run("rm -r pdbs").ok();

@@ -25,8 +25,8 @@ pub struct Search {
     pub deployers: HashSet<RootName>,
     /// The roots that still exist, but that the run passed over.
     pub skipped_roots: HashSet<RootName>,
-    /// The workloads that exist where the run was told not to look, or among tests and examples.
-    pub excluded_workloads: HashSet<Subject>,
+    /// The workloads and budgets that exist where the run was told not to look, or among tests and examples.
+    pub excluded: HashSet<Subject>,
     /// What the repo has outside every named environment, or else its leftovers. It is looked for only if a
     /// deletion hangs on it.
     pub strays: Arc<[Stray]>,

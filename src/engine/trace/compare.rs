@@ -1,14 +1,14 @@
 //! Pairs each live workload and budget with its object in the repo, and says what differs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::deployers::{Declared, Trackings};
+use super::deployers::Trackings;
+use super::origin::{OVERRIDDEN, Origins};
 use super::sizes::Size;
 use crate::engine::environment::{Environment, Traces};
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::model::{
-    Action, Budget, Certainty, Edit, HELM_RELEASE, Key, Meta, Setter, Subject, Trace, TraceState,
-    Workload,
+    Action, Budget, Edit, HELM_RELEASE, Key, Meta, Setter, Subject, Trace, TraceState, Workload,
 };
 
 #[derive(Default)]
@@ -34,16 +34,25 @@ pub(super) struct BudgetPair {
 struct Comparer<'a> {
     live: &'a Environment,
     declared: &'a Environment,
-    trackings: &'a Trackings,
-    deployers: Declared<'a>,
+    origins: Origins<'a>,
+    workloads: Namesakes<'a, WorkloadId>,
 }
+
+/// The repo's workloads or budgets, by their names and, for generated ones, their writers.
+struct Namesakes<'a, Id>(HashMap<(Key<'a>, Option<&'a str>), Id>);
 
 pub(super) fn of(live: &Environment, declared: &Environment, trackings: &Trackings) -> Comparison {
     let comparer = Comparer {
         live,
         declared,
-        trackings,
-        deployers: Declared::new(&declared.search.roots),
+        origins: Origins::new(live, declared, trackings),
+        workloads: Namesakes::new(
+            declared
+                .inventory
+                .workloads
+                .iter()
+                .map(|(id, it)| ((it.meta.key(), None), &it.meta, id)),
+        ),
     };
     let mut comparison = Comparison::default();
     comparer.workloads(&mut comparison);
@@ -62,17 +71,12 @@ impl Comparer<'_> {
 
         for (id, live) in all.iter() {
             let key = live.meta.key();
-            let namesake = in_repo.find(key).or_else(|| {
-                in_repo.find(Key {
-                    namespace: None,
-                    ..key
-                })
-            });
+            let namesake = self.workloads.find((key, None));
             let resource = live
                 .made_from
                 .as_ref()
                 .map(|it| Subject::new(&it.kind, key.namespace, &it.name));
-            let mut trace = self.trace(
+            let mut trace = self.origins.trace(
                 &live.meta,
                 resource.as_ref(),
                 namesake.map(|id| &in_repo[id].meta),
@@ -84,7 +88,7 @@ impl Comparer<'_> {
                     .scaled_by
                     .as_ref()
                     .map_or((&live.meta).into(), |it| it.autoscaler.clone());
-                trace.setter = self.trackings.setter_of(&sized_by);
+                trace.setter = self.origins.setter(&sized_by, &trace);
                 let pair = WorkloadPair {
                     live: id,
                     declared: declared_id,
@@ -109,37 +113,31 @@ impl Comparer<'_> {
 
     fn budgets(&self, comparison: &mut Comparison) {
         let in_repo = &self.declared.inventory.budgets;
-        let mut by_key = HashMap::new();
-        for (id, budget) in in_repo.iter_enumerated() {
-            by_key.insert(identity(budget), id);
-        }
+        let namesakes = Namesakes::new(
+            in_repo
+                .iter_enumerated()
+                .map(|(id, it)| (identity(it), &it.meta, id)),
+        );
+        let mut with_namesake = HashSet::new();
 
         let all = self.live.inventory.budgets.iter_enumerated();
         for (id, live) in all.filter(|(_, it)| it.meta.place.is_live()) {
-            let (key, writer) = identity(live);
-            let namesake = by_key.remove(&(key, writer)).or_else(|| {
-                by_key
-                    .get(&(
-                        Key {
-                            namespace: None,
-                            ..key
-                        },
-                        writer,
-                    ))
-                    .copied()
-            });
+            let namesake = namesakes.find(identity(live));
+            with_namesake.extend(namesake);
             let mut trace = if live.is_generated() {
-                self.trace_generated(live, namesake.map(|id| &in_repo[id].meta))
+                self.origins
+                    .trace_generated(live, namesake.map(|id| &in_repo[id].meta))
             } else {
                 let resource = live
                     .operator
                     .as_ref()
                     .and_then(|it| Some(&it.field.as_ref()?.resource));
-                self.trace(&live.meta, resource, namesake.map(|id| &in_repo[id].meta))
+                self.origins
+                    .trace(&live.meta, resource, namesake.map(|id| &in_repo[id].meta))
             };
 
             if let Some(declared) = namesake.filter(|_| trace.state == TraceState::InSync) {
-                trace.setter = self.trackings.setter_of(&(&live.meta).into());
+                trace.setter = self.origins.setter(&(&live.meta).into(), &trace);
                 describe_budget(&mut trace, live, &in_repo[declared]);
                 if trace.state != TraceState::NotVisible {
                     comparison.budgets.push(BudgetPair {
@@ -152,10 +150,11 @@ impl Comparer<'_> {
             comparison.traces.insert((&live.meta).into(), trace);
         }
 
-        let mut not_live = Vec::from_iter(by_key.into_values());
-        not_live.sort();
-        for id in not_live {
-            self.note_awaited(&in_repo[id], &mut comparison.traces);
+        for (_, budget) in in_repo
+            .iter_enumerated()
+            .filter(|(id, _)| !with_namesake.contains(id))
+        {
+            self.note_awaited(budget, &mut comparison.traces);
         }
     }
 
@@ -177,191 +176,41 @@ impl Comparer<'_> {
         {
             if selector.matches(&workload.labels)
                 && let Some(trace) = traces.get_mut(&(&workload.meta).into())
+                // Where something else deploys a namesake, the repo's own workload and budget are not about to come.
+                && (trace.state != TraceState::NotInRepo || self.workloads.find((workload.meta.key(), None)).is_none())
             {
                 trace.awaited_budget = Some(budget.meta.name.clone());
             }
         }
     }
+}
 
-    /// It is in sync if it comes from its `namesake`, as far as that can be told without comparing the two.
-    fn trace(&self, live: &Meta, resource: Option<&Subject>, namesake: Option<&Meta>) -> Trace {
-        let object = Subject::from(live);
-        let shown = self
-            .trackings
-            .shown_by(&object, resource, namesake, &self.deployers);
-        if let Some(declared) = namesake {
-            let deployer = shown
-                .iter()
-                .find(|deployer| self.trackings.applies(deployer, declared));
-            if deployer.is_some() || shown.is_empty() {
-                let deployer = deployer.map(|deployer| self.in_full(deployer));
-                return Trace::new(
-                    TraceState::InSync,
-                    deployer,
-                    Some(declared.place.clone()),
-                    String::new(),
-                );
+impl<'a, Id: Copy> Namesakes<'a, Id> {
+    fn new(all: impl Iterator<Item = ((Key<'a>, Option<&'a str>), &'a Meta, Id)>) -> Self {
+        let mut by_name = HashMap::new();
+        for ((key, writer), meta, id) in all {
+            by_name.insert((key, writer), id);
+            // A release with no namespace is rendered in `default`, and installed in that of the kubeconfig's context.
+            let deployer = meta
+                .lineage
+                .as_ref()
+                .and_then(|lineage| lineage.deployer.as_ref());
+            if deployer
+                .is_some_and(|it| it.subject.kind == HELM_RELEASE && it.subject.namespace.is_none())
+            {
+                by_name
+                    .entry((key.in_any_namespace(), writer))
+                    .or_insert(id);
             }
         }
-
-        let in_repo = shown.iter().find_map(|deployer| {
-            let mut trace = self.under_deployer_of_repo(deployer, namesake)?;
-            if trace.state == TraceState::Differs && namesake.is_none() {
-                match self.why_git_may_have(live, resource) {
-                    Some(reason) => (trace.state, trace.note) = (TraceState::NotVisible, reason),
-                    None => trace.pending.push(Edit {
-                        object: object.clone(),
-                        action: Action::Delete,
-                    }),
-                }
-            }
-            Some(trace)
-        });
-        in_repo.unwrap_or_else(|| {
-            let note = self.why_not_in_repo(shown.first());
-            Trace::new(TraceState::NotInRepo, shown.into_iter().next(), None, note)
-        })
+        Self(by_name)
     }
 
-    /// Why an object is not sure to be gone from git, although its deployer was read and did not give it.
-    fn why_git_may_have(&self, live: &Meta, resource: Option<&Subject>) -> Option<String> {
-        if resource.is_some() || self.trackings.has_owner(&live.into()) {
-            return Some("a controller makes it, from something that git has".to_owned());
-        }
-        let mut unreadable = self
-            .declared
-            .inventory
-            .gaps
-            .iter()
-            .filter(|gap| gap.is_unreadable());
-        if let Some(gap) = unreadable.find(|gap| gap.may_hide(live.namespace())) {
-            return Some(format!(
-                "it may be in {}, which cannot be read",
-                gap.place.source()
-            ));
-        }
-        // What its deployer does not keep up to date is left out of the repo's objects.
-        let as_written = Meta {
-            uid: None,
-            ..live.clone()
-        };
-        as_written
-            .doubt_from_annotations()
-            .map(|doubt| doubt.reason.clone())
-    }
-
-    /// Whichever deployer syncs an output directory, its files say which run they are from.
-    fn trace_generated(&self, live: &Budget, stored: Option<&Meta>) -> Trace {
-        let shown = self
-            .trackings
-            .shown_by(&(&live.meta).into(), None, stored, &self.deployers);
-        let deployer = shown.first().map(|deployer| self.in_full(deployer));
-        match stored {
-            Some(stored) => Trace::new(
-                TraceState::InSync,
-                deployer,
-                Some(stored.place.clone()),
-                String::new(),
-            ),
-            None => {
-                let note = format!(
-                    "pdbops generated it, and {} has no file for it",
-                    self.declared.out
-                );
-                Trace::new(TraceState::NotInRepo, deployer, None, note)
-            }
-        }
-    }
-
-    /// With the namespace that the repo gives it, if the cluster does not show one.
-    fn in_full(&self, deployer: &Subject) -> Subject {
-        let mut roots = self.deployers.roots_of(deployer, self.trackings);
-        let declared = roots.next().and_then(|root| root.deployer.as_ref());
-        declared
-            .map_or(deployer, |(declared, _)| &declared.subject)
-            .clone()
-    }
-
-    /// For an object that the repo does not give under the deployer that it shows. `None` if the repo has neither that
-    /// deployer, nor something unread that could give it.
-    fn under_deployer_of_repo(&self, deployer: &Subject, namesake: Option<&Meta>) -> Option<Trace> {
-        let roots_of =
-            |deployer: &Subject| Vec::from_iter(self.deployers.roots_of(deployer, self.trackings));
-        let own = roots_of(deployer);
-        let above = self
-            .trackings
-            .above(deployer, &self.deployers)
-            .filter(|_| own.is_empty());
-        let mut roots = own
-            .iter()
+    fn find(&self, (key, writer): (Key<'a>, Option<&'a str>)) -> Option<Id> {
+        let found = self.0.get(&(key, writer));
+        found
+            .or_else(|| self.0.get(&(key.in_any_namespace(), writer)))
             .copied()
-            .chain(above.flat_map(|parent| roots_of(&parent)));
-        let hiding = roots.find_map(|root| match &root.certainty {
-            Certainty::Certain => None,
-            Certainty::Likely(reason) | Certainty::Unknown(reason) => Some((root, reason)),
-        });
-
-        let deployer = self.in_full(deployer);
-        let (state, root, note) = match (hiding, namesake) {
-            (Some((root, reason)), _) => (
-                TraceState::NotVisible,
-                root,
-                format!("its source is not visible, since {reason}"),
-            ),
-            (None, Some(moved)) => (
-                TraceState::Differs,
-                *own.first()?,
-                format!(
-                    "git has it at {}, and no longer under {}",
-                    moved.place,
-                    deployer.title()
-                ),
-            ),
-            (None, None) => (
-                TraceState::Differs,
-                *own.first()?,
-                format!(
-                    "git no longer has it, and {} has not pruned it",
-                    deployer.title()
-                ),
-            ),
-        };
-        Some(Trace::new(
-            state,
-            Some(deployer),
-            root.deployer.as_ref().map(|(_, place)| place.clone()),
-            note,
-        ))
-    }
-
-    fn why_not_in_repo(&self, deployer: Option<&Subject>) -> String {
-        let Some(deployer) = deployer else {
-            return "it shows no deployer, and the repo has nothing of its name".to_owned();
-        };
-        if deployer.kind == HELM_RELEASE {
-            return format!("it comes from {deployer}, a Helm release that is not in this repo");
-        }
-        let source = self
-            .trackings
-            .sources_of(deployer)
-            .iter()
-            .find_map(|source| {
-                Some(format!(
-                    "{} of {}",
-                    source.chart.as_ref().or(source.path.as_ref())?,
-                    source.url.as_ref()?
-                ))
-            });
-        match source {
-            Some(source) => format!(
-                "{} takes it from {source}, which is not a part of this environment",
-                deployer.title()
-            ),
-            None => format!(
-                "it comes from {}, which is not in this repo",
-                deployer.title()
-            ),
-        }
     }
 }
 
@@ -437,6 +286,7 @@ fn describe_budget(trace: &mut Trace, live: &Budget, declared: &Budget) {
 fn with_cause(difference: String, setter: &Setter, declared: &Meta) -> String {
     match (setter, &declared.doubt) {
         (Setter::Other(how), _) => format!("{difference}, {how}"),
+        (Setter::OverriddenApplication, _) => format!("{difference}, and {OVERRIDDEN}"),
         (_, Some(doubt)) => format!("{difference}, and {}", doubt.reason),
         (Setter::Deployer, None) => format!("{difference}, not yet synced"),
         (Setter::Unknown, None) => difference,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::model::{
-    DeclaredDeployer, DeployedRoot, LiveSource, Meta, Setter, Str, Subject, Tracking,
+    DeclaredDeployer, DeployedRoot, DeployerSource, Meta, Setter, Str, Subject, Tracking,
 };
 use crate::text::paths;
 
@@ -35,7 +35,7 @@ pub struct LocalPath {
 
 impl Trackings {
     /// `locate` finds a source in the traced repo, if it is there.
-    pub fn new(all: Vec<Tracking>, locate: impl Fn(&LiveSource) -> Option<LocalPath>) -> Self {
+    pub fn new(all: Vec<Tracking>, locate: impl Fn(&DeployerSource) -> Option<LocalPath>) -> Self {
         let mut trackings = Self::default();
         for tracking in all {
             let object = &tracking.object;
@@ -51,7 +51,11 @@ impl Trackings {
             if !tracking.sources.is_empty() {
                 trackings.local.insert(
                     object.clone(),
-                    tracking.sources.iter().filter_map(&locate).collect(),
+                    tracking
+                        .sources
+                        .iter()
+                        .filter_map(|source| locate(&source.spec))
+                        .collect(),
                 );
             }
             trackings.by_object.insert(object.clone(), tracking);
@@ -129,43 +133,57 @@ impl Trackings {
         // The label names an Application if there is one of that name, or if it was put on after git.
         let application = with_namespace(&Subject::of_application(instance));
         let is_known = self.by_object.contains_key(&application)
-            || declared.roots_of(&application, self).next().is_some();
+            || declared.namesakes(&application).next().is_some();
         let is_added = namesake.is_some_and(|meta| meta.labels.get(INSTANCE) != Some(instance));
         Vec::from_iter((is_known || is_added).then_some(application))
     }
 
     /// Whether this live deployer applies this object of the repo.
-    pub(super) fn applies(&self, deployer: &Subject, object: &Meta) -> bool {
-        let lineage = object.lineage.as_ref();
-        let is_declared = lineage
-            .and_then(|it| it.deployer.as_ref())
-            .is_some_and(|it| self.is_same(deployer, it));
+    pub(super) fn applies(&self, deployer: &Subject, object: &Meta, declared: &Declared) -> bool {
+        let is_declared = object.lineage.as_ref().is_some_and(|lineage| {
+            let own = lineage.deployer.as_deref();
+            own.is_some_and(|own| self.is_same(deployer, own))
+                && !self.comes_from_elsewhere(deployer, &lineage.start, declared)
+        });
         is_declared || loose_start(object).is_some_and(|start| self.deploys_path(deployer, start))
     }
 
-    /// Clusters often have deployers of one name, and each of those then has another path or repository.
+    /// Clusters often have deployers of one name, and each of those then has another source.
     fn is_same(&self, live: &Subject, declared: &DeclaredDeployer) -> bool {
-        let agrees = |live: &Option<String>,
-                      declared: &Option<String>,
-                      tidy: fn(&str) -> String| match (live, declared) {
-            (Some(live), Some(declared)) => {
-                declared.contains(['$', '{']) || tidy(live) == tidy(declared)
+        let mut sources = self.sources_of(live).peekable();
+        declared.is_named(live)
+            && (sources.peek().is_none() || sources.any(|source| declared.source.may_be(source)))
+    }
+
+    /// Two clusters may have the very same HelmRelease but for its values. Then what deploys that tells them apart.
+    /// `start` is the file or directory from which the repo leads to it.
+    fn comes_from_elsewhere(&self, deployer: &Subject, start: &str, declared: &Declared) -> bool {
+        self.above(deployer, declared).any(|parent| {
+            let mut namesakes = declared.namesakes(&parent).peekable();
+            if namesakes.peek().is_some() {
+                return !namesakes.any(|(own, _)| self.is_same(&parent, own));
             }
-            _ => true,
+            let local = self.local.get(&parent).map_or(&[][..], Vec::as_slice);
+            let is_beside = |it: &LocalPath| {
+                !paths::contains(&it.path, start) && !paths::contains(start, &it.path)
+            };
+            !local.is_empty() && local.iter().all(is_beside)
+        })
+    }
+
+    /// Whether an Application has other settings in the cluster than in git, and nothing shows that git has only moved on.
+    pub(super) fn is_overridden(&self, live: &Subject, declared: &Declared) -> bool {
+        let differs = |own: &DeployerSource| {
+            let mut same = self
+                .sources_of(live)
+                .filter(|source| own.may_be(source))
+                .peekable();
+            same.peek().is_some() && same.all(|source| source.settings != own.settings)
         };
-        let is_its_source = |source: &LiveSource| {
-            agrees(&source.url, &declared.repository, str::to_owned)
-                && agrees(&source.path, &declared.path, |path| {
-                    paths::clean(path.trim_start_matches('/'))
-                })
-        };
-        let sources = self.sources_of(live);
-        declared
-            .release
-            .as_ref()
-            .is_some_and(|release| release.may_be(live))
-            || (declared.subject.may_be(live)
-                && (sources.is_empty() || sources.iter().any(is_its_source)))
+        self.setter_of(live) != Setter::Deployer
+            && declared
+                .namesakes(live)
+                .any(|(own, _)| differs(&own.source))
     }
 
     fn deploys_path(&self, deployer: &Subject, start: &str) -> bool {
@@ -176,10 +194,13 @@ impl Trackings {
     }
 
     /// Empty if the deployer itself was not read.
-    pub(super) fn sources_of(&self, deployer: &Subject) -> &[LiveSource] {
-        self.by_object
+    pub(super) fn sources_of(&self, deployer: &Subject) -> impl Iterator<Item = &DeployerSource> {
+        let sources = self
+            .by_object
             .get(deployer)
-            .map_or(&[], |tracking| &tracking.sources)
+            .into_iter()
+            .flat_map(|tracking| &tracking.sources);
+        sources.map(|source| &source.spec)
     }
 
     /// What has made this deployer, then what has made that, and so on.
@@ -194,6 +215,8 @@ impl Trackings {
                 .owner
                 .clone()
                 .or_else(|| self.named_by(tracking, None, declared).pop())
+                // The topmost one often deploys itself.
+                .filter(|parent| parent != child)
         };
         std::iter::successors(parent(deployer), parent).take(DEEPEST)
     }
@@ -226,14 +249,23 @@ impl<'a> Declared<'a> {
         Self(by_name)
     }
 
+    fn namesakes(
+        &self,
+        live: &Subject,
+    ) -> impl Iterator<Item = (&'a DeclaredDeployer, &'a DeployedRoot)> {
+        let all = self.0.get(live.name.as_str()).into_iter().flatten();
+        all.copied().filter(|(declared, _)| declared.is_named(live))
+    }
+
     pub fn roots_of(
         &self,
         live: &Subject,
         trackings: &Trackings,
     ) -> impl Iterator<Item = &'a DeployedRoot> {
-        let namesakes = self.0.get(live.name.as_str()).into_iter().flatten();
-        namesakes
-            .filter(|(declared, _)| trackings.is_same(live, declared))
-            .map(|(_, root)| *root)
+        let is_it = move |(declared, root): &(&DeclaredDeployer, &DeployedRoot)| {
+            let start = root.start.as_deref().unwrap_or(".");
+            trackings.is_same(live, declared) && !trackings.comes_from_elsewhere(live, start, self)
+        };
+        self.namesakes(live).filter(is_it).map(|(_, root)| root)
     }
 }

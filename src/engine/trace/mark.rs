@@ -97,14 +97,19 @@ fn rename(edit: &mut Edit, declared: &Environment) {
     }
 }
 
-/// The workloads that have drifted to a size at which their generated budgets allow no eviction.
-pub fn blocked_by_drift(live: &Environment) -> impl Iterator<Item = Subject> {
-    let generated = live
+/// The repo's generated budgets that allow no eviction at the sizes to which their workloads have drifted.
+pub fn blocked_by_drift<'e>(
+    live: &'e Environment,
+    declared: &'e Environment,
+) -> impl Iterator<Item = Subject> {
+    let generated = declared
         .inventory
         .budgets
         .iter()
         .filter(|budget| budget.is_generated());
-    generated.filter_map(|budget| {
+    generated.filter_map(|stored| {
+        let name = Subject::from(&stored.meta);
+        let budget = &live.inventory.budgets[live.inventory.budget(live_name(declared, &name)?)?];
         let workload =
             &live.inventory.workloads[live.inventory.workloads.find(budget.workload()?)?];
         let has_drifted = workload.drifts && live.traced.of(&workload.meta)?.pending.is_empty();
@@ -112,6 +117,6 @@ pub fn blocked_by_drift(live: &Environment) -> impl Iterator<Item = Subject> {
             && SelectedPods::of_workload(budget.limit?, workload)
                 .block()
                 .is_some())
-        .then(|| (&workload.meta).into())
+        .then_some(name)
     })
 }

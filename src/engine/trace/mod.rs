@@ -4,7 +4,7 @@
 //! now, and the repo's which edit to make.
 //!
 //! 1. [`deployers`] tells whether a live object comes from a node of the repo.
-//! 2. [`compare`] pairs the objects, and says how each live one stands to git.
+//! 2. [`origin`] tells where each live object comes from. [`compare`] pairs the objects, and says what differs.
 //! 3. [`inform`] gives the repo's objects what the cluster knows: sizes, pods and statuses.
 //! 4. [`mark`] gives the live objects their files, and later the remedies that were found for those.
 
@@ -12,6 +12,7 @@ mod compare;
 mod deployers;
 mod inform;
 mod mark;
+mod origin;
 mod sizes;
 
 pub use deployers::{LocalPath, Trackings, loose_start};

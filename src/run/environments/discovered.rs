@@ -24,7 +24,7 @@ pub fn read(project: &Project, repo: &Repo, accept: Accept) -> Result<Vec<Chosen
             && (group.role == first_role || Some(&group.name) == wanted.as_ref())
     };
     let without_files = groups.iter().filter(|group| !gets_files(group));
-    if project.changes_files && wanted.is_none() {
+    if project.changes_files && project.purpose == Purpose::Analyse && wanted.is_none() {
         warn_of_leftovers(without_files, &grouped.graph);
     }
     let is_single =

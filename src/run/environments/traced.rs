@@ -9,7 +9,7 @@ use super::{Accept, CLUSTER_WRITER, Chosen, discovered};
 use crate::config::EnvironmentName;
 use crate::engine::trace::{LocalPath, Trackings, loose_start};
 use crate::git::address;
-use crate::model::{LiveSource, Object, RecordedPath, Subject, Tracking};
+use crate::model::{DeployerSource, Object, RecordedPath, Subject, Tracking};
 use crate::run::project::Project;
 use crate::run::{Request, Source};
 use crate::source::repo::ClusterFacts;
@@ -98,12 +98,12 @@ fn give_addresses(trackings: &mut [Tracking]) {
         .iter_mut()
         .flat_map(|tracking| &mut tracking.sources)
     {
-        source.url = source.url.as_deref().map(address::identity);
+        source.spec.url = source.spec.url.as_deref().map(address::identity);
     }
     let address_of = |tracking: &Tracking| {
         Some((
             tracking.object.clone(),
-            tracking.sources.first()?.url.clone()?,
+            tracking.sources.first()?.spec.url.clone()?,
         ))
     };
     let addresses = HashMap::<Subject, String>::from_iter(trackings.iter().filter_map(address_of));
@@ -112,13 +112,13 @@ fn give_addresses(trackings: &mut [Tracking]) {
         .flat_map(|tracking| &mut tracking.sources)
     {
         if let Some(reference) = &source.reference {
-            source.url = addresses.get(reference).cloned();
+            source.spec.url = addresses.get(reference).cloned();
         }
     }
 }
 
 /// Finds a live deployer's source among the project's files.
-fn locator(project: &Project) -> impl Fn(&LiveSource) -> Option<LocalPath> {
+fn locator(project: &Project) -> impl Fn(&DeployerSource) -> Option<LocalPath> {
     let (tree, directory) = (
         &project.tree,
         project.tree.common_directory(project.paths.iter()),
@@ -172,11 +172,15 @@ fn choose(project: &Project, reading: &mut RepoReading, is_named: bool) -> Resul
         all.iter()
             .map(|chosen| deployers_found(chosen, &reading.trackings)),
     );
-    let has_most = |own: usize| {
-        let mut others = shown.iter().enumerate().filter(|(other, _)| *other != own);
-        others.all(|(_, theirs)| theirs.is_subset(&shown[own]) && theirs.len() < shown[own].len())
+    // One that has fewer of them may still be the cluster's, if git has just lost the rest.
+    let loses_to = |rival: usize, own: usize| {
+        let (theirs, ours) = (&shown[rival], &shown[own]);
+        theirs.is_subset(ours)
+            && theirs.len() < ours.len()
+            && (theirs.is_empty() || has_other_deployer(&all[rival], theirs))
     };
-    let Some(position) = (0..all.len()).find(|own| has_most(*own)) else {
+    let is_clear = |own: &usize| (0..all.len()).all(|rival| rival == *own || loses_to(rival, *own));
+    let Some(position) = (0..all.len()).find(is_clear) else {
         return Err(not_clear(&all, &shown));
     };
     reading.request.env = Some(all[position].name.clone());
@@ -198,6 +202,14 @@ fn deployers_found(chosen: &Chosen, trackings: &Trackings) -> BTreeSet<Subject> 
         .as_ref()
         .map_or(&[][..], |deployed| &deployed.roots);
     trackings.found_in(roots, &loose)
+}
+
+/// Whether one of its workloads has a deployer that is not among those which the cluster shows.
+fn has_other_deployer(chosen: &Chosen, shown: &BTreeSet<Subject>) -> bool {
+    let workloads = chosen.found.objects.iter().filter_map(Object::workload);
+    let mut deployers =
+        workloads.filter_map(|workload| workload.meta.lineage.as_ref()?.deployer.as_ref());
+    deployers.any(|deployer| !shown.iter().any(|live| deployer.is_named(live)))
 }
 
 fn not_clear(all: &[Chosen], shown: &[BTreeSet<Subject>]) -> anyhow::Error {

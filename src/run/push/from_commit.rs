@@ -171,7 +171,7 @@ fn join_with_parent(
         .as_ref()
         .filter(|_| source.is_cluster() && !source.is_dump())
     {
-        loaded.environment.unapplied = overdue::find(project, &loaded.environment, history);
+        loaded.environment.unapplied = overdue::find(project, &loaded, history);
     }
     Ok(loaded)
 }

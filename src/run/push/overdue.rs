@@ -2,22 +2,29 @@
 
 use anyhow::Result;
 
-use crate::engine::environment::{Environment, StoredFile, Unapplied, generated_path};
+use crate::engine::environment::{StoredFile, Unapplied, generated_path};
 use crate::git::history::History;
 use crate::model::{Budget, Object, Origin};
+use crate::run::load::Loaded;
 use crate::run::project::Project;
 use crate::system::clock;
 
-pub fn find(project: &Project, environment: &Environment, history: &History) -> Vec<Unapplied> {
-    if environment.is_others {
-        return Vec::new();
-    }
+pub fn find(project: &Project, loaded: &Loaded, history: &History) -> Vec<Unapplied> {
+    let environment = &loaded.environment;
+    // Runs from the repo cannot see whether their files arrive, so a traced run tells for them.
+    let keeper = match &loaded.repo {
+        _ if !environment.is_others => environment,
+        Some(repo) if repo.loaded.environment.own_files().next().is_some() => {
+            &repo.loaded.environment
+        }
+        _ => return Vec::new(),
+    };
     let decode = |(path, file): (&str, &StoredFile)| {
         project
             .decoder()
             .stream(&file.text, Origin::File(path.to_owned()))
     };
-    let committed = environment
+    let committed = keeper
         .own_files()
         .flat_map(decode)
         .filter_map(|object| match object {
@@ -31,7 +38,7 @@ pub fn find(project: &Project, environment: &Environment, history: &History) -> 
             .iter()
             .filter(|budget| budget.meta.place.is_live()),
     );
-    let mut unapplied = Unapplied::find(committed, &live, &environment.writer);
+    let mut unapplied = Unapplied::find(committed, &live, &keeper.writer);
 
     let namespaces = project
         .request

@@ -205,12 +205,14 @@ mod tests {
         let plain = format!("Update budgets\n\nPdbops-Source: a,b\nPdbops-Tree: {tree}\n");
         assert_eq!(commit_message(&draft, tree, None), plain);
 
-        let part = ProposalTrailers::new("update-cart", "main", base, &draft, Some("update"));
+        let scope = Scope::new(true, &["shop".to_owned()]);
+        let part =
+            ProposalTrailers::new("update-cart", "main", base, &draft, Some("update"), &scope);
         assert!(
             commit_message(&draft, tree, Some(&part)).ends_with("\nPdbops-Split-From: update\n")
         );
 
-        let proposal = ProposalTrailers::new("update", "main", base, &draft, None);
+        let proposal = ProposalTrailers::new("update", "main", base, &draft, None, &scope);
         assert_eq!(
             commit_message(&draft, tree, Some(&proposal)),
             format!(
@@ -218,7 +220,9 @@ mod tests {
                  Pdbops-Proposal: update onto main\n\
                  Pdbops-Base: {base}\n\
                  Pdbops-Output: out/a\n\
-                 Pdbops-Output: out/b\n"
+                 Pdbops-Output: out/b\n\
+                 Pdbops-Read-From: cluster\n\
+                 Pdbops-Namespace: shop\n"
             )
         );
     }

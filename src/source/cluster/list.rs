@@ -24,8 +24,9 @@ use crate::yaml::ApiNode;
 const PAGE_SIZE: u32 = 500;
 /// How often a list starts again after its page token has expired.
 const MAX_RESTARTS: u32 = 3;
-/// The kinds whose field managers tell a traced run who has changed a number. They make an object twice as large.
-const SIZED_BY_HAND: [&str; 6] = [
+/// The kinds whose field managers tell a traced run who has changed a number or a source. They make an object twice as large.
+const CHANGED_BY_HAND: [&str; 7] = [
+    "Application",
     "Deployment",
     "StatefulSet",
     "Rollout",
@@ -165,7 +166,7 @@ impl<'a> Lister<'a> {
         served: &Served,
         objects: &mut Vec<Object>,
     ) -> Result<(), RequestError> {
-        let node = if self.decoder.is_tracking && SIZED_BY_HAND.contains(&served.kind.as_str()) {
+        let node = if self.decoder.is_tracking && CHANGED_BY_HAND.contains(&served.kind.as_str()) {
             serde_json::from_slice::<ApiNode<true>>(json)?.0
         } else {
             serde_json::from_slice::<ApiNode<false>>(json)?.0

@@ -24,13 +24,14 @@ impl ClusterFacts {
     pub fn new<'s>(apis: Vec<String>, sources: impl Iterator<Item = &'s LiveSource>) -> Self {
         let mut deployed = HashMap::new();
         for source in sources {
-            let (key, (asked, revision)) = match (&source.chart, &source.url, &source.revision) {
-                (Some(chart), _, Some(revision)) => (Source::Chart(chart.clone()), revision),
-                (None, Some(url), Some(revision)) => {
-                    (Source::Repository(address::identity(url)), revision)
-                }
-                _ => continue,
-            };
+            let (key, (asked, revision)) =
+                match (&source.spec.chart, &source.spec.url, &source.revision) {
+                    (Some(chart), _, Some(revision)) => (Source::Chart(chart.clone()), revision),
+                    (None, Some(url), Some(revision)) => {
+                        (Source::Repository(address::identity(url)), revision)
+                    }
+                    _ => continue,
+                };
             let known = deployed
                 .entry((key, asked.clone()))
                 .or_insert_with(|| Some(revision.clone()));

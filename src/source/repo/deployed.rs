@@ -86,6 +86,7 @@ fn root_of(node: &Node) -> Option<DeployedRoot> {
     Some(DeployedRoot {
         name: node.lineage.as_ref().map(|lineage| lineage.root.clone()),
         path: path.map(str::to_owned),
+        start: node.lineage.as_ref().map(|lineage| lineage.start.clone()),
         deployer: target.and_then(|target| target.deployer.clone().zip(target.asked_at.clone())),
         doubts: node.reading.doubts.clone(),
         keeps_removed: target.is_some_and(|target| target.pruned == Pruned::Never),

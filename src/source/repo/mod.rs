@@ -228,8 +228,8 @@ impl<'a> Repo<'a> {
         self.reader.walker.expand(base, pattern)
     }
 
-    /// The workloads that are written in the files below these paths that a search is told to skip.
-    pub fn excluded_workloads(&self, paths: &[String]) -> HashSet<Subject> {
+    /// The workloads and budgets that are written in the files below these paths that a search is told to skip.
+    pub fn excluded_objects(&self, paths: &[String]) -> HashSet<Subject> {
         let (tree, everything) = (self.tree(), self.reader.walker.without_exclude());
         let directories = paths.iter().filter(|path| tree.is_dir(path));
         let list = |walker: &Walker| -> HashSet<String> {
@@ -239,18 +239,16 @@ impl<'a> Repo<'a> {
                 .collect()
         };
 
-        let mut workloads = HashSet::new();
+        let mut excluded = HashSet::new();
         for file in &list(&everything) - &list(&self.reader.walker) {
             let text = tree.read(&file).unwrap_or_default();
             let objects = self.reader.decoder.stream(&text, Origin::File(file));
-            workloads.extend(
-                objects
-                    .iter()
-                    .filter_map(Object::workload)
-                    .map(|it| Subject::from(&it.meta)),
-            );
+            let kept = objects
+                .iter()
+                .filter(|it| it.workload().is_some() || it.budget().is_some());
+            excluded.extend(kept.filter_map(Object::meta).map(Subject::from));
         }
-        workloads
+        excluded
     }
 
     /// Whether `exclude` hides any Flux or Argo CD object below `top`.

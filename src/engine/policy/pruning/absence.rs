@@ -84,7 +84,7 @@ fn is_excluded(environment: &Environment, budget: &StoredBudget) -> bool {
     [budget.namespace.clone(), None]
         .into_iter()
         .any(|namespace| {
-            environment.search.excluded_workloads.contains(&Subject {
+            environment.search.excluded.contains(&Subject {
                 kind: budget.workload.kind.clone(),
                 name: budget.workload.name.clone(),
                 namespace,

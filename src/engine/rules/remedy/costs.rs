@@ -91,11 +91,24 @@ fn of_workload(context: &RuleContext, budget: BudgetId, id: WorkloadId) -> Optio
 }
 
 /// The cost of a number that suits the lowest size only.
-pub(super) fn of_loosening(pods: &SelectedPods, new: Limit) -> Option<Cost> {
+pub(super) fn of_loosening(
+    context: &RuleContext,
+    id: BudgetId,
+    pods: &SelectedPods,
+    new: Limit,
+) -> Option<Cost> {
     let size = limits::loosened_at(pods, new)?;
     let evictions = pods.under(new).evictions_at(size);
+    // A size that was set by hand may be for a day. The usual one should not lose its protection for that unasked.
+    let has_drifted = context
+        .workloads_under(id)
+        .any(|it| context.workload(it).drifts);
     Some(Cost {
-        needs: FixMode::Safe,
+        needs: if has_drifted {
+            FixMode::All
+        } else {
+            FixMode::Safe
+        },
         clause: format!("at {size} pods, a drain may take {evictions} at once"),
     })
 }

@@ -3,7 +3,7 @@
 use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::engine::policy::Hold;
 use crate::engine::rules::RuleContext;
-use crate::model::{Author, Budget, Edit, FixMode, Remedy, Way};
+use crate::model::{Author, Budget, Edit, FixMode, Remedy, TraceState, Way};
 use crate::text::paths;
 
 /// `None` if the workload gets no generated budget.
@@ -102,6 +102,16 @@ impl<'a> RuleContext<'a> {
                 let help = "run `pdbops write` or `push`, and sync the result with pruning";
                 let edits = Edit::between(Some(budget), wanted.map(|it| &it.budget));
                 return Some(by_a_run(help.to_owned(), edits));
+            }
+            None if environment
+                .traced
+                .of(&budget.meta)
+                .is_some_and(|trace| trace.state == TraceState::InSync) =>
+            {
+                format!(
+                    "the run that writes {} goes by git, so add to git what only the cluster has, or take that out of the cluster",
+                    environment.out
+                )
             }
             None => format!(
                 "pdbops generated it from source `{writer}`; run that again, and sync the result with pruning"

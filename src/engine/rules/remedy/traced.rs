@@ -8,7 +8,8 @@ use crate::model::{FixMode, Remedy, Setter, Trace, TraceState, Way};
 
 /// The remedy that the budget has in the repo, or else the sync that would mend it.
 pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) -> Option<Remedy> {
-    let (traced, budget) = (&context.analysis.environment.traced, context.budget(id));
+    let (environment, budget) = (context.analysis.environment, context.budget(id));
+    let traced = &environment.traced;
     let (Traced::Live { git_at, .. }, Some(own)) = (traced, traced.of(&budget.meta)) else {
         return None;
     };
@@ -16,7 +17,7 @@ pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) 
         return Some(Remedy::clone(remedy));
     }
     if !has_problem
-        || budget.is_generated()
+        || environment.owns_budget(budget)
         || !matches!(own.state, TraceState::InSync | TraceState::Differs)
     {
         return None;
@@ -36,6 +37,13 @@ pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) 
         .find(|trace| std::ptr::eq(**trace, own) || !trace.is_left_behind())?;
     let obstacle = match first.setter {
         Setter::Other(_) => format!("it is right {git_at}, and was changed in the cluster"),
+        Setter::OverriddenApplication => {
+            let application = first.deployer.as_ref()?.title();
+            let help = format!(
+                "it is right {git_at}; give {application} the settings that git has for it"
+            );
+            return Some(Remedy::manual(help).by(author(budget)));
+        }
         Setter::Deployer | Setter::Unknown => format!("it is fixed {git_at}, not yet synced"),
     };
     let way = Way {

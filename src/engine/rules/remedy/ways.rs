@@ -114,7 +114,7 @@ impl Planner<'_> {
         limits
             .map(|limit| {
                 let edits = [first, &[self.edit(Action::Limit(limit))]].concat();
-                let looser = costs::of_loosening(pods, limit);
+                let looser = costs::of_loosening(self.context, self.id, pods, limit);
                 costs::way(edits, eviction.iter().chain(&looser).chain(&self.doubt))
             })
             .collect()
@@ -173,7 +173,7 @@ impl Planner<'_> {
             .filter(|_| may_change_number)
             .map(|limit| {
                 let edits = vec![self.edit(Action::Limit(limit)), replica.clone()];
-                let looser = costs::of_loosening(&pods, limit);
+                let looser = costs::of_loosening(self.context, self.id, &pods, limit);
                 costs::way(edits, [&cost].into_iter().chain(&looser))
             })
             .collect()

@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 use super::clusters::is_in_cluster;
 use super::helm_source;
 use super::source::Source;
+use crate::decode::tracking::argo_source;
 use crate::git::address;
-use crate::model::{DeclaredDeployer, Doubt, GitOpsObject, Pruned};
+use crate::model::{DeclaredDeployer, DeployerSource, Doubt, GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::{Deployer, fields};
@@ -67,9 +68,12 @@ pub fn targets(application: &GitOpsObject, context: Context) -> Vec<Target> {
 
     let mut targets = Vec::new();
     for source in Source::all_of(application, context) {
+        let declared = argo_source(&source.spec);
         let deployer = DeclaredDeployer {
-            repository: text(&source.spec["repoURL"]).map(address::identity),
-            path: text(&source.spec["path"]).map(str::to_owned),
+            source: DeployerSource {
+                url: declared.url.as_deref().map(address::identity),
+                ..declared
+            },
             ..DeclaredDeployer::new((&application.meta).into())
         };
         targets.push(Target {

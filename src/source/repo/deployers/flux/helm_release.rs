@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::values::ReleaseValues;
 use super::{artifact, other_cluster, patches, source, title_of};
-use crate::model::{DeclaredDeployer, Gap, GitOpsObject, HELM_RELEASE, Subject};
+use crate::model::{DeclaredDeployer, DeployerSource, Gap, GitOpsObject, HELM_RELEASE, Subject};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::resolve::PathResolver;
@@ -55,6 +55,10 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
             namespace(object),
             &release_name(object),
         )),
+        source: DeployerSource {
+            chart: text(&object.body["chart"]["spec"]["chart"]).map(str::to_owned),
+            ..DeployerSource::default()
+        },
         ..DeclaredDeployer::new((&object.meta).into())
     };
     vec![Target {

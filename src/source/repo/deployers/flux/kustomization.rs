@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{other_cluster, patches, post_build, source};
 use crate::config;
-use crate::model::{DeclaredDeployer, GitOpsObject, Pruned};
+use crate::model::{DeclaredDeployer, DeployerSource, GitOpsObject, Pruned};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::{Deployer, Turn};
 use crate::source::repo::files::{Tree, Walker};
@@ -53,7 +53,10 @@ fn targets(object: &GitOpsObject, context: Context) -> Vec<Target> {
     let spec = &object.body;
     let namespace = text(&spec["targetNamespace"]);
     let deployer = DeclaredDeployer {
-        path: Some(path_of(object)),
+        source: DeployerSource {
+            path: Some(path_of(object)),
+            ..DeployerSource::default()
+        },
         ..DeclaredDeployer::new((&object.meta).into())
     };
     vec![Target {

@@ -21,7 +21,7 @@ use crate::source::repo::deployers::gaps::cannot_render;
 use crate::source::repo::deployers::{Deployer, Turn, doubts_of, fields as known};
 use crate::source::repo::graph::{IgnoreRule, Target};
 use crate::source::repo::programs::OrGap;
-use crate::yaml::json::{fields, first_document, is_zero, items, merge, scalar, text};
+use crate::yaml::json::{fields, first_document, items, merge, scalar, text, without_empty};
 
 /// The ApplicationSet that is being expanded.
 #[derive(Clone, Copy)]
@@ -183,6 +183,7 @@ fn applications(
 ) -> OrGap<Vec<OrGap<GitOpsObject>>> {
     let body = &set.object.body;
     let mut template = body["template"].clone();
+    // A generator's own template overrides only where it is not empty.
     for (_, spec) in fields(generator) {
         merge(
             &mut template,
@@ -202,19 +203,6 @@ fn applications(
         applications.push(application(set, filled["application"].take()));
     }
     Ok(applications)
-}
-
-/// A generator's own template overrides only where it is not empty.
-fn without_empty(value: &Value) -> Option<Value> {
-    match value {
-        _ if is_zero(value) => None,
-        Value::Object(_) => Some(
-            fields(value)
-                .filter_map(|(key, it)| Some((key, without_empty(it)?)))
-                .collect(),
-        ),
-        _ => Some(value.clone()),
-    }
 }
 
 fn application(set: Set, mut filled: Value) -> OrGap<GitOpsObject> {
