@@ -41,6 +41,7 @@ mod sight;
 mod split;
 mod structure;
 mod trace;
+mod trace_origins;
 mod unattended;
 mod unknown_sizes;
 mod write;

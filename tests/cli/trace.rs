@@ -1,33 +1,10 @@
 //! `--trace`, with what kubectl printed as the cluster.
 
-use crate::support::dump::{Dump, fields};
-use crate::support::gitops::{ORIGIN, application, checkout, flux_kustomization};
+use crate::support::dump::Dump;
+use crate::support::gitops::{ORIGIN, application};
 use crate::support::manifests::*;
 use crate::support::traced::*;
-use crate::support::{Sandbox, documents, list, text};
-
-/// The Application `web`, which deploys a Deployment and perhaps its budget.
-fn repo(replicas: u32, limit: Option<&str>) -> Sandbox {
-    let sandbox = checkout(&[
-        (
-            "argocd/web.yaml",
-            &application("argocd/web", ORIGIN, "path: apps/web"),
-        ),
-        ("apps/web/deployment.yaml", &deployment("web", replicas)),
-    ]);
-    if let Some(limit) = limit {
-        sandbox.write("apps/web/budget.yaml", budget("web", limit, "web"));
-    }
-    sandbox.commit();
-    sandbox
-}
-
-/// The number in `apps/web/budget.yaml` after `write --fix`.
-#[track_caller]
-fn fixed(sandbox: &Sandbox, dump: &Dump) -> String {
-    traced(sandbox, dump, "write --fix").ok();
-    number_in(sandbox, "apps/web/budget.yaml")
-}
+use crate::support::{documents, list, text};
 
 #[test]
 fn a_live_finding_and_a_blocker_name_their_file_and_how_it_differs() {
@@ -132,147 +109,6 @@ fn a_fix_that_is_merged_is_not_made_again_and_says_what_is_left() {
 }
 
 #[test]
-fn an_object_goes_by_its_deployer_and_a_namesake_is_never_edited() {
-    let blocking = || running(3, Some("minAvailable: 3"));
-    let with = |metadata: &'static str| marked(blocking(), move |_, _| fields(metadata));
-    let own = "in-sync, Application argocd/web, apps/web/budget.yaml";
-    let by_name = "in-sync, null, apps/web/budget.yaml";
-    let cases = [
-        (under("web", blocking()), own),
-        (under("argocd_web", blocking()), own),
-        (
-            under("web", blocking()).with(live_application(
-                "git@git.example:shop/deploy",
-                "path: ./apps/web/",
-                "",
-            )),
-            own,
-        ),
-        (with("labels: {app.kubernetes.io/instance: web}"), own),
-        (with("labels: {argocd.argoproj.io/instance: web}"), own),
-        (blocking(), by_name),
-        (
-            with(
-                "annotations: {argocd.argoproj.io/tracking-id: 'vendor:apps/Deployment:shop/copied-from'}",
-            ),
-            by_name,
-        ),
-        (
-            under("vendor", blocking()),
-            "not-in-repo, Application vendor, null",
-        ),
-        (
-            under("team_web", blocking()),
-            "not-in-repo, Application team/web, null",
-        ),
-        (
-            with("labels: {app.kubernetes.io/instance: vendor}"),
-            "not-in-repo, Application vendor, null",
-        ),
-        (
-            under("web", blocking()).with(live_application(ORIGIN, "path: apps/other", "")),
-            "not-in-repo, Application argocd/web, null",
-        ),
-        (
-            under("web", blocking()).with(live_application(
-                "https://git.example/x.git",
-                "path: apps/web",
-                "",
-            )),
-            "not-in-repo, Application argocd/web, null",
-        ),
-        (
-            under_flux(blocking()),
-            "not-in-repo, Kustomization flux-system/apps, null",
-        ),
-        (
-            with(
-                "annotations: {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: shop}",
-            ),
-            "not-in-repo, Helm release shop/web, null",
-        ),
-    ];
-    for (dump, expected) in cases {
-        let sandbox = repo(3, Some("minAvailable: 3"));
-        assert_eq!(origin(&sandbox, &dump, "budgets"), expected);
-        let number = if expected.starts_with("in-sync") {
-            "minAvailable=2"
-        } else {
-            "minAvailable=3"
-        };
-        assert_eq!(fixed(&sandbox, &dump), number, "{expected}");
-    }
-}
-
-#[test]
-fn an_application_that_only_the_cluster_has_leads_to_its_directory() {
-    let manifests = |replicas| {
-        deployment("web", replicas) + &budget("web", &format!("minAvailable: {replicas}"), "web")
-    };
-    let sandbox = checkout(&[
-        ("staging/web.yaml", &manifests(2)),
-        ("prod/web.yaml", &manifests(3)),
-    ]);
-    let dump = under("web", running(3, Some("minAvailable: 3")));
-    traced(&sandbox, &dump, "check")
-        .exits(2)
-        .says("shows the deployers of none")
-        .says("--env");
-
-    let dump = dump.with(live_application(
-        "https://bot:hunter2@git.example/shop/deploy.git",
-        "path: prod",
-        "",
-    ));
-    traced(&sandbox, &dump, "write --fix")
-        .ok()
-        .never_says("hunter2");
-    assert!(sandbox.read("prod/web.yaml").contains("minAvailable: 2"));
-    assert_eq!(sandbox.read("staging/web.yaml"), manifests(2));
-}
-
-#[test]
-fn the_environment_is_the_one_whose_deployers_the_cluster_shows() {
-    let sandbox = checkout(&[]);
-    for name in ["prod", "staging"] {
-        sandbox.write(
-            &format!("clusters/{name}/apps.yaml"),
-            flux_kustomization("apps", &format!("path: ./apps/{name}")),
-        );
-        sandbox.write(
-            &format!("apps/{name}/web.yaml"),
-            deployment("web", 4) + &budget("web", "minAvailable: 3", "web"),
-        );
-    }
-    let dump = under_flux(running(3, Some("minAvailable: 3")));
-    traced(&sandbox, &dump, "check")
-        .exits(2)
-        .says("clusters/prod and clusters/staging each have");
-    traced(&sandbox, &dump, "check --env clusters/prdo")
-        .exits(2)
-        .says("unknown environment");
-    traced(&sandbox, &dump, "check --env clusters/prod")
-        .exits(1)
-        .says("apps/prod/web.yaml");
-
-    let live = "apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: flux-system}";
-    let dump = dump.with(fields(&format!("{live}, spec: {{path: apps/staging}}")));
-    traced(&sandbox, &dump, "write --fix --env clusters/prod")
-        .ok()
-        .says("was not edited");
-    traced(&sandbox, &dump, "write --fix").ok();
-    assert_eq!(
-        sandbox.read("apps/prod/web.yaml"),
-        deployment("web", 4) + &budget("web", "minAvailable: 3", "web")
-    );
-    assert!(
-        sandbox
-            .read("apps/staging/web.yaml")
-            .contains("maxUnavailable: 1")
-    );
-}
-
-#[test]
 fn a_file_that_another_cluster_shares_is_not_edited_for_this_ones_drift() {
     let sandbox = repo(4, Some("minAvailable: 3"));
     sandbox.write(
@@ -287,43 +123,6 @@ fn a_file_that_another_cluster_shares_is_not_edited_for_this_ones_drift() {
     assert_eq!(
         number_in(&sandbox, "apps/web/budget.yaml"),
         "minAvailable=3"
-    );
-}
-
-#[test]
-fn what_git_lacks_is_told_from_what_was_not_read() {
-    let sandbox = repo(3, None);
-    let dump = under("web", running(3, Some("minAvailable: 3")));
-    assert_eq!(
-        origin(&sandbox, &dump, "budgets"),
-        "differs, Application argocd/web, argocd/web.yaml"
-    );
-    let run = traced(&sandbox, &dump, "check --format json")
-        .says("sync Application argocd/web with pruning");
-    assert_eq!(run.errors_and_warnings(), ["blocks-drain", "not-applied"]);
-
-    let hook = dump.clone().patch(
-        "PodDisruptionBudget",
-        "web",
-        "metadata: {uid: a, annotations: {argocd.argoproj.io/hook: Skip}}",
-    );
-    assert!(origin(&sandbox, &hook, "budgets").starts_with("not-visible"));
-
-    sandbox.write(
-        "argocd/web.yaml",
-        application(
-            "argocd/web",
-            "https://charts.example",
-            "chart: web, targetRevision: 1.0.0",
-        ),
-    );
-    assert_eq!(
-        origin(&sandbox, &dump, "budgets"),
-        "not-visible, Application argocd/web, argocd/web.yaml"
-    );
-    assert_eq!(
-        traced(&sandbox, &dump, "check --format json").errors_and_warnings(),
-        ["blocks-drain"]
     );
 }
 
@@ -411,6 +210,24 @@ fn no_budget_is_generated_under_one_that_is_about_to_be_synced() {
         .ok()
         .says("not yet synced");
     assert_eq!(sandbox.git("status --porcelain"), "");
+
+    // No sync brings that budget to a namesake.
+    traced(&sandbox, &under("vendor", running(3, None)), "write").ok();
+    assert_eq!(number_in(&sandbox, GENERATED), "minAvailable=2");
+}
+
+#[test]
+fn no_budget_is_generated_if_the_clusters_come_from_another_branch() {
+    let sandbox = repo(8, None);
+    let dump = under("web", running(8, None));
+    traced(&sandbox, &dump, "write").ok();
+    let synced = dump.with(documents(&sandbox.read(GENERATED)).remove(0));
+    sandbox.run("rm -r pdbs").ok();
+
+    traced(&sandbox, &synced, "write --fix")
+        .ok()
+        .says("leaves them alone");
+    assert_eq!(sandbox.git("status --porcelain"), "");
 }
 
 #[test]
@@ -419,11 +236,11 @@ fn the_repos_generated_files_are_left_alone_unless_one_blocks_and_then_stay_fixe
     sandbox.write("apps/web/worker.yaml", deployment("worker", 3));
     sandbox.pdbops("write").ok();
     sandbox.commit();
+    let synced = documents(&sandbox.read(GENERATED)).remove(0);
     let at = |replicas| {
-        let synced = documents(&sandbox.read(GENERATED)).remove(0);
         under("web", running(replicas, None))
             .run("Deployment", "legacy", "n1 n1", "")
-            .with(synced)
+            .with(synced.clone())
     };
 
     traced(&sandbox, &at(12), "write --fix")
@@ -440,9 +257,27 @@ fn the_repos_generated_files_are_left_alone_unless_one_blocks_and_then_stay_fixe
         .never_says("error");
     assert_eq!(sandbox.git("status --porcelain"), format!("M {GENERATED}"));
     assert_eq!(number_in(&sandbox, GENERATED), "maxUnavailable=25%");
+    traced(&sandbox, &at(6), "check").says("fixed in this checkout, not yet synced");
     sandbox.pdbops("plan --exit-code").ok();
     sandbox.pdbops("write --allow-prune").ok();
     assert_eq!(number_in(&sandbox, GENERATED), "minAvailable=6");
+}
+
+#[test]
+fn a_generated_budget_with_no_namespace_is_mended_too() {
+    let sandbox = repo(8, None);
+    sandbox.run("rm -r argocd").ok();
+    sandbox.write(
+        "apps/web/deployment.yaml",
+        deployment("web", 8).replace("  namespace: shop\n", ""),
+    );
+    sandbox.pdbops("write").ok();
+    let file = "pdbs/_/web-pdbops.yaml";
+    let mut synced = documents(&sandbox.read(file)).remove(0);
+    synced["metadata"]["namespace"] = "shop".into();
+
+    traced(&sandbox, &running(6, None).with(synced), "write --fix").ok();
+    assert_eq!(number_in(&sandbox, file), "maxUnavailable=25%");
 }
 
 #[test]

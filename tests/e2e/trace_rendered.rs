@@ -83,6 +83,7 @@ fn a_release_is_found_by_its_labels_or_its_annotations_and_fixed_in_its_values()
         ("clusters/prod/web.yaml", helm_release("web", "", values), of_flux, "HelmRelease shop/web"),
         ("clusters/prod/web.yaml", helm_release("web", "", &format!("{values}, valuesFrom: [{{kind: Secret, name: login}}]")), of_flux, "HelmRelease shop/web"),
         ("helmfile.yaml", "releases:\n- {name: web, namespace: shop, chart: ./charts/app, values: [{replicas: 3, keep: 3}]}\n".to_owned(), of_helm, "Helm release shop/web"),
+        ("helmfile.yaml", "releases:\n- {name: web, chart: ./charts/app, values: [{replicas: 3, keep: 3}]}\n".to_owned(), of_helm, "Helm release web"),
     ];
     for (file, declared, marks, deployer) in cases {
         let sandbox = checkout(&[(file, &declared)]);
@@ -96,6 +97,81 @@ fn a_release_is_found_by_its_labels_or_its_annotations_and_fixed_in_its_values()
             .ok()
             .never_says("not edited");
         assert_eq!(sandbox.read(file), declared.replace("keep: 3", "keep: 2"));
+    }
+}
+
+/// A chart whose budget has only `minAvailable`, and the Application `web` with these options for it.
+fn application_with(helm: &str) -> Sandbox {
+    let source = format!("path: charts/app, helm: {{{helm}}}");
+    let sandbox = checkout(&[(
+        "argocd/web.yaml",
+        &application("argocd/web", ORIGIN, &source),
+    )]);
+    sandbox.chart_with_budget(
+        "charts/app",
+        "{replicas: 3, keep: 3}",
+        "minAvailable: {{ .Values.keep }}",
+    );
+    sandbox
+}
+
+#[test]
+fn a_release_of_another_chart_or_with_another_environments_values_is_a_namesake() {
+    let sandbox = application_with("valueFiles: [prod.yaml]");
+    sandbox.write("charts/app/prod.yaml", "keep: 3\n");
+    for (files, state) in [
+        ("prod.yaml", "in-sync"),
+        ("prod.yaml, more.yaml", "in-sync"),
+        ("staging.yaml", "not-in-repo"),
+    ] {
+        let live = live_application(
+            ORIGIN,
+            &format!("path: charts/app, helm: {{valueFiles: [{files}]}}"),
+            "",
+        );
+        assert!(
+            origin(&sandbox, &under("web", blocking()).with(live), "budgets").starts_with(state),
+            "{files}"
+        );
+    }
+
+    let declared = helm_release("web", "", "");
+    sandbox.write("argocd/web.yaml", &declared);
+    let marks =
+        "labels: {helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: shop}";
+    for (chart, state) in [("charts/app", "in-sync"), ("nginx", "not-in-repo")] {
+        let live = documents(&declared.replace("./charts/app", chart)).remove(0);
+        let dump = marked(blocking(), |_, _| fields(marks)).with(live);
+        assert!(
+            origin(&sandbox, &dump, "budgets").starts_with(state),
+            "{chart}"
+        );
+    }
+}
+
+#[test]
+fn a_scale_by_hand_does_not_loosen_the_budget_of_the_usual_size_unasked() {
+    let sandbox = application_with("valuesObject: {replicas: 10, keep: 8}");
+    let dump = under("web", running(2, Some("minAvailable: 8"))).patch("Deployment", "web", SCALED);
+    traced(&sandbox, &dump, "write --fix")
+        .ok()
+        .says("--fix=all")
+        .says("at 10 pods, a drain may take 5 at once");
+    assert!(sandbox.read("argocd/web.yaml").contains("keep: 8"));
+    traced(&sandbox, &dump, "write --fix=all").ok();
+    assert!(sandbox.read("argocd/web.yaml").contains("50%"));
+}
+
+#[test]
+fn no_diff_shows_the_other_lines_of_quoted_values() {
+    let sandbox =
+        application_with("values: 'login: hunter2\n\n  keep: 3\n\n  token: hunter2\n\n  '");
+    for format in ["text", "markdown", "diff", "json"] {
+        sandbox
+            .pdbops(&format!("plan --fix --format {format}"))
+            .ok()
+            .says("argocd/web.yaml")
+            .never_says("hunter2");
     }
 }
 

@@ -57,6 +57,26 @@ fn a_deleted_budget_that_is_not_pruned_is_reported_and_counts_as_blocking() {
 }
 
 #[test]
+fn a_traced_job_reports_a_budget_that_a_run_from_the_repo_has_deleted() {
+    let (plane, sandbox) =
+        cluster_and_repo("notAppliedAfter: 1s\nenvironments: [{name: prod, paths: [apps]}]\n");
+    sandbox.write("apps/api.yaml", deployment("api", 3));
+    sandbox.pdbops("write").ok();
+    plane.apply(&sandbox.read(WEB));
+    sandbox.write("apps/web.yaml", deployment("web", 1));
+    sandbox.pdbops("write").ok();
+    sandbox.commit();
+    sandbox.git("push origin main");
+
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    sandbox
+        .pdbops("push --cluster --trace . --fix --base main --branch fix")
+        .ok()
+        .says("budget shop/web-pdbops was deleted in git over 1s ago")
+        .says("budget shop/api-pdbops was committed over 1s ago");
+}
+
+#[test]
 fn of_a_run_from_the_repo_and_one_from_the_cluster_the_second_stops() {
     let (plane, sandbox) = cluster_and_repo("environments: [{name: prod, paths: [apps]}]\n");
     let (from_repo, from_cluster) = ("write", "write --cluster --env prod");

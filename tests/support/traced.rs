@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::dump::{Dump, fields, merged};
+use super::gitops::{ORIGIN, application, checkout};
+use super::manifests::{budget, deployment};
 use super::{Run, Sandbox, text};
 
 pub const SCALED: &str = "metadata: {managedFields: [{manager: kubectl, subresource: scale, fieldsV1: {'f:spec': {'f:replicas': {}}}}]}";
@@ -70,4 +72,27 @@ pub fn number_in(sandbox: &Sandbox, file: &str) -> String {
         .nth(1)
         .unwrap()
         .to_owned()
+}
+
+/// The Application `web`, which deploys a Deployment and perhaps its budget.
+pub fn repo(replicas: u32, limit: Option<&str>) -> Sandbox {
+    let sandbox = checkout(&[
+        (
+            "argocd/web.yaml",
+            &application("argocd/web", ORIGIN, "path: apps/web"),
+        ),
+        ("apps/web/deployment.yaml", &deployment("web", replicas)),
+    ]);
+    if let Some(limit) = limit {
+        sandbox.write("apps/web/budget.yaml", budget("web", limit, "web"));
+    }
+    sandbox.commit();
+    sandbox
+}
+
+/// The number in `apps/web/budget.yaml` after `write --fix`.
+#[track_caller]
+pub fn fixed(sandbox: &Sandbox, dump: &Dump) -> String {
+    traced(sandbox, dump, "write --fix").ok();
+    number_in(sandbox, "apps/web/budget.yaml")
 }
