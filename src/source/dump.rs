@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Found, stream};
 use crate::decode::Decoder;
 use crate::model::live::SharedTemplates;
-use crate::model::{Object, Origin};
+use crate::model::{Object, Origin, Place};
 use crate::system::failure::failure;
 use crate::yaml;
 
@@ -18,7 +18,7 @@ pub fn read(paths: &[String], decoder: Decoder) -> Result<Found> {
     let mut objects = Vec::new();
     for path in paths {
         if path == "-" {
-            objects.extend(decode(stream::bytes()?, Origin::Stdin, decoder));
+            objects.extend(decode(stream::bytes()?, Origin::Stdin, decoder)?);
         } else if Path::new(path).is_dir() {
             return Err(failure(
                 format!("{path} is a directory, and this needs a cluster's objects"),
@@ -28,7 +28,7 @@ pub fn read(paths: &[String], decoder: Decoder) -> Result<Found> {
             ));
         } else {
             let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
-            objects.extend(decode(&bytes, Origin::File(path.clone()), decoder));
+            objects.extend(decode(&bytes, Origin::File(path.clone()), decoder)?);
         }
     }
     SharedTemplates::default().share(&mut objects);
@@ -43,9 +43,18 @@ pub fn read(paths: &[String], decoder: Decoder) -> Result<Found> {
 }
 
 /// Only the gaps keep their real origin, so that an error names its place.
-fn decode(bytes: &[u8], origin: Origin, decoder: Decoder) -> Vec<Object> {
+fn decode(bytes: &[u8], origin: Origin, decoder: Decoder) -> Result<Vec<Object>> {
+    let text = yaml::text_of(bytes);
+    // For a cluster with nothing in it, kubectl prints an empty list.
+    if text.trim().is_empty() {
+        return Err(failure(
+            format!("{} is empty", Place::of(origin).source()),
+            "kubectl prints nothing if it fails, so look for its error",
+        ));
+    }
+
     let origin = Arc::new(origin);
-    let mut objects = decoder.stream(&yaml::text_of(bytes), Origin::Cluster);
+    let mut objects = decoder.stream(&text, Origin::Cluster);
     for object in &mut objects {
         if let Object::Gap(gap) = object {
             gap.place.origin = origin.clone();
@@ -56,5 +65,5 @@ fn decode(bytes: &[u8], origin: Origin, decoder: Decoder) -> Vec<Object> {
             object.for_each_place(&mut |place| (place.line, place.column) = (0, 0));
         }
     }
-    objects
+    Ok(objects)
 }

@@ -295,6 +295,11 @@ fn a_broken_repo_or_a_missing_cluster_is_an_error_that_names_the_cause() {
         .pdbops("render --cluster --trace .")
         .exits(2)
         .says("takes no `--trace`");
+    sandbox.write("../cluster.json", "\n");
+    sandbox
+        .pdbops("check ../cluster.json --trace .")
+        .exits(2)
+        .says("cluster.json is empty");
 
     let dump = under("web", running(3, Some("minAvailable: 3")));
     sandbox
