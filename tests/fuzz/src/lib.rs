@@ -104,7 +104,11 @@ fn decode_objects(text: &str) -> Vec<Object> {
         is_for_forecast: text.contains("nodeName") || text.contains("allocatable"),
         is_tracking: text.contains("managedFields") || text.contains("tracking-id"),
     };
-    let origin = if decoder.is_tracking { Origin::Cluster } else { Origin::Stdin };
+    let origin = if decoder.is_tracking {
+        Origin::Cluster
+    } else {
+        Origin::Stdin
+    };
     decoder.stream(text, origin)
 }
 
