@@ -151,7 +151,8 @@ fn incomplete_input_gives_no_verdict() {
     Sandbox::new()
         .pipe("", "pdbops forecast -")
         .exits(2)
-        .says("lacks nodes");
+        .says("<stdin> is empty")
+        .says("kubectl prints nothing if it fails");
     Sandbox::new()
         .pdbops("forecast absent.json")
         .exits(2)
