@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::{Type, meta};
-use crate::model::{DeployerSource, HELM_RELEASE, LiveSource, Setter, Subject, Tracking};
+use crate::model::{
+    APPLICATION, DeployerSource, HELM_RELEASE, INSTANCE_LABEL, LiveSource, Setter, Subject,
+    Tracking,
+};
 use crate::text::digest::Digest;
 use crate::yaml::json::{first_document, items, scalar, text, without_empty};
-
-const APPLICATION: &str = "Application";
 
 /// Flux's kinds, each with the prefix of the `name` and `namespace` labels that it puts on what it applies.
 const FLUX_LABELS: [(&str, &str); 3] = [
@@ -53,7 +54,7 @@ pub fn decode(root: &Field, type_meta: Type) -> Option<Tracking> {
     let owner = meta::any_owner(root).ok().flatten();
     Some(Tracking {
         deployers: deployers(root, &object),
-        instance: label(root, "app.kubernetes.io/instance").map(Into::into),
+        instance: label(root, INSTANCE_LABEL).map(Into::into),
         owner: owner
             .map(|owner| Subject::new(&owner.kind, object.namespace.as_deref(), &owner.name)),
         setter: setter_by_managers(root)
@@ -229,23 +230,12 @@ fn sources(root: &Field, object: &Subject) -> Vec<LiveSource> {
 /// `sync` has the revisions that it was last compared with. Those are for its present sources only if
 /// `comparedTo` has the same.
 fn sources_of_application(spec: &Value, sync: &Value) -> Vec<LiveSource> {
-    fn each<'v>(parent: &'v Value, one: &str, several: &str) -> &'v [Value] {
-        match items(&parent[several]) {
-            [] => std::slice::from_ref(&parent[one]),
-            listed => listed,
-        }
-    }
-
     let (compared, revisions) = (
-        each(&sync["comparedTo"], "source", "sources"),
-        each(sync, "revision", "revisions"),
+        one_or_several(&sync["comparedTo"], "source", "sources"),
+        one_or_several(sync, "revision", "revisions"),
     );
-    let sources = match &spec["sourceHydrator"]["drySource"] {
-        dry @ Value::Object(_) => std::slice::from_ref(dry),
-        _ => each(spec, "source", "sources"),
-    };
     let mut all = Vec::new();
-    for (index, source) in sources.iter().enumerate() {
+    for (index, source) in argo_sources(spec).iter().enumerate() {
         let asked = scalar(&source["targetRevision"]);
         let is_outdated = compared
             .get(index)
@@ -258,6 +248,21 @@ fn sources_of_application(spec: &Value, sync: &Value) -> Vec<LiveSource> {
         });
     }
     all
+}
+
+/// The sources in an Application's `spec`. With a `sourceHydrator`, what is synced is the rendering of its `drySource`.
+pub fn argo_sources(spec: &Value) -> &[Value] {
+    match &spec["sourceHydrator"]["drySource"] {
+        dry @ Value::Object(_) => std::slice::from_ref(dry),
+        _ => one_or_several(spec, "source", "sources"),
+    }
+}
+
+fn one_or_several<'v>(parent: &'v Value, one: &str, several: &str) -> &'v [Value] {
+    match items(&parent[several]) {
+        [] => std::slice::from_ref(&parent[one]),
+        listed => listed,
+    }
 }
 
 /// One source of an Application, in a cluster or in git.

@@ -46,7 +46,8 @@ pub use rule_id::RuleId;
 pub use selector::{Operator, Requirement, Selector};
 pub use sizes::{ScaledBy, SizeSource, Sizes};
 pub use trace::{
-    DeclaredDeployer, DeployerSource, HELM_RELEASE, LiveSource, Setter, Trace, TraceState, Tracking,
+    APPLICATION, DeclaredDeployer, DeployerSource, HELM_RELEASE, INSTANCE_LABEL, LiveSource,
+    Setter, Trace, TraceState, Tracking,
 };
 pub use version::KubeVersion;
 pub use workload::*;

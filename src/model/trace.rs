@@ -4,6 +4,11 @@ use super::{Action, Edit, Place, Remedy, Str, Subject};
 use crate::text::digest::Digest;
 use crate::text::paths;
 
+/// Argo CD's kind.
+pub const APPLICATION: &str = "Application";
+
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+
 /// The kind that stands for a release which `helm` or `helmfile` has installed.
 pub const HELM_RELEASE: &str = "Helm release";
 

@@ -4,11 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::model::{Object, Subject, Tracking};
+use crate::model::{APPLICATION, Object, Subject, Tracking};
 use crate::source::Found;
 use crate::system::failure::failure;
-
-const APPLICATION: &str = "Application";
 
 /// Argo CD takes an object with an owner reference for a controller's, and never prunes it. Generated budgets in the
 /// cluster show what syncs them. Until there are some, any sign of Argo CD counts.

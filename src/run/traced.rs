@@ -12,6 +12,7 @@ use crate::engine::rules::{self, UNREADABLE_INPUT};
 use crate::engine::{Environment, Goal, Options, Plan, trace};
 use crate::model::{Author, Edit, FixMode, Remedy, Subject, Way};
 use crate::source::repo::Deployed;
+use crate::text::digest::Digest;
 
 /// What the repo's side adds to the plan for a cluster.
 struct FromRepo {
@@ -67,20 +68,10 @@ fn consult_repo(
     };
     let live = &mut cluster.environment;
 
-    let own = declared
-        .found
-        .deployed
-        .as_ref()
-        .map(Deployed::destinations)
-        .unwrap_or_default();
+    let own = destinations(declared);
     let inform = |other: &mut Loaded| {
         // Another reading may have other names, and may divide the same files otherwise.
-        let theirs = other
-            .found
-            .deployed
-            .as_ref()
-            .map(Deployed::destinations)
-            .unwrap_or_default();
+        let theirs = destinations(other);
         if own.is_subset(&theirs) || theirs.is_subset(&own) {
             trace::inform(&mut other.environment, live, &reading.trackings);
         }
@@ -141,6 +132,11 @@ fn consult_repo(
     Ok(FromRepo { plan, changes })
 }
 
+fn destinations(loaded: &Loaded) -> HashSet<Digest> {
+    let deployed = loaded.found.deployed.as_ref();
+    deployed.map(Deployed::destinations).unwrap_or_default()
+}
+
 /// The budgets that runs from the repo generate, and that block only at the size that the cluster has. Such a run cannot
 /// see that, so it takes a fix. Each comes with the change to its file.
 fn blocked_by_drift<'p>(
@@ -155,11 +151,11 @@ fn blocked_by_drift<'p>(
     let mut all = Vec::new();
     for generated in &plan.generated {
         let budget = &generated.budget;
-        let is_blocked = blocked.contains(&Subject::from(&budget.meta));
+        let name = Subject::from(&budget.meta);
         let Some(stored) = declared
             .inventory
-            .budget(&(&budget.meta).into())
-            .filter(|_| is_blocked)
+            .budget(&name)
+            .filter(|_| blocked.contains(&name))
         else {
             continue;
         };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::gitops::{ORIGIN, application, checkout};
 use crate::support::manifests::*;
 use crate::support::servers::{Listener, Reply, Server};
-use crate::support::{Sandbox, list, text};
+use crate::support::{Sandbox, text};
 
 fn environment(entry: &str) -> String {
     format!("environments: [{{{entry}, paths: [apps]}}]\n")
@@ -146,11 +146,6 @@ fn jobs(flags: &str) -> Vec<Value> {
     all
 }
 
-fn arguments(job: &Value) -> Vec<String> {
-    let container = &job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"][0];
-    list(&container["args"]).iter().map(text).collect()
-}
-
 #[test]
 fn each_teams_job_has_its_own_name_branch_and_metrics() {
     let long = "a".repeat(60);
@@ -169,7 +164,9 @@ fn each_teams_job_has_its_own_name_branch_and_metrics() {
         let name = text(&job["metadata"]["name"]);
         assert!(name.len() <= 52 && seen.insert(name), "{team}");
         for flag in ["--branch=", "--metrics-name="] {
-            let value = arguments(&job).into_iter().find(|it| it.starts_with(flag));
+            let value = job_arguments(&job)
+                .into_iter()
+                .find(|it| it.starts_with(flag));
             assert!(seen.insert(value.unwrap_or_default()), "{team}: {flag}");
         }
     }
@@ -183,7 +180,7 @@ fn each_teams_job_has_its_own_name_branch_and_metrics() {
 fn the_forecasts_job_sends_metrics_and_has_no_git_login() {
     let job = jobs("--forecast").remove(1);
     assert_eq!(
-        arguments(&job)[..5],
+        job_arguments(&job)[..5],
         [
             "forecast",
             "--cluster",

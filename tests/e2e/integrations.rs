@@ -239,10 +239,7 @@ fn ci_job_with_a_new_error() -> Sandbox {
 fn the_gitlab_job_s_script_reports_a_new_error() {
     let sandbox = ci_job_with_a_new_error();
     let pipeline = sandbox.pdbops("init gitlab").ok().documents().remove(0);
-    let script: String = list(&pipeline["pdbops"]["script"])
-        .iter()
-        .map(|line| text(line) + "\n")
-        .collect();
+    let script = script_of(&pipeline["pdbops"]);
 
     sandbox.pipe(script, "sh -e").exits(1);
     assert!(sandbox.read("pdbops-quality.json").contains("blocks-drain"));
@@ -274,10 +271,7 @@ fn the_gitlab_job_is_in_a_stage_that_always_exists_and_compares_a_merged_result_
     let job = &sandbox.pdbops("init gitlab").ok().documents()[0]["pdbops"];
     assert_eq!(job["stage"], ".post");
 
-    let script: String = list(&job["script"])
-        .iter()
-        .map(|line| text(line) + "\n")
-        .collect();
+    let script = script_of(job);
     sandbox.pipe(script, "sh -e").ok();
 }
 
@@ -290,10 +284,7 @@ fn the_gitlab_job_joins_the_pipelines_that_exist_and_works_in_one_of_a_branch() 
     let job = &sandbox.pdbops("init gitlab").ok().documents()[0]["pdbops"];
     assert!(job["rules"].is_null() && job["only"].is_null());
 
-    let script: String = list(&job["script"])
-        .iter()
-        .map(|line| text(line) + "\n")
-        .collect();
+    let script = script_of(job);
     sandbox
         .pipe(script, "sh -e")
         .exits(1)
@@ -427,4 +418,12 @@ fn a_terminal_shows_progress_and_a_pipe_does_not() {
         )
         .ok()
         .says("building app");
+}
+
+/// The commands of a GitLab job, for a shell.
+fn script_of(job: &serde_json::Value) -> String {
+    list(&job["script"])
+        .iter()
+        .map(|line| text(line) + "\n")
+        .collect()
 }

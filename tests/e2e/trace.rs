@@ -109,15 +109,11 @@ fn install_jobs(plane: &ControlPlane, repo: &mut Sandbox, url: &str) -> Vec<Stri
         "KUBECONFIG",
         &plane.kubeconfig_for("job", &json!({"token": token.trim()}), plane.port),
     );
-    let arguments = |job: &Value| {
-        let container = &job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"][0];
-        Vec::from_iter(list(&container["args"]).iter().map(text)).join(" ")
-    };
     manifests
         .documents()
         .iter()
         .filter(|it| it["kind"] == "CronJob")
-        .map(arguments)
+        .map(|job| job_arguments(job).join(" "))
         .collect()
 }
 

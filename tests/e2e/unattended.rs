@@ -84,9 +84,10 @@ fn of_a_run_from_the_repo_and_one_from_the_cluster_the_second_stops() {
         .kubectl("", "scale -n shop deployment/web --replicas=12")
         .ok();
 
-    for (first, second, says) in [
-        (from_repo, from_cluster, "from the repo"),
-        (from_cluster, from_repo, "from the cluster"),
+    // The cluster's count for 12 replicas blocks the 8 in git, which `check` then reports.
+    for (first, second, says, check_exit) in [
+        (from_repo, from_cluster, "from the repo", 0),
+        (from_cluster, from_repo, "from the cluster", 1),
     ] {
         sandbox.pdbops(first).ok();
         let written = sandbox.contents("pdbs");
@@ -97,6 +98,7 @@ fn of_a_run_from_the_repo_and_one_from_the_cluster_the_second_stops() {
             .says("would undo each other");
         sandbox
             .pdbops(&second.replace("write", "check"))
+            .exits(check_exit)
             .never_says("undo each other")
             .never_says("stale-budget");
         assert_eq!(sandbox.contents("pdbs"), written);

@@ -139,3 +139,12 @@ pub fn stateful_set(name: &str, replicas: u32) -> String {
 /// An affinity for that node alone.
 pub const ON_N1: &str = "{nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: \
     [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}}}";
+
+/// Those of a CronJob's container.
+pub fn job_arguments(cron_job: &serde_json::Value) -> Vec<String> {
+    let container = &cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"][0];
+    super::list(&container["args"])
+        .iter()
+        .map(super::text)
+        .collect()
+}

@@ -53,6 +53,15 @@ pub struct SearchedArea {
 }
 
 impl Search {
+    /// Whether the repo has this object where the run did not look. It may name no namespace there.
+    pub fn excludes(&self, object: Key) -> bool {
+        let is_there = |namespace| {
+            self.excluded
+                .contains(&Subject::new(object.kind, namespace, object.name))
+        };
+        is_there(object.namespace) || is_there(None)
+    }
+
     /// Whether a workload that was once found in this area would have been found again.
     pub fn covers(&self, area: &Area) -> bool {
         self.areas.iter().any(|it| it.area.contains(area)) || self.removed_areas.contains(area)

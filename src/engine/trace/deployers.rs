@@ -3,12 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::model::{
-    DeclaredDeployer, DeployedRoot, DeployerSource, Meta, Setter, Str, Subject, Tracking,
+    APPLICATION, DeclaredDeployer, DeployedRoot, DeployerSource, INSTANCE_LABEL, Meta, Setter, Str,
+    Subject, Tracking,
 };
 use crate::text::paths;
-
-const APPLICATION: &str = "Application";
-const INSTANCE: &str = "app.kubernetes.io/instance";
 
 /// Where Argo CD is usually installed. A tracking id with no namespace means that one.
 const ARGO_NAMESPACES: [&str; 2] = ["argocd", "openshift-gitops"];
@@ -134,7 +132,8 @@ impl Trackings {
         let application = with_namespace(&Subject::of_application(instance));
         let is_known = self.by_object.contains_key(&application)
             || declared.namesakes(&application).next().is_some();
-        let is_added = namesake.is_some_and(|meta| meta.labels.get(INSTANCE) != Some(instance));
+        let is_added =
+            namesake.is_some_and(|meta| meta.labels.get(INSTANCE_LABEL) != Some(instance));
         Vec::from_iter((is_known || is_added).then_some(application))
     }
 

@@ -116,10 +116,7 @@ impl<'a> Origins<'a> {
         if self.is_overridden(trace) {
             return Some(OVERRIDDEN.to_owned());
         }
-        let excluded = &self.declared.search.excluded;
-        if excluded.contains(&live.into())
-            || excluded.contains(&Subject::new(&live.kind, None, &live.name))
-        {
+        if self.declared.search.excludes(live.key()) {
             return Some("git has it in a file that `exclude` leaves out".to_owned());
         }
         if resource.is_some() || self.trackings.has_owner(&live.into()) {

@@ -2,7 +2,7 @@
 
 use super::Hold;
 use crate::engine::environment::{Environment, Search, StoredBudget};
-use crate::model::{Doubt, Gap, Pruned, Record, RootName, Subject};
+use crate::model::{Doubt, Gap, Pruned, Record, RootName};
 
 /// Why the workload may still exist; `None` if the run has shown that it does not.
 pub fn doubt(
@@ -27,7 +27,7 @@ pub fn doubt(
     if search.is_dump {
         return Some(Hold::NotInDump);
     }
-    if is_excluded(environment, budget) {
+    if search.excludes(budget.workload_key()) {
         return Some(Hold::Excluded);
     }
     if let Some(path) = search.stray_with(budget, root) {
@@ -78,18 +78,6 @@ fn is_read_or_gone(environment: &Environment, root: &RootName) -> bool {
         _ => false,
     };
     !environment.search.skipped_roots.contains(root) && !all_gaps(environment).any(hides_it)
-}
-
-fn is_excluded(environment: &Environment, budget: &StoredBudget) -> bool {
-    [budget.namespace.clone(), None]
-        .into_iter()
-        .any(|namespace| {
-            environment.search.excluded.contains(&Subject {
-                kind: budget.workload.kind.clone(),
-                name: budget.workload.name.clone(),
-                namespace,
-            })
-        })
 }
 
 /// Whether the root that the workload came from, or any other, may still run it.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::decode::tracking::argo_sources;
 use crate::model::GitOpsObject;
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
@@ -10,7 +11,7 @@ use crate::source::repo::deployers::resolve::PathResolver;
 use crate::source::repo::fetch::Revision;
 use crate::source::repo::programs::OrGap;
 use crate::text::paths;
-use crate::yaml::json::{first_document, is_zero, items, merge, scalar, text, text_or_empty};
+use crate::yaml::json::{first_document, is_zero, merge, scalar, text, text_or_empty};
 
 const TOOLS: [&str; 3] = ["helm", "kustomize", "directory"];
 
@@ -21,18 +22,8 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// With a `sourceHydrator`, what is synced is the rendering of its `drySource`.
     pub fn all_of(application: &'a GitOpsObject, context: Context<'a>) -> Vec<Self> {
-        let body = &application.body;
-        let specs = match (
-            &body["sourceHydrator"]["drySource"],
-            items(&body["sources"]),
-        ) {
-            (dry @ Value::Object(_), _) => std::slice::from_ref(dry),
-            (_, []) => std::slice::from_ref(&body["source"]),
-            (_, several) => several,
-        };
-
+        let specs = argo_sources(&application.body);
         let mut sources = Vec::new();
         for mut fields in specs.iter().filter_map(Value::as_object).cloned() {
             fields.retain(|key, block| !(TOOLS.contains(&key.as_str()) && is_zero(block)));
