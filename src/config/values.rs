@@ -229,6 +229,12 @@ deserialize_from_str!(ApiVersion, { "type": "string", "pattern": "^[a-z0-9.-]+/v
 #[derive(Clone, Copy, Debug)]
 pub struct Period(pub SignedDuration);
 
+impl Period {
+    pub fn seconds(self) -> u32 {
+        self.0.as_secs().try_into().unwrap_or(u32::MAX)
+    }
+}
+
 impl FromStr for Period {
     type Err = String;
 

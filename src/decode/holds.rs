@@ -131,6 +131,9 @@ pub struct HoldingBudget {
     /// What makes the controller let go.
     pub lifts: Lifts,
 
+    /// The pod label that names a failure domain. Once one pod has gone, the controller lets the others of its domain go too.
+    pub domain_label: Option<String>,
+
     /// Completes "It holds a drain until …".
     pub until: Template,
 

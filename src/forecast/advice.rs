@@ -1,7 +1,8 @@
 //! What the engine says of the cluster's budgets, so that a forecast advises what `check` does, and takes as
 //! made what `--fix` would make.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::config::Config;
 use crate::engine::rules::OVERLAPPING_BUDGETS;
@@ -13,6 +14,10 @@ pub struct Advice {
     pub remedies: HashMap<Subject, Remedy>,
     /// By the budget that is to blame for an overlap.
     pub overlaps: HashMap<Subject, Remedy>,
+    /// Those of the budgets that have a remedy.
+    pub owners: HashMap<Subject, Arc<str>>,
+    /// The budgets that their owners have said are meant to block.
+    pub meant: HashSet<Subject>,
     pub holds: Vec<(Subject, DrainHold)>,
 }
 
@@ -58,8 +63,17 @@ impl Advice {
             .findings
             .into_iter()
             .filter(|it| it.rule == OVERLAPPING_BUDGETS);
+        let meant = plan.remedies.iter().filter(|it| it.is_meant);
+        let meant = meant.map(|it| (&it.budget.meta).into()).collect();
+        let owners = plan
+            .remedies
+            .iter()
+            .filter_map(|it| Some(((&it.budget.meta).into(), it.owner.clone()?)));
+        let owners = owners.collect();
         let remedies = plan.remedies.into_iter();
         Self {
+            owners,
+            meant,
             remedies: remedies
                 .map(|it| ((&it.budget.meta).into(), it.remedy))
                 .collect(),

@@ -2,83 +2,92 @@
 
 use fastrand::Rng;
 
-/// How a run ranks the nodes that a pod fits on.
+use super::times::Estimate;
+use crate::model::live::Seconds;
+
+/// Which of its possible times each pod and each node takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ranking {
-    /// Away from the workload's other pods, and then the emptiest, as by default in Kubernetes.
-    Spread,
-    Fullest,
-    /// The node that is drained soonest.
-    NextToDrain,
-    Random,
+pub enum Pace {
+    Likely,
+    Slowest,
+    Fastest,
+    /// Most are near the likely time, and some are anywhere up to the longest.
+    Mixed,
 }
 
 #[derive(Clone)]
 pub struct Choices {
-    pub surge: u32,
-    pub ranking: Ranking,
+    pub pace: Pace,
     /// Whether each replacement is placed before the next eviction, and not after all that are allowed.
     pub evicts_singly: bool,
     /// Whether Pending pods reach a fresh node before its DaemonSet pods do.
     pub daemons_come_last: bool,
+    /// Whether a drained node's replacement is there before the other drains go on. It may be, if their pods are slow.
+    pub replaces_at_once: bool,
+
+    /// Whether to take the nodes in any order, though the provider has a fixed one.
+    pub ignores_order: bool,
     /// Whether the replacement of a pod that is not Ready becomes Ready.
     pub unready_recover: bool,
-    /// Whether a pod that is Pending today although it seems to fit stays so.
-    pub pending_stay: bool,
-    /// Whether to work out why each pod is stuck.
-    pub diagnoses: bool,
+    /// Whether a pod that the scheduler refuses today, although it seems to fit, gets a node after all.
+    pub refused_start: bool,
+    /// Whether the run ends at the first stall, since only its verdict is wanted.
+    pub stops_at_stall: bool,
+
     /// It is seeded, so that the same input gives the same forecast. `None` keeps things in order.
-    rng: Option<Rng>,
+    pub rng: Option<Rng>,
 }
 
 impl Choices {
-    /// Those that the verdict comes from.
-    pub fn likeliest(surge: u32) -> Self {
+    /// Run 0 does all in name order, and takes the likely times. Runs 1 and 2 are the slowest and the fastest.
+    pub fn of_run(number: usize) -> Self {
+        let mut rng = (number > 0).then(|| Rng::with_seed(number as u64));
+        let [evicts_singly, daemons_come_last, replaces_at_once] =
+            std::array::from_fn(|_| rng.as_mut().is_some_and(|rng| number > 2 && rng.bool()));
         Self {
-            diagnoses: true,
-            ..Self::usual(surge)
-        }
-    }
-
-    pub fn usual(surge: u32) -> Self {
-        Self {
-            surge,
-            ranking: Ranking::Spread,
-            evicts_singly: false,
-            daemons_come_last: false,
+            pace: match number {
+                1 => Pace::Slowest,
+                2 => Pace::Fastest,
+                _ if number % 4 == 3 => Pace::Mixed,
+                _ => Pace::Likely,
+            },
+            evicts_singly,
+            daemons_come_last,
+            replaces_at_once,
+            ignores_order: false,
             unready_recover: false,
-            pending_stay: false,
-            diagnoses: false,
-            rng: None,
+            refused_start: false,
+            stops_at_stall: false,
+            rng,
         }
     }
 
-    /// Other ways to break the ties. The first few are the ones most likely to end otherwise.
-    pub fn shuffled(surge: u32, number: u64) -> Self {
-        const RANKINGS: [Ranking; 6] = [
-            Ranking::Fullest,
-            Ranking::NextToDrain,
-            Ranking::Random,
-            Ranking::Spread,
-            Ranking::Random,
-            Ranking::Random,
-        ];
-        let (turn, position) = (
-            number / RANKINGS.len() as u64,
-            number as usize % RANKINGS.len(),
-        );
-        Self {
-            ranking: RANKINGS[position],
-            evicts_singly: turn % 2 == 1,
-            daemons_come_last: number % 5 == 2,
-            rng: Some(Rng::with_seed(number)),
-            ..Self::usual(surge)
-        }
+    pub fn has_likely_times(&self) -> bool {
+        self.pace == Pace::Likely
     }
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         if let Some(rng) = &mut self.rng {
             rng.shuffle(items);
+        }
+    }
+
+    /// A number from 0 to `most`. In run 0 it is 0.
+    pub fn up_to(&mut self, most: u32) -> u32 {
+        self.rng.as_mut().map_or(0, |rng| rng.u32(..=most))
+    }
+
+    pub fn time(&mut self, estimate: Estimate) -> Seconds {
+        let Estimate {
+            low, likely, high, ..
+        } = estimate;
+        let is_slow = self.pace == Pace::Mixed && self.up_to(3) == 0;
+        match self.pace {
+            Pace::Likely => likely,
+            Pace::Slowest => high,
+            Pace::Fastest => low,
+            Pace::Mixed if is_slow => likely + self.up_to(high - likely),
+            Pace::Mixed => likely - self.up_to((likely - low) / 2),
         }
     }
 }

@@ -1,17 +1,32 @@
-//! Why a pod cannot be evicted, at the moment that its drain stalls.
+//! Why a drain stalls, at the moment that it does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cluster::{BudgetId, Cluster, PodId, Replacement, Size, Today, Workload, WorkloadId};
+use super::cluster::{
+    BudgetId, Cluster, PodId, Refusal, Replacement, ResourceId, Size, Today, Workload, WorkloadId,
+};
 use super::eviction::{BudgetStatus, Failure};
 use super::operators;
 use super::result::Cause;
 use super::scheduler::{self, Misfit};
 use super::state::{State, Status};
+use super::upgrade::Rounds;
+use crate::model::live::{Phase, Seconds};
 
 pub enum Diagnosis {
     SeveralBudgets(Vec<BudgetId>),
     OneBudget(BudgetId, BudgetStatus, Shortfall),
+    /// It may go only once its copy has a node, and none fits.
+    NowhereToGo(Unscheduled),
+    /// Its replacement lands on the same node each time.
+    ComesBack,
+    TooSlow(Slowness),
+    /// It has this annotation, which its provider obeys.
+    NotToBeDisrupted(&'static str),
+    /// The pool has this setting, and upgrades no node.
+    Halted(String),
+    /// The provider does not start while this budget exists.
+    NotAccepted(BudgetId),
 }
 
 /// Why a budget has no eviction to give.
@@ -29,10 +44,14 @@ pub enum Shortfall {
         wanted: u32,
         has: usize,
     },
+    /// The API server does not admit this pod's replacement.
+    Refused(PodId, Refusal),
     Unscheduled(Unscheduled),
     Unready {
         /// By the names that they have today.
         pods: Vec<PodId>,
+        /// Whether one of them was Ready, and has come back at a revision whose pods are not.
+        has_worse_revision: bool,
     },
 }
 
@@ -43,12 +62,28 @@ pub struct Unscheduled {
     pub was_pending: bool,
     /// Whether it would fit if its spread constraints left cordoned and tainted nodes out.
     pub needs_honored_taints: bool,
+    /// The resource that the nearest nodes lack, and the most of it with which it would fit.
+    pub largest_request: Option<(ResourceId, i64)>,
+}
+
+/// A workload's pods all leave, but later than the provider allows.
+pub struct Slowness {
+    /// From the start of the drain until its last pod is gone.
+    pub needs: Seconds,
+    /// How much of that the last pod takes to stop.
+    pub stopping: Seconds,
+    pub rounds: u32,
+    pub budget: Option<BudgetId>,
 }
 
 impl Diagnosis {
+    /// For a pod whose eviction is refused.
     pub fn of(state: &State, pod: PodId) -> Self {
-        let [budget] = state.cluster.group(pod).budgets[..] else {
-            return Self::SeveralBudgets(state.cluster.group(pod).budgets.clone());
+        let group = state.group(pod);
+        let budget = match (&group.budgets[..], group.lifted) {
+            ([only], _) => *only,
+            ([], Some(lifted)) => lifted,
+            (all, _) => return Self::SeveralBudgets(all.to_vec()),
         };
         let status = BudgetStatus::of(state, budget);
         let shortfall = match status.failure {
@@ -58,15 +93,43 @@ impl Diagnosis {
         Self::OneBudget(budget, status, shortfall)
     }
 
+    pub fn of_migration(state: &State, pod: PodId) -> Self {
+        Self::NowhereToGo(Unscheduled::of(state, pod))
+    }
+
+    pub fn too_slow(
+        state: &State,
+        pod: PodId,
+        rounds: Rounds,
+        start: Seconds,
+        gone: Seconds,
+    ) -> Self {
+        Self::TooSlow(Slowness {
+            needs: gone - start,
+            stopping: gone - rounds.last.unwrap_or(start).min(gone),
+            rounds: rounds.count,
+            budget: state.group(pod).budgets.first().copied(),
+        })
+    }
+
     pub fn cause(&self) -> Cause {
         match self {
             Self::SeveralBudgets(_) => Cause::SeveralBudgets,
-            Self::OneBudget(_, _, Shortfall::Failed(_)) => Cause::BudgetFailed,
-            Self::OneBudget(_, _, Shortfall::TooFewPods { .. } | Shortfall::ShortOfPods { .. }) => {
-                Cause::NoEvictionAllowed
-            }
-            Self::OneBudget(_, _, Shortfall::Unscheduled(_)) => Cause::ReplacementUnschedulable,
-            Self::OneBudget(_, _, Shortfall::Unready { .. }) => Cause::UnhealthyPods,
+            Self::OneBudget(_, _, shortfall) => match shortfall {
+                Shortfall::Failed(_) => Cause::BudgetFailed,
+                Shortfall::TooFewPods { .. } | Shortfall::ShortOfPods { .. } => {
+                    Cause::NoEvictionAllowed
+                }
+                Shortfall::Refused(..) => Cause::ReplacementRefused,
+                Shortfall::Unscheduled(_) => Cause::ReplacementUnschedulable,
+                Shortfall::Unready { .. } => Cause::UnhealthyPods,
+            },
+            Self::NowhereToGo(_) => Cause::ReplacementUnschedulable,
+            Self::ComesBack => Cause::PodComesBack,
+            Self::TooSlow(_) => Cause::Timeout,
+            Self::NotToBeDisrupted(_) => Cause::DoNotDisrupt,
+            Self::Halted(_) => Cause::Paused,
+            Self::NotAccepted(_) => Cause::NoEvictionAllowed,
         }
     }
 
@@ -80,7 +143,9 @@ impl Diagnosis {
             Shortfall::Failed(Failure::Workload(workload))
             | Shortfall::ShortOfPods { workload, .. } => Some(*workload),
             Shortfall::TooFewPods { lost, .. } => *lost,
-            Shortfall::Unscheduled(unscheduled) => Some(cluster.pods[unscheduled.pod].workload),
+            Shortfall::Refused(pod, _) | Shortfall::Unscheduled(Unscheduled { pod, .. }) => {
+                Some(cluster.pods[*pod].workload)
+            }
             Shortfall::Unready { pods, .. } => Some(cluster.pods[*pods.first()?].workload),
         }
     }
@@ -88,14 +153,50 @@ impl Diagnosis {
     pub fn budgets(&self) -> &[BudgetId] {
         match self {
             Self::SeveralBudgets(all) => all,
-            Self::OneBudget(only, ..) => std::slice::from_ref(only),
+            Self::OneBudget(only, ..) | Self::NotAccepted(only) => std::slice::from_ref(only),
+            Self::TooSlow(slowness) => slowness.budget.as_slice(),
+            Self::NowhereToGo(_)
+            | Self::ComesBack
+            | Self::NotToBeDisrupted(_)
+            | Self::Halted(_) => &[],
+        }
+    }
+
+    /// The pod that fits on no node, if that is why.
+    pub fn unscheduled(&self) -> Option<&Unscheduled> {
+        match self {
+            Self::OneBudget(_, _, Shortfall::Unscheduled(pod)) | Self::NowhereToGo(pod) => {
+                Some(pod)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Unscheduled {
+    fn of(state: &State, pod: PodId) -> Self {
+        let misfits = scheduler::misfits(state, pod);
+        let lacking = match misfits.keys().next() {
+            Some(Misfit::Resource(resource)) => Some(*resource),
+            _ => None,
+        };
+        Self {
+            needs_honored_taints: scheduler::fits_if_taints_are_honored(state, pod),
+            largest_request: lacking
+                .and_then(|it| Some((it, scheduler::largest_request(state, pod, it)?))),
+            was_pending: state.pods[pod].generation == 0
+                && state.cluster.pods[pod]
+                    .today
+                    .is_some_and(|it| it.node.is_none()),
+            pod: state.pods[pod].identity,
+            misfits,
         }
     }
 }
 
 fn shortfall(state: &State, stuck: PodId, budget: BudgetId, status: BudgetStatus) -> Shortfall {
     let (cluster, spec) = (state.cluster, &state.cluster.budgets[budget].spec);
-    let mut pods: Vec<PodId> = cluster.pods_under(budget).collect();
+    let mut pods: Vec<PodId> = state.pods_under(budget).collect();
     let lost = pods.iter().copied().find(|it| {
         state.pods[*it].status == Status::Absent
             && cluster.pods[*it].today.is_some_and(Today::is_running)
@@ -107,33 +208,49 @@ fn shortfall(state: &State, stuck: PodId, budget: BudgetId, status: BudgetStatus
     }
     pods.retain(|it| !matches!(state.pods[*it].status, Status::Absent | Status::Finished));
 
-    let unscheduled = pods
-        .iter()
-        .copied()
-        .find(|it| state.pods[*it].status == Status::Unscheduled);
-    let is_unready = |it: &&PodId| state.node_of(**it).is_some() && !state.is_healthy(**it);
-    let unready: Vec<PodId> = pods
-        .iter()
-        .filter(is_unready)
-        .map(|it| state.pods[*it].identity)
-        .collect();
-    let would_allow =
-        spec.moves_pods() || (spec.limit.is_some() && pods.len() as u64 > status.desired);
-
-    match unscheduled {
-        Some(pod) if would_allow => Shortfall::Unscheduled(Unscheduled {
-            needs_honored_taints: !cluster.needs(pod).spread.is_empty()
-                && scheduler::fits_if_taints_are_honored(state, pod),
-            misfits: scheduler::misfits(state, pod),
-            was_pending: cluster.pods[pod].today.is_some_and(|it| it.node.is_none()),
-            pod: state.pods[pod].identity,
-        }),
-        None if would_allow && !unready.is_empty() => Shortfall::Unready { pods: unready },
-        _ => short_of_pods(state, &pods, status).unwrap_or(Shortfall::TooFewPods {
-            pods: pods.len() as u64,
-            lost: lost.map(|it| cluster.pods[it].workload),
-        }),
+    let with_status = |status: Status| {
+        pods.iter()
+            .copied()
+            .find(|it| state.pods[*it].status == status)
+    };
+    if spec.moves_pods() || (spec.limit.is_some() && pods.len() as u64 > status.desired) {
+        if let Some(pod) = with_status(Status::Refused)
+            && let Some(refusal) = refusal(state, pod)
+        {
+            return Shortfall::Refused(pod, refusal);
+        }
+        if let Some(pod) = with_status(Status::Unscheduled) {
+            return Shortfall::Unscheduled(Unscheduled::of(state, pod));
+        }
+        if let Some(shortfall) = unready(state, &pods) {
+            return shortfall;
+        }
     }
+    short_of_pods(state, &pods, status).unwrap_or(Shortfall::TooFewPods {
+        pods: pods.len() as u64,
+        lost: lost.map(|it| cluster.pods[it].workload),
+    })
+}
+
+/// Why a pod has [`Status::Refused`].
+pub fn refusal(state: &State, pod: PodId) -> Option<Refusal> {
+    let group = state.group(pod);
+    let of_template = group.refusal.as_deref().cloned();
+    of_template.or_else(|| state.cluster.admission.over_quota(&group.template))
+}
+
+fn unready(state: &State, pods: &[PodId]) -> Option<Shortfall> {
+    let unready = pods
+        .iter()
+        .filter(|it| state.node_of(**it).is_some() && !state.is_healthy(**it));
+    let pods = Vec::from_iter(unready.map(|it| state.pods[*it].identity));
+    let has_worse_revision = pods.iter().map(|it| &state.cluster.pods[*it]).any(|pod| {
+        pod.next_phase != Phase::Ready && pod.today.is_some_and(|it| it.phase == Phase::Ready)
+    });
+    (!pods.is_empty()).then_some(Shortfall::Unready {
+        pods,
+        has_worse_revision,
+    })
 }
 
 /// The first workload whose missing pods would give the budget an eviction.

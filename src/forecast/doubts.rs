@@ -1,119 +1,153 @@
-//! Runs the upgrade again with other choices, and reports each workload for which it ends otherwise.
+//! Runs the upgrade again on other assumptions, and reports each workload for which it ends otherwise.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::choices::Choices;
-use super::cluster::{Cluster, PodId, WorkloadId};
+use super::cluster::{Cluster, NodeId, Pool};
+use super::providers::Order;
 use super::result::{Risk, RiskKind};
-use super::risks::{about_workload, can_be_down};
+use super::risks::about;
+use super::runs::Sample;
+use super::settings::Setting;
 use super::upgrade::{self, Outcome};
+use crate::model::Subject;
 use crate::model::live::Phase;
 
-/// How many pods all the extra runs may move together. It keeps a large pool to a few runs.
-const MOST_MOVES: usize = 40_000;
-const FEWEST_RUNS: usize = 3;
-const MOST_RUNS: usize = 96;
+/// One run in another order of nodes is made for so many that the verdict comes from.
+const RUNS_FOR_AN_ORDER: usize = 6;
 
-/// The first drain that each workload stalls.
-type Stalls = BTreeMap<WorkloadId, usize>;
-
-pub fn of(cluster: &Cluster, outcome: &Outcome, surge: u32) -> Vec<Risk> {
+/// `shown` is the outcome of the run that is reported.
+pub fn of(cluster: &Cluster, flags: &[Setting], sample: &Sample, shown: &Outcome) -> Vec<Risk> {
     let mut doubts = Doubts {
         cluster,
-        expected: stalls_of(outcome),
+        expected: shown.first_nodes_stalled(),
         reported: BTreeSet::new(),
         risks: Vec::new(),
     };
-    let usual = || Choices::usual(surge);
+    for (subject, (count, node)) in sample
+        .stalls
+        .iter()
+        .filter(|(_, (count, _))| *count < sample.len())
+    {
+        let node = *doubts.expected.get(subject).unwrap_or(node);
+        let predicate = format!(
+            "stalls a node in {count} of {} runs, by where pods land and how long they take",
+            sample.len()
+        );
+        doubts.add(RiskKind::TieBreak, subject, node, &predicate);
+    }
 
-    let is_unready = |pod: PodId| {
-        cluster.pods[pod]
-            .today
-            .is_some_and(|it| it.node.is_some() && it.phase != Phase::Ready)
-    };
-    if outcome.moved.keys().copied().any(is_unready) {
-        let mut choices = usual();
-        choices.unready_recover = true;
+    let usual = Choices::of_run(sample.shown());
+    if shown
+        .log
+        .moved
+        .iter()
+        .any(|(pod, _)| cluster.pods[*pod].next_phase != Phase::Ready)
+    {
         let condition = "if the replacements of pods that are not Ready today become Ready";
         doubts.compare(
-            &upgrade::simulate(cluster, choices),
+            flags,
+            Choices {
+                unready_recover: true,
+                ..usual.clone()
+            },
             RiskKind::Assumption,
             condition,
         );
     }
-    if !outcome.pending_but_fitting.is_empty() {
-        let mut choices = usual();
-        choices.pending_stay = true;
-        let condition = "if pods that are Pending today stay so, for a reason that is not modelled";
+    if !cluster.refused_today.is_empty() && shown.stalls() {
+        let condition = "if pods that the scheduler refuses today, for a reason that is not modelled, get a node";
         doubts.compare(
-            &upgrade::simulate(cluster, choices),
+            flags,
+            Choices {
+                refused_start: true,
+                ..usual.clone()
+            },
             RiskKind::NotModelled,
             condition,
         );
     }
-
-    // Setting up a run costs about as much as moving one pod in fifty.
-    let work = outcome.moved.len() + cluster.pods.len() / 50;
-    let mut may_be_down = BTreeMap::new();
-    for number in 0..(MOST_MOVES / work.max(1)).clamp(FEWEST_RUNS, MOST_RUNS) {
-        let other = upgrade::simulate(cluster, Choices::shuffled(surge, number as u64));
-        doubts.compare(
-            &other,
-            RiskKind::TieBreak,
-            "if pods are evicted in another order, or land on other nodes that fit",
-        );
-        for (workload, turn) in other.down {
-            may_be_down.entry(workload).or_insert(turn);
-        }
+    if let Some(name) = unseen_autoscaler(cluster, flags, shown) {
+        let flags = [flags, &[Setting::Autoscale(Pool::MOST_NODES_TRIED)]].concat();
+        let condition =
+            format!("if {name} adds nodes; pass `--autoscale` with how many it may add");
+        doubts.compare(&flags, usual, RiskKind::NotModelled, &condition);
     }
 
-    may_be_down
-        .retain(|id, _| !outcome.down.contains_key(id) && can_be_down(&cluster.workloads[*id]));
-    doubts
-        .risks
-        .extend(may_be_down.into_iter().map(|(workload, turn)| {
-            let predicate = "may have no Ready pod for a time, if its pods land on the same node";
-            about_workload(cluster, RiskKind::Downtime, workload, Some(turn), predicate)
-        }));
+    // Nothing makes a person keep to the order of names, and where it stalls anyway, the order matters little.
+    let is_by_name = |pool: &Pool| pool.provider.order == Order::ByName && pool.nodes.len() > 1;
+    if sample.stalled() == 0 && cluster.pools.iter().any(is_by_name) {
+        for number in 0..sample.len() / RUNS_FOR_AN_ORDER {
+            let choices = Choices {
+                ignores_order: true,
+                ..Choices::of_run(4 * (number + 1))
+            };
+            doubts.compare(
+                flags,
+                choices,
+                RiskKind::TieBreak,
+                "if the nodes are drained in another order",
+            );
+        }
+    }
     doubts.risks
 }
 
-fn stalls_of(outcome: &Outcome) -> Stalls {
-    let mut stalls = Stalls::new();
-    for (turn, drain) in outcome.drains.iter().enumerate() {
-        for workload in drain.stuck.keys() {
-            stalls.entry(*workload).or_insert(turn);
-        }
-    }
-    stalls
+/// What may add a node for a pod that stalls for want of one, though no setting says so.
+fn unseen_autoscaler(
+    cluster: &Cluster,
+    flags: &[Setting],
+    shown: &Outcome,
+) -> Option<&'static str> {
+    let mut stalls = shown
+        .stuck()
+        .filter(|(.., stuck)| stuck.diagnosis.unscheduled().is_some());
+    stalls.find_map(|(drain, ..)| {
+        let pool = &cluster.pools[drain.pool];
+        pool.unseen_autoscaler.filter(|_| {
+            pool.settings(flags).autoscale == 0 && !Setting::Autoscale(0).is_among(flags)
+        })
+    })
 }
 
 struct Doubts<'a> {
     cluster: &'a Cluster,
-    expected: Stalls,
-    reported: BTreeSet<(WorkloadId, RiskKind)>,
+    expected: BTreeMap<Subject, NodeId>,
+    reported: BTreeSet<(Subject, RiskKind)>,
     risks: Vec<Risk>,
 }
 
 impl Doubts<'_> {
-    fn compare(&mut self, other: &Outcome, kind: RiskKind, condition: &str) {
-        let (cluster, stalls) = (self.cluster, stalls_of(other));
-        for &workload in BTreeSet::from_iter(stalls.keys().chain(self.expected.keys())) {
-            let (expected, found) = (self.expected.get(&workload), stalls.get(&workload));
-            if expected == found || !self.reported.insert((workload, kind)) {
-                continue;
+    fn compare(&mut self, flags: &[Setting], choices: Choices, kind: RiskKind, condition: &str) {
+        let stalls = upgrade::simulate(self.cluster, flags, choices).first_nodes_stalled();
+        for (subject, node) in &stalls {
+            if !self.expected.contains_key(subject) {
+                self.add(
+                    kind,
+                    subject,
+                    *node,
+                    &format!("stalls {} {condition}", self.cluster.node_name(*node)),
+                );
             }
-            let predicate = match (expected, found.map(|it| cluster.name_at(*it))) {
-                (None, Some(node)) => format!("stalls {node} {condition}"),
-                (_, Some(node)) => format!("first stalls {node} instead {condition}"),
-                (_, None) => format!("stalls no node {condition}"),
-            };
-            self.risks.push(about_workload(
-                cluster,
+        }
+        for (subject, node) in self
+            .expected
+            .clone()
+            .into_iter()
+            .filter(|(it, _)| !stalls.contains_key(it))
+        {
+            self.add(kind, &subject, node, &format!("stalls no node {condition}"));
+        }
+    }
+
+    fn add(&mut self, kind: RiskKind, subject: &Subject, node: NodeId, predicate: &str) {
+        if self.reported.insert((subject.clone(), kind)) {
+            self.risks.push(about(
+                self.cluster,
                 kind,
-                workload,
-                found.or(expected).copied(),
-                &predicate,
+                subject.clone(),
+                Some(node),
+                predicate,
             ));
         }
     }

@@ -1,8 +1,9 @@
 //! The disruption controller's status of a budget, and the Eviction API's answer for a pod.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::cluster::{BudgetId, PodId, Size, WorkloadId};
+use super::cluster::{BudgetId, PodId, Replacement, Size, WorkloadId};
+use super::operators;
 use super::state::{State, Status};
 use crate::model::live::Phase;
 use crate::model::{Limit, Pods};
@@ -11,6 +12,8 @@ use crate::model::{Limit, Pods};
 pub struct BudgetStatus {
     pub healthy: u64,
     pub desired: u64,
+    /// The sum of its pods' owners' sizes. It is 0 for a whole-number `minAvailable`.
+    pub expected: u64,
     pub allowed: u64,
     pub failure: Option<Failure>,
 }
@@ -28,30 +31,32 @@ impl BudgetStatus {
     pub fn of(state: &State, id: BudgetId) -> Self {
         let budget = &state.cluster.budgets[id].spec;
         let healthy = state
-            .cluster
             .pods_under(id)
             .filter(|it| state.is_healthy(*it))
             .count() as u64;
-        let status = |desired, allowed| Self {
+        let empty = Self {
             healthy,
-            desired,
-            allowed,
+            desired: 0,
+            expected: 0,
+            allowed: 0,
             failure: None,
         };
         let Some(limit) = budget.limit else {
-            return status(0, 0);
+            return empty;
         };
         match expected_pods(state, id, limit) {
-            Ok(expected) => status(
-                limit.must_stay(expected),
-                limit.allowed(Pods { healthy, expected }),
-            ),
+            Ok(expected) => Self {
+                desired: limit.must_stay(expected),
+                expected,
+                allowed: limit.allowed(Pods { healthy, expected }),
+                ..empty
+            },
             // The controller leaves the counts as they were when it last succeeded.
             Err(failure) => Self {
                 healthy: budget.live.map_or(0, |it| it.healthy.into()),
                 desired: budget.live.map_or(0, |it| it.desired.into()),
-                allowed: 0,
                 failure: Some(failure),
+                ..empty
             },
         }
     }
@@ -63,7 +68,7 @@ fn expected_pods(state: &State, id: BudgetId, limit: Limit) -> Result<u64, Failu
     if limit.min_count().is_some() {
         return Ok(0);
     }
-    let existing = cluster.pods_under(id).filter(|it| state.exists(*it));
+    let existing = state.pods_under(id).filter(|it| state.exists(*it));
     let owners: BTreeSet<WorkloadId> = existing.map(|it| cluster.pods[it].workload).collect();
 
     let (mut expected, mut is_guess) = (0, false);
@@ -83,44 +88,30 @@ fn expected_pods(state: &State, id: BudgetId, limit: Limit) -> Result<u64, Failu
 
     let explains_failure =
         |pod| matches!(cluster.workload(pod).size, Size::Refused | Size::Unknown);
-    if budget.sync_failure.is_some() && !cluster.pods_under(id).any(explains_failure) {
+    if budget.sync_failure.is_some() && !state.pods_under(id).any(explains_failure) {
         return Err(Failure::Reported);
     }
     let reported = budget.live.filter(|it| is_guess && it.expected > 0);
     Ok(reported.map_or(expected, |it| it.expected.into()))
 }
 
-/// Answers the evictions that are asked for at one moment, before any status is brought up to date.
-#[derive(Default)]
-pub struct EvictionApi {
-    statuses: HashMap<BudgetId, BudgetStatus>,
-}
-
-impl EvictionApi {
-    /// The steps are in the API server's order.
-    pub fn admits(&mut self, state: &State, pod: PodId) -> bool {
-        let (status, phase) = (state.pods[pod].status, state.pods[pod].phase);
-        if status == Status::Finished || phase == Phase::Pending {
-            return true;
-        }
-        let id = match state.cluster.group(pod).budgets[..] {
-            [] => return true,
-            [only] => only,
-            _ => return false,
-        };
-
-        let status = self
-            .statuses
-            .entry(id)
-            .or_insert_with(|| BudgetStatus::of(state, id));
-        let is_intact = status.healthy >= status.desired && status.desired > 0;
-        if phase != Phase::Ready && (state.cluster.budgets[id].spec.always_allow || is_intact) {
-            return true;
-        }
-        if status.allowed == 0 {
-            return false;
-        }
-        status.allowed -= 1;
-        true
+/// The Eviction API's answer. The steps are in the API server's order.
+pub fn admits(state: &State, pod: PodId) -> bool {
+    let (status, phase) = (state.pods[pod].status, state.pods[pod].phase);
+    if status == Status::Finished || phase == Phase::Pending {
+        return true;
     }
+    let id = match state.group(pod).budgets[..] {
+        [] => return true,
+        // Each such pod has a budget of its own, and this one's controller does not lift it.
+        [_] if state.cluster.workload(pod).replacement == Replacement::HeldOnNode => return false,
+        [only] => only,
+        _ => return false,
+    };
+
+    let status = BudgetStatus::of(state, id);
+    let is_intact = status.healthy >= status.desired && status.desired > 0;
+    (phase != Phase::Ready && (state.cluster.budgets[id].spec.always_allow || is_intact))
+        || status.allowed > 0
+        || operators::goes_with_its_domain(state, pod, id)
 }

@@ -3,8 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::Options;
+use super::providers::{AfterTimeout, Provider};
+use super::settings::{Basis, Setting, Settings};
+use super::times::Estimate;
+use crate::model::live::Seconds;
 use crate::model::{Gap, Place, Remedy, Str, Subject, Way};
+use crate::text::words;
 
 /// A forecast from part of a cluster would be a guess, so there is either one or the reasons for none.
 pub type Answer = Result<Forecast, Incomplete>;
@@ -23,21 +30,124 @@ pub struct Forecast {
     pub options: Options,
     /// Those of all the cluster's workloads.
     pub owners: BTreeSet<Arc<str>>,
-    /// In the order in which they are replaced.
+    /// In the order in which they are upgraded. There is at least one.
+    pub pools: Vec<PoolForecast>,
+    pub runs: usize,
+    pub stalled_runs: usize,
+    pub duration: Duration,
+    pub timing: Timing,
+    /// Those of one run, in the order in which their drains begin. If any run stalls, this one does.
     pub nodes: Vec<NodeForecast>,
+    /// How many nodes an autoscaler adds in that run.
+    pub added_nodes: u32,
     pub risks: Vec<Risk>,
+    /// `None` if no run stalls.
+    pub solution: Option<Solution>,
     /// With `--after-plan`: the changes that it takes as made.
     pub changes: Option<Vec<Way>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Completes,
+    MayStall,
+    Stalls,
+}
+
+#[derive(Debug)]
+pub struct PoolForecast {
+    /// Empty if its nodes name none.
+    pub name: Str,
+    pub provider: &'static Provider,
+    pub nodes: usize,
+    pub settings: Settings,
+    /// Each of those, with where it comes from.
+    pub bases: [(Setting, Basis); 6],
+    /// The object in the cluster that has its settings.
+    pub configured_by: Option<Subject>,
+    /// How long a node takes to join, or to restart.
+    pub renewal: Estimate,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Duration {
+    pub low: Seconds,
+    pub likely: Seconds,
+    pub high: Seconds,
+}
+
+#[derive(Debug)]
+pub struct Timing {
+    /// How many of the workloads that move have pods that show how long they take to start, and how many do not.
+    pub measured_starts: usize,
+    pub assumed_starts: usize,
+    pub slowest: Vec<Delay>,
+}
+
+#[derive(Debug)]
+pub struct Delay {
+    pub workload: Subject,
+    /// The length of all the drains that it is the last to leave.
+    pub seconds: Seconds,
+    pub start: Estimate,
+    pub stop: Estimate,
+}
+
+#[derive(Debug)]
+pub struct Solution {
+    /// Whether no run stalls with all of its settings and changes.
+    pub completes: bool,
+    pub settings: Vec<SettingChange>,
+    pub changes: Vec<ObjectChange>,
+    /// How many more changes it has, for owners that were not asked for.
+    pub hidden_changes: usize,
+    /// What still stalls with them.
+    pub left: Vec<Blocker>,
+    /// How long the upgrade is then likely to take, if it completes.
+    pub seconds: Option<Seconds>,
+}
+
+#[derive(Debug)]
+pub struct SettingChange {
+    pub setting: Setting,
+    /// This and the next are clauses, as are those of an [`ObjectChange`].
+    pub description: String,
+    pub cost: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub struct ObjectChange {
+    pub object: Subject,
+    pub owner: Option<Arc<str>>,
+    pub patch: Patch,
+    pub description: String,
+    pub cost: Option<String>,
+    /// With `--trace`: where to make it.
+    pub place: Option<Place>,
+}
+
+#[derive(Debug)]
+pub enum Patch {
+    Merge(Value),
+    /// It names a container, where a JSON merge patch would have to print all of it, with any secret in it.
+    Strategic(Value),
+    Delete,
 }
 
 #[derive(Debug)]
 pub struct NodeForecast {
     pub name: Str,
+    /// Its position in [`Forecast::pools`].
+    pub pool: usize,
     pub stalls: bool,
     /// One for each stuck workload, of the owners that were asked for.
     pub blockers: Vec<Blocker>,
     /// Whether an earlier node stalled, and its blockers are taken to have been forced out.
     pub assumes_forced: bool,
+    /// From the start of the upgrade: when its drain begins and ends, and when the provider is done with it.
+    pub start: Seconds,
+    pub drained: Seconds,
+    pub end: Seconds,
     pub evictions: usize,
     /// How often the drain must wait for replacements to be Ready, plus one.
     pub rounds: u32,
@@ -48,6 +158,7 @@ pub struct NodeForecast {
 #[derive(Debug)]
 pub struct Blocker {
     pub cause: Cause,
+    /// Or the node, or the pool's resource, if it is that which stalls.
     pub workload: Subject,
     pub owner: Option<Arc<str>>,
     /// Another workload under the same budget, if it is that one's pods which use the budget up.
@@ -69,6 +180,11 @@ pub enum Cause {
     BudgetFailed,
     UnhealthyPods,
     ReplacementUnschedulable,
+    ReplacementRefused,
+    PodComesBack,
+    Timeout,
+    DoNotDisrupt,
+    Paused,
 }
 
 #[derive(Debug)]
@@ -89,6 +205,8 @@ pub enum RiskKind {
     NotModelled,
     NeverReturns,
     Downtime,
+    Preemption,
+    PodComesBack,
     DoNotEvict,
 }
 
@@ -104,11 +222,11 @@ impl Forecast {
         self.nodes.iter().find(|node| node.stalls)
     }
 
-    pub fn verdict(&self) -> &'static str {
-        if self.first_stall().is_some() {
-            "stalls"
-        } else {
-            "completes"
+    pub fn verdict(&self) -> Verdict {
+        match self.stalled_runs {
+            0 => Verdict::Completes,
+            count if count < self.runs => Verdict::MayStall,
+            _ => Verdict::Stalls,
         }
     }
 
@@ -141,9 +259,26 @@ impl Forecast {
 impl Blocker {
     /// Its remedy's help, as a sentence.
     pub fn advice(&self) -> String {
-        let mut characters = self.remedy.help.chars();
-        let first = characters.next().into_iter().flat_map(char::to_uppercase);
-        first.chain(characters).chain(['.']).collect()
+        words::sentence(&self.remedy.help)
+    }
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Completes => "completes",
+            Self::MayStall => "may-stall",
+            Self::Stalls => "stalls",
+        }
+    }
+}
+
+impl PoolForecast {
+    /// What its provider does about a drain that does not end.
+    pub fn after_timeout(&self) -> AfterTimeout {
+        self.settings
+            .drain_timeout
+            .map_or(AfterTimeout::Waits, |_| self.provider.after_timeout)
     }
 }
 
@@ -161,6 +296,11 @@ impl Cause {
             Self::BudgetFailed => "budget-failed",
             Self::UnhealthyPods => "unhealthy-pods",
             Self::ReplacementUnschedulable => "replacement-unschedulable",
+            Self::ReplacementRefused => "replacement-refused",
+            Self::PodComesBack => "pod-comes-back",
+            Self::Timeout => "timeout",
+            Self::DoNotDisrupt => "do-not-disrupt",
+            Self::Paused => "paused",
         }
     }
 }
@@ -173,11 +313,13 @@ impl RiskKind {
             Self::NotModelled => "not-modelled",
             Self::NeverReturns => "never-returns",
             Self::Downtime => "downtime",
+            Self::Preemption => "preemption",
+            Self::PodComesBack => "pod-comes-back",
             Self::DoNotEvict => "do-not-evict",
         }
     }
 
-    /// Whether a real `kubectl drain` may end otherwise because of it.
+    /// Whether the real upgrade may end otherwise because of it.
     pub fn is_doubt(self) -> bool {
         self <= Self::NotModelled
     }

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::engine::inventory::Inventory;
-use crate::model::live::{Claim, Controller, Live, Node, Phase, Pod, Volume};
-use crate::model::scheduling::Resources;
-use crate::model::{
-    Action, Budget, Cause, DrainHold, Edit, Gap, Labels, Meta, Origin, Place, PolicyApi, Selector,
-    Str, Subject,
-};
+use crate::model::admission::{EvictionWebhook, LimitRange, PriorityClass, Quota};
+use crate::model::demand::Resources;
+use crate::model::live::{Claim, Controller, Live, Node, Phase, Pod, PoolResource, Volume};
+use crate::model::{Budget, Cause, DrainHold, Gap, Labels, Origin, Place, Selector, Str, Subject};
 use crate::text::words;
 
 pub const DUMP_COMMAND: &str = "kubectl get nodes,pods,pdb,deploy,rs,sts,ds,hpa,pv,pvc -A -o json";
@@ -29,6 +27,11 @@ pub struct Snapshot {
     pub claims: HashMap<(Str, Str), Claim>,
     pub volume_limits: HashMap<Str, Resources>,
     pub namespaces: HashMap<Str, Labels>,
+    pub priority_classes: HashMap<Str, PriorityClass>,
+    pub limit_ranges: BTreeMap<Subject, Vec<LimitRange>>,
+    pub quotas: BTreeMap<Subject, Quota>,
+    pub webhooks: BTreeMap<Subject, EvictionWebhook>,
+    pub pool_resources: BTreeMap<Subject, PoolResource>,
 }
 
 impl Snapshot {
@@ -69,6 +72,25 @@ impl Snapshot {
             Live::Namespace(name, labels) => {
                 self.namespaces.insert(name, labels);
             }
+            Live::PriorityClass(class) => {
+                self.priority_classes.insert(class.name.clone(), *class);
+            }
+            Live::LimitRanges(ranges) => {
+                let object = ranges.first().map(|it| it.object.clone());
+                self.limit_ranges
+                    .extend(object.map(|object| (object, ranges)));
+            }
+            Live::Quota(quota) => {
+                self.quotas.insert(quota.object.clone(), *quota);
+            }
+            Live::EvictionWebhook(webhook) => {
+                self.webhooks
+                    .insert(webhook.configuration.clone(), *webhook);
+            }
+            Live::PoolResource(resource) => {
+                self.pool_resources
+                    .insert(resource.object.clone(), *resource);
+            }
         }
     }
 
@@ -89,76 +111,6 @@ impl Snapshot {
             if let Some(budget) = self.budgets.get_mut(subject) {
                 budget.hold = Some(Box::new(hold.clone()));
             }
-        }
-    }
-
-    pub fn apply(&mut self, edits: &[Edit], inventory: &Inventory) {
-        for Edit { object, action } in edits {
-            match action {
-                Action::Create(limit, selector) => {
-                    let (api, place) = (PolicyApi::V1, Place::of(Origin::Cluster));
-                    let meta = Meta::new(
-                        api.as_str(),
-                        &object.kind,
-                        object.namespace.clone(),
-                        &object.name,
-                        place,
-                    );
-                    self.budgets.insert(
-                        object.clone(),
-                        Budget::new(meta, api, *limit, selector.clone()),
-                    );
-                }
-                Action::Delete => {
-                    self.budgets.remove(object);
-                }
-                Action::Replicas(count) => {
-                    for id in inventory.sized_by(object) {
-                        self.scale_up(&(&inventory.workloads[id].meta).into(), *count);
-                    }
-                }
-                _ => {
-                    if let Some(budget) = self.budgets.get_mut(object) {
-                        budget.apply(action);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Gives a Deployment at least so many replicas. The new pods are yet to be scheduled.
-    fn scale_up(&mut self, deployment: &Subject, count: u32) {
-        let Some(replicas) = self
-            .controllers
-            .get_mut(deployment)
-            .and_then(|it| it.replicas.as_mut())
-        else {
-            return;
-        };
-        let added = count.saturating_sub(*replicas);
-        *replicas += added;
-
-        let is_its_own = |pod: &&Pod| {
-            let template = &pod.template;
-            let owner = template
-                .controller
-                .as_ref()
-                .and_then(|it| it.above(&template.labels));
-            Some(&template.namespace) == deployment.namespace.as_ref()
-                && owner == Some((&deployment.kind, &deployment.name))
-        };
-        let Some(model) = self.running_pods().find(is_its_own).cloned() else {
-            return;
-        };
-        for number in 1..=added {
-            let pod = Pod {
-                name: format!("{}-added-{number}", deployment.name).into(),
-                node: None,
-                phase: Phase::Pending,
-                ..model.clone()
-            };
-            let position = self.pods.partition_point(|it| key_of(it) < key_of(&pod));
-            self.pods.insert(position, pod);
         }
     }
 

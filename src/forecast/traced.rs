@@ -1,37 +1,51 @@
-//! Ties a forecast's blockers to the repo.
+//! Ties a forecast's blockers and its solution to the repo.
 
-use super::{Blocker, Cause};
+use super::{Blocker, Cause, ObjectChange};
 use crate::engine::Environment;
-use crate::model::{Budget, Subject, TraceState};
+use crate::model::{Budget, Place, Subject, TraceState};
+
+/// The first that is in a file of: the place that a remedy gives, a budget's number, and the object itself.
+fn place_of(
+    object: &Subject,
+    of_remedy: Option<&Place>,
+    environment: &Environment,
+) -> Option<Place> {
+    let (traces, inventory) = (environment.traced.traces()?, &environment.inventory);
+    let number = inventory
+        .budget(object)
+        .map(|id| &inventory.budgets[id].limit_at);
+    let places = [
+        of_remedy,
+        number,
+        traces.get(object).and_then(|trace| trace.place.as_ref()),
+    ];
+    places
+        .into_iter()
+        .flatten()
+        .find(|place| place.file().is_some())
+        .cloned()
+}
+
+pub fn locate_change(change: &mut ObjectChange, environment: &Environment) {
+    change.place = place_of(&change.object, change.place.as_ref(), environment);
+}
 
 /// It does nothing unless the cluster is traced.
 pub fn locate(blocker: &mut Blocker, environment: &Environment) {
     let Some(traces) = environment.traced.traces() else {
         return;
     };
-    let budget = blocker
-        .budgets
-        .first()
-        .filter(|_| blocker.cause != Cause::ReplacementUnschedulable);
+    let budget = blocker.budgets.first().filter(|_| {
+        !matches!(
+            blocker.cause,
+            Cause::ReplacementUnschedulable | Cause::ReplacementRefused
+        )
+    });
     let budget =
         budget.map(|name| Subject::new(Budget::KIND, blocker.workload.namespace.as_deref(), name));
-    let inventory = &environment.inventory;
-    let number = budget
-        .as_ref()
-        .and_then(|budget| Some(&inventory.budgets[inventory.budget(budget)?].limit_at));
-
     let at_fault = budget.as_ref().unwrap_or(&blocker.workload);
     let trace = traces.get(at_fault);
-    let places = [
-        blocker.remedy.place.as_deref(),
-        number,
-        trace.and_then(|trace| trace.place.as_ref()),
-    ];
-    blocker.place = places
-        .into_iter()
-        .flatten()
-        .find(|place| place.file().is_some())
-        .cloned();
+    blocker.place = place_of(at_fault, blocker.remedy.place.as_deref(), environment);
 
     let of_workload = traces
         .get(&blocker.workload)

@@ -16,6 +16,8 @@ keyword_enum!(Lifts, "way to lift", {
 pub struct DrainHold {
     pub controller: String,
     pub lifts: Lifts,
+    /// The label that names a pod's failure domain, if all the pods of one may go together.
+    pub domain_label: Option<Str>,
     /// Completes "It holds a drain until …".
     pub until: String,
     /// What to do about its trouble, or else what to know.

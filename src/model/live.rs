@@ -4,10 +4,37 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::scheduling::{Needs, NodeTerm, Resources, Taint};
-use super::{Budget, Labels, Meta, Object, Owner, Str};
+use serde_json::Value;
+
+use super::admission::{EvictionWebhook, LimitRange, PriorityClass, Quota, SecurityFault};
+use super::demand::Resources;
+use super::scheduling::{Needs, NodeTerm, Taint};
+use super::{Budget, Labels, Meta, Object, Owner, Str, Subject};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+
+/// The labels that tell a zone or a region, each after the older one that it replaces.
+pub const TOPOLOGY_LABELS: [(&str, &str); 2] = [
+    ("failure-domain.beta.kubernetes.io/zone", ZONE),
+    (
+        "failure-domain.beta.kubernetes.io/region",
+        "topology.kubernetes.io/region",
+    ),
+];
+
+/// The annotations that name a node's pool: Cluster API's, and OpenShift's.
+pub const MACHINE_OWNER: &str = "cluster.x-k8s.io/owner-name";
+pub const MACHINE_CONFIG: &str = "machineconfiguration.openshift.io/currentConfig";
+
+/// The groups and kinds of the resources that say how a pool is upgraded.
+pub const POOL_KINDS: [(&str, &str); 3] = [
+    ("cluster.x-k8s.io", "MachineDeployment"),
+    ("karpenter.sh", "NodePool"),
+    ("machineconfiguration.openshift.io", "MachineConfigPool"),
+];
+
+pub type Seconds = u32;
 
 #[derive(Clone, Debug)]
 pub enum Live {
@@ -21,20 +48,52 @@ pub enum Live {
     /// From a CSINode: how many volumes each driver can attach to this node.
     VolumeLimits(Str, Resources),
     Namespace(Str, Labels),
+    PriorityClass(Box<PriorityClass>),
+    LimitRanges(Vec<LimitRange>),
+    Quota(Box<Quota>),
+    EvictionWebhook(Box<EvictionWebhook>),
+    PoolResource(Box<PoolResource>),
 }
 
+/// One of the [`POOL_KINDS`], or kured's DaemonSet.
 #[derive(Clone, Debug)]
+pub struct PoolResource {
+    pub object: Subject,
+    /// Its `spec` and `status`; or kured's flags by their names.
+    pub body: Value,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub name: Str,
     pub labels: Labels,
-    /// Without the one that a cordon adds.
+    /// Only those that name its pool.
+    pub annotations: Labels,
+    /// Those that keep pods off, without the one that a cordon adds.
     pub taints: Vec<Taint>,
+    /// Those that only rank it lower.
+    pub soft_taints: Vec<Taint>,
     pub is_cordoned: bool,
     pub is_ready: bool,
     /// Empty if it reports none.
     pub allocatable: Resources,
     /// The annotation with which it asks an autoscaler to leave it alone.
     pub hold: Option<&'static str>,
+    /// In seconds since 1970.
+    pub created: Option<i64>,
+    /// From its creation until it last became Ready.
+    pub ready_after: Option<Seconds>,
+    /// Whether it has a `providerID`, as a cloud's machine does.
+    pub is_from_cloud: bool,
+    /// Whether its status lists the images that it has pulled.
+    pub lists_images: bool,
+}
+
+impl Node {
+    pub fn zone(&self) -> Option<&str> {
+        let (older, newer) = TOPOLOGY_LABELS[0];
+        self.labels.get(newer).or(self.labels.get(older))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,9 +111,30 @@ pub struct Pod {
     pub node: Option<Str>,
     pub phase: Phase,
     pub is_terminating: bool,
+    /// From its scheduling until it was Ready, if it is Ready and has never restarted.
+    pub ready_after: Option<Seconds>,
+    pub unschedulable: Option<Box<Unschedulable>>,
     /// The names of its PersistentVolumeClaims.
     pub claims: Box<[Str]>,
     pub template: Arc<Template>,
+}
+
+/// The scheduler has tried a pod, and found no node.
+#[derive(Clone, Debug)]
+pub struct Unschedulable {
+    pub message: String,
+    /// Whether it waits for a volume, and not for a node.
+    pub awaits_claim: bool,
+}
+
+/// What a pod's spec says of how long it takes to start and to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Delays {
+    /// Before its first startup or readiness probe.
+    pub probe: Seconds,
+    /// The sleep in its `preStop` hook.
+    pub pre_stop: Seconds,
+    pub grace_period: Seconds,
 }
 
 /// What the pods of one controller usually have in common.
@@ -69,6 +149,8 @@ pub struct Template {
     pub has_finalizer: bool,
     /// The annotation with which it asks an autoscaler not to evict it.
     pub hold: Option<&'static str>,
+    pub delays: Delays,
+    pub security_fault: Option<SecurityFault>,
     pub needs: Arc<Needs>,
 }
 
@@ -87,8 +169,31 @@ pub struct Controller {
     pub spare_failures: Option<u32>,
     /// The names of a StatefulSet's `volumeClaimTemplates`.
     pub claim_templates: Vec<Str>,
-    /// For a DaemonSet: the pod that it puts on a fresh node.
-    pub daemon: Option<Arc<Template>>,
+    pub min_ready: Seconds,
+    /// The pod that it would make now. `None` if each of its pods is replaced from the template that it was
+    /// made from, as in a Deployment.
+    pub template: Option<Arc<Template>>,
+    /// For a StatefulSet: the revision of that template, and the first ordinal that gets it.
+    pub update_revision: Option<(Str, u32)>,
+    pub written: WrittenSpec,
+}
+
+/// The lists in a pod template that a forecast may propose to change. A JSON merge patch replaces a list whole.
+#[derive(Clone, Debug, Default)]
+pub struct WrittenSpec {
+    pub container_names: Vec<Str>,
+    pub names_priority_class: bool,
+    /// Whether it is a StatefulSet whose rollouts can be held by a `partition`.
+    pub has_partition: bool,
+    /// An object with its `affinity`, `tolerations` and `topologySpreadConstraints`, as text to save memory. It has
+    /// the `containers` too, unless they have a field that could hold a secret.
+    pub json: Box<str>,
+}
+
+impl Controller {
+    pub fn is_daemon_set(&self) -> bool {
+        self.meta.kind == "DaemonSet"
+    }
 }
 
 /// A PersistentVolume.
@@ -110,6 +215,7 @@ pub struct Claim {
     /// `None` until it is bound.
     pub volume: Option<Str>,
     pub access: Access,
+    pub is_terminating: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

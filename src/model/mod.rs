@@ -1,9 +1,11 @@
 //! What pdbops knows of Kubernetes objects, whatever they were read from.
 
+pub mod admission;
 pub mod apis;
 mod applied;
 mod budget;
 mod certainty;
+pub mod demand;
 mod drain_hold;
 mod finding;
 mod gap;

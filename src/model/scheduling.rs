@@ -1,23 +1,25 @@
-//! What a pod asks of the scheduler. Only its hard requirements are kept.
+//! What a pod asks of the scheduler.
 
+use super::demand::Demand;
 use super::live::HOSTNAME;
 use super::{Labels, Selector, Str};
-
-/// Amounts by the name of the resource: CPU in thousandths, and the rest in whole units.
-pub type Resources = Vec<(Str, i64)>;
 
 /// The key of the taint that a cordon adds.
 pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 
+/// The effect of a taint that only ranks a node lower.
+pub const SOFT_EFFECT: &str = "PreferNoSchedule";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Needs {
-    /// Without those of zero. The pod itself counts as one of `pods`.
-    pub requests: Resources,
+    pub demand: Demand,
     pub ports: Vec<HostPort>,
     pub nodes: NodeRules,
     pub affinity: Vec<PodTerm>,
     pub anti_affinity: Vec<PodTerm>,
     pub spread: Vec<Spread>,
+    pub preferences: Preferences,
+    pub priority_class: Option<Str>,
     pub priority: i64,
     pub may_preempt: bool,
     /// Whether a scheduling gate keeps it from being placed at all.
@@ -25,6 +27,17 @@ pub struct Needs {
     /// Its `schedulerName`, unless that is the default.
     pub other_scheduler: Option<Str>,
     pub claims_devices: bool,
+}
+
+/// What only ranks the nodes that a pod fits on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Preferences {
+    /// Each with its weight.
+    pub nodes: Vec<(i64, NodeTerm)>,
+    /// The weight of an anti-affinity is negative.
+    pub pods: Vec<(i64, PodTerm)>,
+    /// The constraints with `ScheduleAnyway`.
+    pub spread: Vec<Spread>,
 }
 
 /// Which nodes a pod may be on, whatever else runs there.
@@ -46,8 +59,7 @@ pub struct NodeTerm {
     pub name: Selector,
 }
 
-/// A `NoSchedule` or `NoExecute` taint.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Taint {
     pub key: Str,
     pub value: Str,
@@ -74,7 +86,7 @@ pub struct PodTerm {
     pub topology_key: Str,
 }
 
-/// A topology spread constraint with `DoNotSchedule`.
+/// A topology spread constraint.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Spread {
     pub term: PodTerm,
@@ -94,6 +106,17 @@ pub struct HostPort {
     pub address: Option<Str>,
 }
 
+impl Taint {
+    /// One with no value.
+    pub fn new(key: &str, effect: &str) -> Self {
+        Self {
+            key: key.into(),
+            value: Str::default(),
+            effect: effect.into(),
+        }
+    }
+}
+
 impl HostPort {
     pub fn clashes_with(&self, other: &Self) -> bool {
         let shares_address =
@@ -104,7 +127,7 @@ impl HostPort {
 
 impl NodeTerm {
     /// An empty term matches no node.
-    fn matches(&self, name: &str, labels: &Labels) -> bool {
+    pub fn matches(&self, name: &str, labels: &Labels) -> bool {
         let compares = |(key, ordering, limit): &(Str, std::cmp::Ordering, i64)| {
             let number = labels.get(key).and_then(|it| it.parse::<i64>().ok());
             number.is_some_and(|it| it.cmp(limit) == *ordering)
@@ -150,10 +173,6 @@ impl NodeRules {
     }
 
     pub fn tolerate_cordon(&self) -> bool {
-        self.tolerate(&Taint {
-            key: CORDON.into(),
-            value: Str::default(),
-            effect: "NoSchedule".into(),
-        })
+        self.tolerate(&Taint::new(CORDON, "NoSchedule"))
     }
 }

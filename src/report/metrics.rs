@@ -85,13 +85,18 @@ impl Metrics {
 
         self.add(
             "pdbops_forecast_stalls",
-            "1 if the upgrade stalls, and 0 if it completes.",
+            "1 if the upgrade stalls or may stall, and 0 if it completes.",
             each(|it| it.first_stall().is_some().into()),
         );
         self.add(
             "pdbops_forecast_stalled_nodes",
             "Nodes whose drain stalls.",
             each(|it| it.nodes.iter().filter(|it| it.stalls).count()),
+        );
+        self.add(
+            "pdbops_forecast_duration_seconds",
+            "How long the upgrade is likely to take.",
+            each(|it| it.duration.likely as usize),
         );
         self.add(
             "pdbops_forecast_doubts",

@@ -1,5 +1,7 @@
 //! Reads clusters, or what kubectl printed of one, and forecasts an upgrade of each.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 
 use super::environments::{self, Chosen};
@@ -7,7 +9,7 @@ use super::load::{self, SourceFiles};
 use super::project::Project;
 use super::{Request, owners, traced};
 use crate::decode::Decoder;
-use crate::forecast::{self, Answer, Options};
+use crate::forecast::{self, Answer, Options, Stage};
 use crate::model::Object;
 use crate::model::live::Live;
 use crate::source::cluster::resources::Reading;
@@ -50,13 +52,27 @@ fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Result<An
         tracing::warn!("{notice}");
     }
 
-    let _step = progress::step("simulating the upgrade");
+    let step = Cell::new(progress::step("simulating the upgrade"));
     Ok(forecast::forecast(
         live,
         &mut loaded.environment,
         &project.config,
         options,
+        &|stage| step.set(progress::step(describe(stage))),
     ))
+}
+
+fn describe(stage: Stage) -> String {
+    match stage {
+        Stage::Run {
+            number,
+            of: Some(count),
+        } => format!("simulating the upgrade: run {number} of {count}"),
+        Stage::Run { number, of: None } => format!("simulating the upgrade: run {number}"),
+        Stage::Doubts => "simulating the upgrade on other assumptions".to_owned(),
+        Stage::Search { round } => format!("searching for a solution: round {round}"),
+        Stage::Prune { left } => format!("checking that each change is needed: {left} to go"),
+    }
 }
 
 fn take_live(objects: &mut Vec<Object>) -> Vec<Live> {

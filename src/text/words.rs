@@ -5,6 +5,24 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "45 s", "18 min", "2 h 5 min". From two minutes on, it is rounded to a minute.
+pub fn duration(seconds: u32) -> String {
+    let minutes = (u64::from(seconds) + 30) / 60;
+    match (minutes / 60, minutes % 60) {
+        _ if seconds < 120 && seconds != 60 => format!("{seconds} s"),
+        (0, minutes) => format!("{minutes} min"),
+        (hours, 0) => format!("{hours} h"),
+        (hours, minutes) => format!("{hours} h {minutes} min"),
+    }
+}
+
+/// The clause with a capital letter and a full stop.
+pub fn sentence(clause: &str) -> String {
+    let mut characters = clause.chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).chain(['.']).collect()
+}
+
 /// "a, b and c". A long list ends in "and 3 more".
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const MAX_SHOWN: usize = 8;

@@ -35,6 +35,8 @@ budgets:
   - name: rook-ceph-osd
     owner: CephCluster
     lifts: when-healthy
+    # A pool's failure domain may be larger, but every one holds whole hosts.
+    domainLabel: topology-location-host
     until: Ceph's data is clean again
     help: leave it to Rook, which lets one failure domain go at a time
     waiting:

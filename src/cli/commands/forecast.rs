@@ -10,7 +10,7 @@ use crate::run::forecast;
 use crate::run::metrics::Recorder;
 
 pub fn run(args: ForecastArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
-    let answers = forecast::run(&args.request(), &args.options())?;
+    let answers = forecast::run(&args.request(), &args.options()?)?;
     recorder.record_forecasts(&answers);
 
     // A single cluster that cannot be read leaves nothing to report.

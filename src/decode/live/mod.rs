@@ -1,16 +1,27 @@
 //! What only a forecast reads: nodes, volumes, and where each pod is and may go.
 
+mod admission;
+mod controllers;
 mod needs;
 mod pods;
 mod quantity;
 mod requests;
+mod security;
+mod times;
+
+use serde_json::{Map, json};
 
 use super::field::Field;
 use super::problem::Result;
-use super::{Type, budget, meta, selector};
-use crate::model::live::{Access, Claim, Live, Node, Volume};
-use crate::model::scheduling::{CORDON, Taint};
-use crate::model::{Budget, Object, Str};
+use super::{Type, budget, containers, meta, selector};
+use crate::model::live::{
+    Access, Claim, Live, MACHINE_CONFIG, MACHINE_OWNER, Node, POOL_KINDS, PoolResource,
+    TOPOLOGY_LABELS, Volume,
+};
+use crate::model::scheduling::{CORDON, SOFT_EFFECT, Taint};
+use crate::model::{Budget, Object, Str, Subject};
+pub use quantity::parse as parse_quantity;
+use times::condition;
 
 /// The annotations that keep an autoscaler from draining, each with the value that does not.
 const HOLDS: [(&str, &str); 5] = [
@@ -24,9 +35,15 @@ const HOLDS: [(&str, &str); 5] = [
     ),
 ];
 
-const ZONE_LABELS: [&str; 2] = ["zone", "region"];
+/// The flags of kured that bear on its drains. Others may hold a secret.
+const KURED_FLAGS: [&str; 3] = ["concurrency", "drain-timeout", "prefer-no-schedule-taint"];
 
-pub fn decode(root: &Field, type_meta: Type) -> Result<Option<Live>> {
+pub fn decode(root: &Field, type_meta: Type) -> Result<impl Iterator<Item = Live>> {
+    let all = [object(root, type_meta)?, pool_resource(root, type_meta)?];
+    Ok(all.into_iter().flatten())
+}
+
+fn object(root: &Field, type_meta: Type) -> Result<Option<Live>> {
     Ok(Some(match (type_meta.group(), type_meta.kind) {
         ("", "Node") => Live::Node(Box::new(node(root, type_meta)?)),
         ("", "Pod") => Live::Pod(pods::pod(root, type_meta)?),
@@ -34,7 +51,7 @@ pub fn decode(root: &Field, type_meta: Type) -> Result<Option<Live>> {
         | ("", "ReplicationController")
         | ("batch", "Job")
         | ("argoproj.io", "Rollout") => {
-            Live::Controller(Box::new(pods::controller(root, type_meta)?))
+            Live::Controller(Box::new(controllers::decode(root, type_meta)?))
         }
         ("policy", Budget::KIND) => return current_budget(root, type_meta),
         ("", "PersistentVolume") => Live::Volume(Box::new(volume(root, type_meta)?)),
@@ -44,8 +61,31 @@ pub fn decode(root: &Field, type_meta: Type) -> Result<Option<Live>> {
             let meta = meta::decode(root, type_meta)?;
             Live::Namespace(meta.name, meta.labels)
         }
-        _ => return Ok(None),
+        _ => return admission::decode(root, type_meta),
     }))
+}
+
+fn subject(root: &Field, type_meta: Type) -> Result<Subject> {
+    Ok((&meta::identity(root, type_meta)?).into())
+}
+
+fn pool_resource(root: &Field, type_meta: Type) -> Result<Option<Live>> {
+    let body = if POOL_KINDS.contains(&(type_meta.group(), type_meta.kind)) {
+        json!({"spec": root.get("spec").to_json(), "status": root.get("status").to_json()})
+    } else if type_meta.kind == "DaemonSet"
+        && let Some(kured) = containers::of(root).find(|it| it.runs("kured"))
+    {
+        let flags = KURED_FLAGS.into_iter();
+        Map::from_iter(flags.filter_map(|name| Some((name.to_owned(), kured.flag(name)?.into()))))
+            .into()
+    } else {
+        return Ok(None);
+    };
+    let object = subject(root, type_meta)?;
+    Ok(Some(Live::PoolResource(Box::new(PoolResource {
+        object,
+        body,
+    }))))
 }
 
 fn current_budget(root: &Field, type_meta: Type) -> Result<Option<Live>> {
@@ -69,7 +109,12 @@ fn node(root: &Field, type_meta: Type) -> Result<Node> {
     }
     let is_cordoned =
         root.at(&["spec", "unschedulable"]).is_true() || taints.iter().any(|it| it.key == CORDON);
-    taints.retain(|it| it.key != CORDON && it.effect != "PreferNoSchedule");
+    taints.retain(|it| it.key != CORDON);
+    let soft_taints = taints
+        .extract_if(.., |it| it.effect == SOFT_EFFECT)
+        .collect();
+    let annotations = [MACHINE_OWNER, MACHINE_CONFIG].into_iter();
+    let (ready, created) = (condition(root, "Ready")?, times::created(root));
 
     let allocatable = root.at(&["status", "allocatable"]);
     let room = if allocatable.is_set() {
@@ -80,21 +125,29 @@ fn node(root: &Field, type_meta: Type) -> Result<Node> {
     Ok(Node {
         name: meta.name,
         labels: meta.labels,
+        annotations: annotations
+            .filter_map(|key| Some((key, meta::annotation(root, key)?)))
+            .collect(),
         taints,
+        soft_taints,
         is_cordoned,
-        is_ready: condition_is_true(root, "Ready")? != Some(false),
+        is_ready: ready.is_none_or(|it| it.is_true),
         allocatable: quantity::resources(&room)?,
         hold: hold(root),
+        created,
+        ready_after: ready.and_then(|it| it.became_true_after(created?)),
+        is_from_cloud: root
+            .at(&["spec", "providerID"])
+            .as_str()
+            .is_some_and(is_in_cloud),
+        lists_images: root.at(&["status", "images"]).is_set(),
     })
 }
 
-/// `None` if the object has no such condition.
-fn condition_is_true(root: &Field, name: &str) -> Result<Option<bool>> {
-    let conditions = root.at(&["status", "conditions"]).items()?;
-    let condition = conditions
-        .iter()
-        .find(|it| it.get("type").as_str() == Some(name));
-    Ok(condition.map(|it| it.get("status").as_str() == Some("True") || it.get("status").is_true()))
+/// These run on machines that are there already.
+fn is_in_cloud(provider_id: &str) -> bool {
+    let scheme = provider_id.split(':').next().unwrap_or_default();
+    !["", "kind", "k3s", "rke2", "kwok"].contains(&scheme)
 }
 
 fn hold(root: &Field) -> Option<&'static str> {
@@ -107,13 +160,8 @@ fn hold(root: &Field) -> Option<&'static str> {
 fn volume(root: &Field, type_meta: Type) -> Result<Volume> {
     let meta = meta::decode(root, type_meta)?;
     let mut zones = Vec::new();
-    for name in ZONE_LABELS {
-        let key = format!("topology.kubernetes.io/{name}");
-        let older = || {
-            meta.labels
-                .get(&format!("failure-domain.beta.kubernetes.io/{name}"))
-        };
-        if let Some(value) = meta.labels.get(&key).or_else(older) {
+    for key in TOPOLOGY_LABELS.into_iter().flat_map(<[&str; 2]>::from) {
+        if let Some(value) = meta.labels.get(key) {
             // A volume in several zones joins their names.
             zones.push((key.into(), value.split("__").map(Str::from).collect()));
         }
@@ -142,6 +190,7 @@ fn claim(root: &Field, type_meta: Type) -> Result<Claim> {
         name: meta.name,
         volume: volume.filter(|it| !it.is_empty()).map(Str::from),
         access,
+        is_terminating: root.at(&["metadata", "deletionTimestamp"]).is_set(),
     })
 }
 

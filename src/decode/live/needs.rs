@@ -1,4 +1,4 @@
-//! The parts of a pod's spec that the scheduler's filters read.
+//! The parts of a pod's spec that the scheduler reads.
 
 use std::cmp::Ordering;
 
@@ -6,16 +6,21 @@ use super::requests;
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::decode::selector;
-use crate::model::scheduling::{Needs, NodeRules, NodeTerm, PodTerm, Spread, Toleration};
+use crate::model::scheduling::{
+    Needs, NodeRules, NodeTerm, PodTerm, Preferences, Spread, Toleration,
+};
 use crate::model::{Labels, Operator, Requirement, Selector, Str};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 /// The pod whose spec is read.
 #[derive(Clone, Copy)]
 pub struct Identity<'a> {
     pub namespace: &'a str,
     pub labels: &'a Labels,
+    /// The annotation in which the API server has noted what a LimitRange filled in.
+    pub defaults_note: &'a str,
 }
 
 pub fn decode(spec: &Field, pod: Identity) -> Result<Needs> {
@@ -24,8 +29,9 @@ pub fn decode(spec: &Field, pod: Identity) -> Result<Needs> {
         items.iter().map(|it| pod_term(it, pod)).collect()
     };
     let scheduler = spec.get("schedulerName").text()?;
+    let class = spec.get("priorityClassName").text()?;
     Ok(Needs {
-        requests: requests::of_pod(spec)?,
+        demand: requests::of_pod(spec, pod.defaults_note)?,
         ports: requests::host_ports(spec)?,
         nodes: NodeRules {
             selector: Selector::of(&spec.get("nodeSelector").labels()?),
@@ -34,7 +40,9 @@ pub fn decode(spec: &Field, pod: Identity) -> Result<Needs> {
         },
         affinity: terms("podAffinity")?,
         anti_affinity: terms("podAntiAffinity")?,
-        spread: spread(spec, pod)?,
+        spread: spread(spec, pod, "DoNotSchedule")?,
+        preferences: preferences(spec, pod)?,
+        priority_class: class.filter(|it| !it.is_empty()).map(Str::from),
         priority: spec.get("priority").to_json().as_i64().unwrap_or(0),
         may_preempt: spec.get("preemptionPolicy").text()? != Some("Never"),
         is_gated: !spec.get("schedulingGates").items()?.is_empty(),
@@ -62,27 +70,50 @@ fn tolerations(spec: &Field) -> Result<Vec<Toleration>> {
         .collect()
 }
 
+fn preferences(spec: &Field, pod: Identity) -> Result<Preferences> {
+    let mut all = Preferences {
+        spread: spread(spec, pod, "ScheduleAnyway")?,
+        ..Preferences::default()
+    };
+    for item in spec.at(&["affinity", "nodeAffinity", PREFERRED]).items()? {
+        all.nodes
+            .push((weight(&item)?, node_term(&item.get("preference"))?));
+    }
+    for (key, sign) in [("podAffinity", 1), ("podAntiAffinity", -1)] {
+        for item in spec.at(&["affinity", key, PREFERRED]).items()? {
+            let term = pod_term(&item.get("podAffinityTerm"), pod)?;
+            all.pods.push((sign * weight(&item)?, term));
+        }
+    }
+    Ok(all)
+}
+
+fn weight(preference: &Field) -> Result<i64> {
+    Ok(preference.get("weight").count()?.unwrap_or(0).into())
+}
+
 /// The terms of a `NodeSelector`, as pods and volumes have.
 pub fn node_terms(field: &Field) -> Result<Vec<NodeTerm>> {
-    let mut terms = Vec::new();
-    for item in field.get("nodeSelectorTerms").items()? {
-        let mut term = NodeTerm::default();
-        let mut on_labels = Vec::new();
-        for expression in item.get("matchExpressions").items()? {
-            match comparison(&expression)? {
-                Some(comparison) => term.comparisons.push(comparison),
-                None => on_labels.push(node_requirement(&expression)?),
-            }
+    let items = field.get("nodeSelectorTerms").items()?;
+    items.iter().map(node_term).collect()
+}
+
+fn node_term(item: &Field) -> Result<NodeTerm> {
+    let mut term = NodeTerm::default();
+    let mut on_labels = Vec::new();
+    for expression in item.get("matchExpressions").items()? {
+        match comparison(&expression)? {
+            Some(comparison) => term.comparisons.push(comparison),
+            None => on_labels.push(node_requirement(&expression)?),
         }
-        term.labels = Selector::from_iter(on_labels);
-        let on_name = item.get("matchFields").items()?;
-        term.name = on_name
-            .iter()
-            .map(node_requirement)
-            .collect::<Result<_>>()?;
-        terms.push(term);
     }
-    Ok(terms)
+    term.labels = Selector::from_iter(on_labels);
+    let on_name = item.get("matchFields").items()?;
+    term.name = on_name
+        .iter()
+        .map(node_requirement)
+        .collect::<Result<_>>()?;
+    Ok(term)
 }
 
 fn comparison(expression: &Field) -> Result<Option<(Str, Ordering, i64)>> {
@@ -151,10 +182,16 @@ fn pod_term(item: &Field, pod: Identity) -> Result<PodTerm> {
     })
 }
 
-fn spread(spec: &Field, pod: Identity) -> Result<Vec<Spread>> {
+/// The constraints whose `whenUnsatisfiable` is `action`.
+fn spread(spec: &Field, pod: Identity, action: &str) -> Result<Vec<Spread>> {
     let mut constraints = Vec::new();
     for item in spec.get("topologySpreadConstraints").items()? {
-        if item.get("whenUnsatisfiable").text()? == Some("ScheduleAnyway") {
+        if item
+            .get("whenUnsatisfiable")
+            .text()?
+            .unwrap_or("DoNotSchedule")
+            != action
+        {
             continue;
         }
         let mut term = pod_term(&item, pod)?;

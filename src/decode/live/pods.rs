@@ -1,60 +1,75 @@
-//! Single pods, and the controllers that replace them.
+//! Single pods, and the templates that they are made from.
 
 use std::sync::Arc;
 
 use super::needs::{self, Identity};
-use super::{condition_is_true, hold};
+use super::times::{self, Condition, condition};
+use super::{hold, security};
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::decode::{Type, meta};
-use crate::model::live::{Controller, Phase, Pod, Template};
-use crate::model::{Owner, Str};
+use crate::model::live::{Phase, Pod, Template, Unschedulable};
+use crate::model::{Labels, Owner, Str};
 
 const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
 
 pub fn pod(root: &Field, type_meta: Type) -> Result<Pod> {
     let meta = meta::decode(root, type_meta)?;
     let (spec, namespace) = (root.get("spec"), meta.namespace.unwrap_or("default".into()));
+    let mut template = template(root, namespace, meta.labels, meta.controller.map(|it| *it))?;
     let node = node_name(&spec)?;
 
-    let mut needs = needs::decode(
-        &spec,
-        Identity {
-            namespace: &namespace,
-            labels: &meta.labels,
-        },
-    )?;
     // A DaemonSet ties each pod to its node. Without that, its pods can share one template.
-    if node.is_some()
-        && meta
-            .controller
-            .as_ref()
-            .is_some_and(|it| it.kind == "DaemonSet" && it.is_built_in())
-    {
-        needs.nodes.affinity.clear();
+    let is_daemon = |owner: &Owner| owner.kind == "DaemonSet" && owner.is_built_in();
+    if node.is_some() && template.controller.as_ref().is_some_and(is_daemon) {
+        Arc::make_mut(&mut template.needs).nodes.affinity.clear();
     }
 
-    let finalizers = root.at(&["metadata", "finalizers"]).texts()?;
-    let template = Template {
-        namespace,
-        labels: meta.labels,
-        controller: meta.controller.map(|it| *it),
-        is_mirror: meta::annotation(root, "kubernetes.io/config.mirror").is_some(),
-        has_finalizer: finalizers.iter().any(|it| it != JOB_FINALIZER),
-        hold: hold(root),
-        needs: Arc::new(needs),
-    };
+    let (scheduled, ready) = (condition(root, "PodScheduled")?, condition(root, "Ready")?);
     Ok(Pod {
         name: meta.name,
         node,
-        phase: phase(root)?,
+        phase: phase(root, ready)?,
         is_terminating: meta.terminating,
+        ready_after: ready.and_then(|ready| times::pod_ready_after(root, scheduled, ready)),
+        unschedulable: scheduled
+            .and_then(|it| unschedulable(root, it))
+            .map(Box::new),
         claims: claims(&spec)?,
         template: Arc::new(template),
     })
 }
 
-fn node_name(spec: &Field) -> Result<Option<Str>> {
+/// `root` is a pod, or a controller's `template`.
+pub fn template(
+    root: &Field,
+    namespace: Str,
+    labels: Labels,
+    controller: Option<Owner>,
+) -> Result<Template> {
+    let spec = root.get("spec");
+    let note = meta::annotation(root, "kubernetes.io/limit-ranger");
+    let identity = Identity {
+        namespace: &namespace,
+        labels: &labels,
+        defaults_note: note.as_deref().unwrap_or_default(),
+    };
+    let needs = needs::decode(&spec, identity)?;
+    let finalizers = root.at(&["metadata", "finalizers"]).texts()?;
+    Ok(Template {
+        namespace,
+        labels,
+        controller,
+        is_mirror: meta::annotation(root, "kubernetes.io/config.mirror").is_some(),
+        has_finalizer: finalizers.iter().any(|it| it != JOB_FINALIZER),
+        hold: hold(root),
+        delays: times::delays(&spec)?,
+        security_fault: security::fault(&spec, !needs.ports.is_empty())?,
+        needs: Arc::new(needs),
+    })
+}
+
+pub fn node_name(spec: &Field) -> Result<Option<Str>> {
     Ok(spec
         .get("nodeName")
         .text()?
@@ -62,7 +77,7 @@ fn node_name(spec: &Field) -> Result<Option<Str>> {
         .map(Str::from))
 }
 
-fn phase(root: &Field) -> Result<Phase> {
+fn phase(root: &Field, ready: Option<Condition>) -> Result<Phase> {
     let field = root.at(&["status", "phase"]);
     let no_status = || {
         field.problem(
@@ -73,8 +88,21 @@ fn phase(root: &Field) -> Result<Phase> {
     Ok(match field.text()?.ok_or_else(no_status)? {
         "Pending" => Phase::Pending,
         "Succeeded" | "Failed" => Phase::Finished,
-        _ if condition_is_true(root, "Ready")? == Some(true) => Phase::Ready,
+        _ if ready.is_some_and(|it| it.is_true) => Phase::Ready,
         _ => Phase::NotReady,
+    })
+}
+
+/// A pod with a nominated node is only waiting for those that it has preempted to stop.
+fn unschedulable(root: &Field, scheduled: Condition) -> Option<Unschedulable> {
+    if scheduled.is_true || root.at(&["status", "nominatedNodeName"]).is_set() {
+        return None;
+    }
+    let message = scheduled.field.get("message").as_str().unwrap_or_default();
+    Some(Unschedulable {
+        // What follows is about why it could preempt nothing.
+        message: message.split(" preemption:").next()?.to_owned(),
+        awaits_claim: message.to_lowercase().contains("persistentvolumeclaim"),
     })
 }
 
@@ -84,77 +112,4 @@ fn claims(spec: &Field) -> Result<Box<[Str]>> {
         .iter()
         .filter_map(|it| it.at(&["persistentVolumeClaim", "claimName"]).as_str());
     Ok(names.map(Str::from).collect())
-}
-
-pub fn controller(root: &Field, type_meta: Type) -> Result<Controller> {
-    let (meta, spec) = (meta::decode(root, type_meta)?, root.get("spec"));
-    let replicas = match type_meta.kind {
-        "DaemonSet" | "Job" => None,
-        _ => Some(spec.get("replicas").count()?.unwrap_or(1)),
-    };
-    let claims = spec.get("volumeClaimTemplates").items()?;
-    let claim_names = claims
-        .iter()
-        .filter_map(|it| it.at(&["metadata", "name"]).as_str());
-
-    let mut controller = Controller {
-        replicas,
-        is_ordered: type_meta.kind == "StatefulSet"
-            && spec.get("podManagementPolicy").text()? != Some("Parallel"),
-        first_ordinal: spec.at(&["ordinals", "start"]).count()?.unwrap_or(0),
-        node_name: node_name(&spec.at(&["template", "spec"]))?,
-        spare_failures: spare_failures(root, type_meta)?,
-        claim_templates: claim_names.map(Str::from).collect(),
-        daemon: None,
-        meta,
-    };
-    if type_meta.kind == "DaemonSet" {
-        controller.daemon = Some(Arc::new(daemon(&spec.get("template"), &controller)?));
-    }
-    Ok(controller)
-}
-
-fn spare_failures(root: &Field, type_meta: Type) -> Result<Option<u32>> {
-    const DEFAULT_BACKOFF_LIMIT: u32 = 6;
-
-    let spec = root.get("spec");
-    let has_policy =
-        spec.get("podFailurePolicy").is_set() || spec.get("backoffLimitPerIndex").is_set();
-    if type_meta.kind != "Job" || has_policy {
-        return Ok(None);
-    }
-    let limit = spec
-        .get("backoffLimit")
-        .count()?
-        .unwrap_or(DEFAULT_BACKOFF_LIMIT);
-    Ok(Some(limit.saturating_sub(
-        root.at(&["status", "failed"]).count()?.unwrap_or(0),
-    )))
-}
-
-fn daemon(template: &Field, daemon_set: &Controller) -> Result<Template> {
-    let meta = &daemon_set.meta;
-    let namespace = meta.namespace().unwrap_or("default");
-    let labels = template.at(&["metadata", "labels"]).labels()?;
-    let needs = needs::decode(
-        &template.get("spec"),
-        Identity {
-            namespace,
-            labels: &labels,
-        },
-    )?;
-    Ok(Template {
-        namespace: namespace.into(),
-        labels,
-        controller: Some(Owner {
-            api_version: meta.api_version.clone(),
-            kind: meta.kind.clone(),
-            name: meta.name.clone(),
-            uid: meta.uid.clone().unwrap_or_default(),
-        }),
-        is_mirror: false,
-        has_finalizer: false,
-        hold: None,
-        needs: Arc::new(needs),
-    })
 }

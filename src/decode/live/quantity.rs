@@ -2,12 +2,14 @@
 
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
-use crate::model::scheduling::Resources;
+use crate::model::demand::Resources;
 
 /// A map of resources, in the scheduler's units.
 pub fn resources(field: &Field) -> Result<Resources> {
     let amount = |entry: &Field| {
-        let units = if entry.key == "cpu" { 3 } else { 0 };
+        // A quota has `requests.cpu` and `limits.cpu`.
+        let is_cpu = matches!(entry.key, "cpu" | "requests.cpu" | "limits.cpu");
+        let units = if is_cpu { 3 } else { 0 };
         let parsed = match entry.as_str() {
             Some(text) => parse(text, units),
             None => parse(&entry.to_json().to_string(), units),
@@ -23,7 +25,7 @@ pub fn resources(field: &Field) -> Result<Resources> {
 }
 
 /// The quantity times ten to the power of `shift`, rounded up.
-fn parse(text: &str, shift: i32) -> Option<i64> {
+pub fn parse(text: &str, shift: i32) -> Option<i64> {
     let text = text.strip_prefix('+').unwrap_or(text);
     let end = text.find(|c: char| !c.is_ascii_digit() && c != '.');
     let (number, suffix) = text.split_at(end.unwrap_or(text.len()));

@@ -1,68 +1,57 @@
 //! The room and the host ports that a pod takes on its node.
 
-use std::collections::BTreeMap;
-
 use super::quantity;
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::model::Str;
-use crate::model::scheduling::{HostPort, Resources};
+use crate::model::demand::{Container, Demand, set_amount};
+use crate::model::scheduling::HostPort;
 
-type Totals = BTreeMap<Str, i64>;
-
-/// Sidecars run beside the containers. Any other init container runs before them, beside only the
-/// sidecars that started earlier.
-pub fn of_pod(spec: &Field) -> Result<Resources> {
-    let (mut running, mut starting) = (Totals::new(), Totals::new());
-    for container in spec.get("initContainers").items()? {
-        let mut total = running.clone();
-        add(&mut total, of_container(&container)?);
-        if is_sidecar(&container) {
-            running = total;
-        } else {
-            raise(&mut starting, total);
+pub fn of_pod(spec: &Field, defaults_note: &str) -> Result<Demand> {
+    let mut containers = Vec::new();
+    for list in ["initContainers", "containers"] {
+        for item in spec.get(list).items()? {
+            let is_init = list == "initContainers" && !is_sidecar(&item);
+            containers.push(container(&item, is_init, defaults_note)?);
         }
     }
-    for container in spec.get("containers").items()? {
-        add(&mut running, of_container(&container)?);
-    }
-    raise(&mut running, starting);
-
-    // Requests for the pod as a whole take the place of its containers'.
-    running.extend(quantity::resources(&spec.at(&["resources", "requests"]))?);
-    add(&mut running, quantity::resources(&spec.get("overhead"))?);
-    running.insert("pods".into(), 1);
-    Ok(running
-        .into_iter()
-        .filter(|(_, amount)| *amount > 0)
-        .collect())
+    Ok(Demand {
+        containers,
+        whole: quantity::resources(&spec.at(&["resources", "requests"]))?,
+        overhead: quantity::resources(&spec.get("overhead"))?,
+    })
 }
 
 /// A limit is the default for its request. Only a pod has that filled in, and not a template.
-fn of_container(container: &Field) -> Result<Totals> {
-    let mut all = Totals::new();
-    for key in ["limits", "requests"] {
-        all.extend(quantity::resources(&container.at(&["resources", key]))?);
+fn container(item: &Field, is_init: bool, defaults_note: &str) -> Result<Container> {
+    let name = item.get("name").text_or_empty()?;
+    let limits = quantity::resources(&item.at(&["resources", "limits"]))?;
+    let mut requests = limits.clone();
+    for (resource, amount) in quantity::resources(&item.at(&["resources", "requests"]))? {
+        set_amount(&mut requests, &resource, amount);
     }
-    Ok(all)
+    Ok(Container {
+        name: name.into(),
+        is_init,
+        requests,
+        limits,
+        default_requests: filled_in(defaults_note, " request for ", name),
+        default_limits: filled_in(defaults_note, " limit for ", name),
+    })
 }
 
-fn is_sidecar(init_container: &Field) -> bool {
+/// The note reads "LimitRanger plugin set: cpu, memory request for container app; cpu limit for container app".
+fn filled_in(note: &str, what: &str, container: &str) -> Vec<Str> {
+    let parts = note.split([':', ';']).filter_map(|it| it.split_once(what));
+    parts
+        .filter(|(_, whose)| whose.rsplit(' ').next() == Some(container))
+        .flat_map(|(resources, _)| resources.split(','))
+        .map(|resource| resource.trim().into())
+        .collect()
+}
+
+pub fn is_sidecar(init_container: &Field) -> bool {
     init_container.get("restartPolicy").as_str() == Some("Always")
-}
-
-fn add(totals: &mut Totals, more: impl IntoIterator<Item = (Str, i64)>) {
-    for (name, amount) in more {
-        let total = totals.entry(name).or_default();
-        *total = total.saturating_add(amount);
-    }
-}
-
-fn raise(totals: &mut Totals, at_least: Totals) {
-    for (name, amount) in at_least {
-        let total = totals.entry(name).or_default();
-        *total = amount.max(*total);
-    }
 }
 
 pub fn host_ports(spec: &Field) -> Result<Vec<HostPort>> {

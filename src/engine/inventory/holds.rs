@@ -97,6 +97,7 @@ impl Holds {
                     Some(DrainHold {
                         controller: hold.controller.clone(),
                         lifts: entry.lifts,
+                        domain_label: None,
                         until: format!("{} lets go", hold.controller),
                         help: format!("fix the entry for {} under `holds`", hold.controller),
                         trouble: Some(Trouble::Stuck(error)),
@@ -155,6 +156,7 @@ fn describe(
     let mut hold = DrainHold {
         controller: controller.to_owned(),
         lifts: entry.lifts,
+        domain_label: entry.domain_label.as_ref().map(Str::from),
         until: line(&entry.until, variables)?,
         help: line(&entry.help, variables)?,
         trouble: None,

@@ -17,6 +17,8 @@ pub struct BudgetRemedy {
     pub blocks: bool,
     /// Whether the run is about it: it is in the run's namespaces, and its finding is not ignored.
     pub is_wanted: bool,
+    /// Whether its finding is ignored, which is how people say that it is meant to block.
+    pub is_meant: bool,
     /// The lowest size of its first workload, and where that is set.
     pub size: Option<(u32, Place)>,
     pub may_have_several_pods: bool,
@@ -56,6 +58,7 @@ fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
             && traced.may_edit(&budget.meta)
             && analysis.may_change(&budget.meta)
             && remedy::is_wanted(context, id),
+        is_meant: !remedy::is_wanted(context, id),
         size: first.map(|it| (it.sizes.min, it.size_at().clone())),
         refusal: outcome.and_then(|it| it.refusal.clone()),
         may_have_several_pods: pods.highest_size() > 1,

@@ -1,64 +1,143 @@
-//! Words for a pod that fits on no node.
+//! Words for a pod that fits on no node, or that the API server refuses.
 
-use crate::forecast::cluster::{Cluster, PodId, Replacement};
+use super::Explainer;
+use crate::forecast::cluster::{Cluster, PodId, Refusal, Replacement};
 use crate::forecast::diagnosis::Unscheduled;
+use crate::forecast::pod_edit::{self, PodEdit};
 use crate::forecast::scheduler::Misfit;
+use crate::model::Subject;
 
 /// More ways out than this are no longer advice.
 const MOST_REMEDIES: usize = 2;
 
-/// A sentence with the reason, and at least one remedy as a clause.
-pub fn words(cluster: &Cluster, unscheduled: &Unscheduled) -> (String, Vec<String>) {
-    let Unscheduled {
-        pod,
-        ref misfits,
-        was_pending,
-        ..
-    } = *unscheduled;
-    let (name, workload) = (&cluster.pods[pod].name, cluster.workload(pod));
-    let subject = if was_pending {
-        format!("{name}, which is Pending today,")
+/// A sentence.
+pub fn reason(cluster: &Cluster, unscheduled: &Unscheduled) -> String {
+    let (pod, workload) = (unscheduled.pod, cluster.workload(unscheduled.pod));
+    let subject = if unscheduled.was_pending {
+        format!("{}, which is Pending today,", cluster.pods[pod].name)
     } else {
         format!("{}'s replacement", workload.subject.name)
     };
-    if let Replacement::On(node) = &workload.replacement {
-        let reason = format!("{subject} must run on {node}, which is gone by then.");
-        return (
-            reason,
-            vec!["remove `nodeName` from its template".to_owned()],
-        );
+    match (&workload.replacement, cluster.refused_today.get(&pod)) {
+        (Replacement::On(node), _) => {
+            format!("{subject} must run on {node}, which is gone by then.")
+        }
+        _ if is_gated(cluster, pod) => format!("{subject} is held by a scheduling gate."),
+        (_, Some(refusal)) => format!(
+            "{subject} is refused by the scheduler: {}.",
+            refusal.message.trim_end_matches(['.', ' '])
+        ),
+        _ if unscheduled.misfits.contains_key(&Misfit::ClaimDeleted) => {
+            format!(
+                "{subject} is never scheduled, since claim {} is being deleted.",
+                deleted_claim(cluster, pod)
+            )
+        }
+        _ => {
+            let counts = unscheduled
+                .misfits
+                .iter()
+                .map(|(misfit, count)| counted(cluster, *misfit, *count));
+            format!(
+                "{subject} fits on no node: {}.",
+                Vec::from_iter(counts).join(", ")
+            )
+        }
     }
-    if cluster.needs(pod).is_gated {
-        return (
-            format!("{subject} is held by a scheduling gate."),
-            vec!["lift the gate".to_owned()],
-        );
-    }
+}
 
-    let counts: Vec<String> = misfits
+fn is_gated(cluster: &Cluster, pod: PodId) -> bool {
+    cluster.groups[cluster.pods[pod].next]
+        .template
+        .needs
+        .is_gated
+        || cluster.template(pod).needs.is_gated
+}
+
+fn deleted_claim(cluster: &Cluster, pod: PodId) -> &str {
+    let mut claims = cluster.pods[pod]
+        .claims
         .iter()
-        .map(|(misfit, count)| counted(cluster, *misfit, *count))
-        .collect();
-    // The misfits are in the order of how near a node came to fitting.
-    let mut remedies: Vec<String> = misfits
-        .keys()
-        .filter_map(|it| remedy(cluster, unscheduled, *it))
-        .collect();
-    let is_near = |misfit: &&Misfit| **misfit < Misfit::Taint;
-    remedies.truncate(
-        misfits
-            .keys()
-            .filter(is_near)
-            .count()
-            .clamp(1, MOST_REMEDIES),
-    );
-    if remedies.is_empty() {
-        remedies.push("add a node".to_owned());
-    }
+        .map(|it| &cluster.claims[*it]);
+    claims
+        .find(|it| it.is_terminating)
+        .map_or("", |it| &it.name)
+}
+
+/// A sentence with the reason, and a clause with the remedy.
+pub fn refused(cluster: &Cluster, pod: PodId, refusal: &Refusal) -> (String, String) {
+    let (why, help) = match refusal {
+        Refusal::NoPriorityClass(class) => (
+            format!("PriorityClass {class} does not exist"),
+            format!(
+                "create it again, or {}",
+                PodEdit::DropPriorityClass(class.clone()).help()
+            ),
+        ),
+        Refusal::Security(level, fault) => (
+            format!(
+                "its namespace enforces the `{level}` Pod Security level, and {}",
+                fault.reason
+            ),
+            format!("change its template to meet the `{level}` level"),
+        ),
+        Refusal::Breaks(object, clause) => (
+            format!("of {} {}: {clause}", object.kind, object.name),
+            format!("change its resources, or {} {}", object.kind, object.name),
+        ),
+    };
+    let conjunction = if matches!(refusal, Refusal::Breaks(..)) {
+        "because"
+    } else {
+        "since"
+    };
+    let name = &cluster.workload(pod).subject.name;
     (
-        format!("{subject} fits on no node: {}.", counts.join(", ")),
-        remedies,
+        format!("The API server refuses {name}'s replacement, {conjunction} {why}."),
+        help,
     )
+}
+
+impl Explainer<'_> {
+    /// The help for `stuck`, whose drain waits for this pod.
+    pub(super) fn to_place(&self, stuck: &Subject, unscheduled: &Unscheduled) -> String {
+        let mut remedies = remedies(self.cluster, unscheduled);
+        let workload = &self.cluster.workload(unscheduled.pod).subject;
+        if workload != stuck {
+            remedies[0].insert_str(0, &format!("for {}, ", workload.name));
+        }
+        if self.cured_by_surge.contains(stuck) {
+            remedies.insert(0, "use one more surge node".to_owned());
+        }
+        remedies.join(", or ")
+    }
+}
+
+/// At least one.
+fn remedies(cluster: &Cluster, unscheduled: &Unscheduled) -> Vec<String> {
+    let (pod, misfits) = (unscheduled.pod, &unscheduled.misfits);
+    let only = match (
+        &cluster.workload(pod).replacement,
+        cluster.refused_today.get(&pod),
+    ) {
+        (Replacement::On(_), _) => "remove `nodeName` from its template",
+        _ if is_gated(cluster, pod) => "lift the gate",
+        (_, Some(refusal)) if refusal.awaits_claim => "find out why its claim is not bound",
+        (_, Some(_)) => "find out why the scheduler refuses it",
+        _ => {
+            let near = misfits.keys().filter(|it| **it < Misfit::Taint).count();
+            let all = misfits
+                .keys()
+                .filter_map(|it| remedy(cluster, unscheduled, *it));
+            let mut all = Vec::from_iter(all.take(near.clamp(1, MOST_REMEDIES)));
+            all.dedup();
+            if !all.is_empty() {
+                return all;
+            }
+            "add a node"
+        }
+    };
+    vec![only.to_owned()]
 }
 
 fn resource_name(name: &str) -> &str {
@@ -89,7 +168,7 @@ fn counted(cluster: &Cluster, misfit: Misfit, count: usize) -> String {
         }
         Misfit::VolumeLimit => "can attach no more volumes".to_owned(),
         Misfit::ClaimTaken => "cannot share its ReadWriteOncePod claim".to_owned(),
-        Misfit::Volume => "cannot reach its volume".to_owned(),
+        Misfit::Volume | Misfit::ClaimDeleted => "cannot reach its volume".to_owned(),
         Misfit::Taint => format!("{has} a taint that it does not tolerate"),
         Misfit::NodeAffinity => format!("{fails} its node selector or affinity"),
         Misfit::Cordoned | Misfit::Absent => format!("{} cordoned", pick("is", "are")),
@@ -99,38 +178,27 @@ fn counted(cluster: &Cluster, misfit: Misfit, count: usize) -> String {
 
 fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Option<String> {
     let pod = unscheduled.pod;
-    let wants_domains = cluster
-        .needs(pod)
-        .spread
-        .iter()
-        .any(|it| it.min_domains > 1);
+    if let Some(edit) = pod_edit::for_misfit(cluster, unscheduled, misfit) {
+        return Some(edit.help());
+    }
     let text = match misfit {
-        Misfit::Resource(id) if cluster.resources[id] == "pods" => "add a node",
-        Misfit::Resource(id) => {
-            return Some(format!(
-                "lower its request for {}",
-                resource_name(&cluster.resources[id])
-            ));
-        }
+        Misfit::Resource(_) | Misfit::VolumeLimit => "add a node",
         Misfit::Port(_) => "do without the host port",
-        Misfit::AntiAffinity => "make its anti-affinity preferred",
         Misfit::Repelled => "add a node that the other pod does not use",
-        Misfit::Affinity => "make its pod affinity preferred",
-        Misfit::Spread if unscheduled.needs_honored_taints => {
-            "set `nodeTaintsPolicy: Honor` on its spread constraint, so that a cordoned node does not count"
-        }
-        Misfit::Spread if wants_domains => "lower `minDomains` in its spread constraint",
-        Misfit::Spread => "use `whenUnsatisfiable: ScheduleAnyway`",
         Misfit::NoTopologyKey => "spread it by a label that the nodes have",
-        Misfit::VolumeLimit => "add a node",
+        Misfit::ClaimDeleted => "save its data, let the deletion finish, and make the claim again",
         Misfit::ClaimTaken => "give each pod a claim of its own",
         Misfit::Volume => return Some(volume_remedy(cluster, pod)),
         Misfit::Taint => "let it tolerate another node's taint",
-        Misfit::NodeAffinity if cluster.needs(pod).nodes.name_hosts() => {
+        Misfit::NodeAffinity if cluster.template(pod).needs.nodes.name_hosts() => {
             "stop tying it to a hostname, which no fresh node has"
         }
         Misfit::NodeAffinity => "widen its node selector or affinity",
-        Misfit::Cordoned | Misfit::Absent => return None,
+        Misfit::AntiAffinity
+        | Misfit::Affinity
+        | Misfit::Spread
+        | Misfit::Cordoned
+        | Misfit::Absent => return None,
     };
     Some(text.to_owned())
 }

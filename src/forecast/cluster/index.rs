@@ -1,5 +1,6 @@
 //! Finds the groups of pods that a selector matches, without looking at each.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use index_vec::IndexVec;
@@ -10,6 +11,13 @@ use crate::model::{Budget, Labels, Requirement, Selector, Str};
 
 /// The one label that every namespace has.
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+
+pub fn labels_of<'a>(namespaces: &'a HashMap<Str, Labels>, name: &str) -> Cow<'a, Labels> {
+    match namespaces.get(name) {
+        Some(labels) => Cow::Borrowed(labels),
+        None => Cow::Owned(Labels::from_iter([(NAMESPACE_NAME, name)])),
+    }
+}
 
 pub struct GroupIndex<'a> {
     groups: &'a IndexVec<GroupId, Group>,
@@ -56,10 +64,7 @@ impl<'a> GroupIndex<'a> {
         };
         let mut namespaces: BTreeSet<&str> = term.namespaces.iter().map(Str::as_str).collect();
         if let Some(wanted) = &term.namespace_selector {
-            let is_wanted = |name: &&&str| match self.namespaces.get(**name) {
-                Some(labels) => wanted.matches(labels),
-                None => wanted.matches(&Labels::from_iter([(NAMESPACE_NAME, **name)])),
-            };
+            let is_wanted = |name: &&&str| wanted.matches(&labels_of(self.namespaces, name));
             namespaces.extend(self.by_namespace.keys().filter(is_wanted));
         }
 

@@ -1,17 +1,21 @@
 //! Who owns each pod, whether it is replaced, and the pods that controllers are yet to make.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::{Cluster, Known, NodeId, PodId, WorkloadId};
+use super::{Cluster, GroupId, Known, NodeId, PodId, WorkloadId, is_ready};
 use crate::forecast::snapshot::Snapshot;
-use crate::model::live::{Controller, Phase, Template};
-use crate::model::{Owner, Str, Subject};
+use crate::forecast::times::Estimate;
+use crate::model::live::{Controller, Phase, Seconds, Template, WrittenSpec};
+use crate::model::{Lifts, Owner, Str, Subject};
 
 /// No StatefulSet is taken to lack more pods than this.
 const MOST_ORDINALS: u32 = 10_000;
 
+#[derive(Clone)]
 pub struct Workload {
     pub subject: Subject,
     pub pods: Vec<PodId>,
@@ -19,6 +23,30 @@ pub struct Workload {
     pub size: Size,
     /// For a Job: how many more pods it can lose before it fails, and deletes the rest.
     pub spare_failures: Option<u32>,
+    /// Whether a new pod is made only once the old one is gone, since it has the same name.
+    pub reuses_names: bool,
+    /// How long a pod must be Ready before an ordered StatefulSet makes the next.
+    pub min_ready: Seconds,
+    /// From a pod's scheduling until it is Ready.
+    pub start: Estimate,
+    /// `None` if its controller was not read, or is made by another, which would undo a change.
+    pub written: Option<Rc<WrittenSpec>>,
+}
+
+impl Workload {
+    /// Whether it is meant to run all the time, and comes back.
+    pub fn can_be_down(&self) -> bool {
+        self.subject.kind != "Job"
+            && self.replacement != Replacement::Never
+            && !self.belongs_to_nodes()
+    }
+
+    pub fn belongs_to_nodes(&self) -> bool {
+        matches!(
+            self.replacement,
+            Replacement::StaysWithNode | Replacement::HeldOnNode
+        )
+    }
 }
 
 /// What happens when one of its pods goes.
@@ -32,6 +60,8 @@ pub enum Replacement {
     On(Str),
     /// A DaemonSet's pod or a static one. A drain leaves it, and it goes with its node.
     StaysWithNode,
+    /// Like that, but a drain evicts it, and its controller's budget lets it once the node is cordoned.
+    HeldOnNode,
 }
 
 /// What the disruption controller gets when it asks a pod's owner for its size.
@@ -49,6 +79,8 @@ pub enum Size {
 pub struct Owners<'a> {
     controllers: &'a HashMap<Subject, Controller>,
     ids: HashMap<Subject, WorkloadId>,
+    /// How long each one's pods took to be Ready.
+    starts: HashMap<WorkloadId, Vec<Seconds>>,
 }
 
 impl<'a> Owners<'a> {
@@ -56,7 +88,12 @@ impl<'a> Owners<'a> {
         Self {
             controllers,
             ids: HashMap::new(),
+            starts: HashMap::new(),
         }
+    }
+
+    pub fn note_start(&mut self, workload: WorkloadId, seconds: Option<Seconds>) {
+        self.starts.entry(workload).or_default().extend(seconds);
     }
 
     pub fn of(
@@ -75,11 +112,14 @@ impl<'a> Owners<'a> {
 
         let (replacement, size) = self.behaviour(&subject, template);
         self.ids.insert(subject.clone(), all.next_idx());
+        let controller = self.controllers.get(&subject);
+        let by_hand = controller.filter(|it| it.meta.controller.is_none() && it.meta.kind != "Job");
         all.push(Workload {
-            spare_failures: self
-                .controllers
-                .get(&subject)
-                .and_then(|it| it.spare_failures),
+            spare_failures: controller.and_then(|it| it.spare_failures),
+            reuses_names: subject.kind == "StatefulSet" && replacement != Replacement::Never,
+            min_ready: controller.map_or(0, |it| it.min_ready),
+            start: Estimate::of_start(Vec::new(), template.delays),
+            written: by_hand.map(|it| Rc::new(it.written.clone())),
             subject,
             pods: Vec::new(),
             replacement,
@@ -149,7 +189,7 @@ fn subject(kind: &str, template: &Template, name: &str) -> Subject {
 
 fn replacement_by(controller: &Controller) -> Replacement {
     match &controller.node_name {
-        _ if controller.daemon.is_some() => Replacement::StaysWithNode,
+        _ if controller.is_daemon_set() => Replacement::StaysWithNode,
         _ if controller.meta.terminating || controller.replicas == Some(0) => Replacement::Never,
         Some(node) => Replacement::On(node.clone()),
         None if controller.is_ordered => Replacement::InOrder,
@@ -157,7 +197,7 @@ fn replacement_by(controller: &Controller) -> Replacement {
     }
 }
 
-fn ordinal(pod_name: &str) -> Option<u32> {
+pub(super) fn ordinal(pod_name: &str) -> Option<u32> {
     pod_name.rsplit('-').next()?.parse().ok()
 }
 
@@ -169,51 +209,118 @@ impl Cluster {
         known: &mut Known,
     ) {
         let mut controllers: Vec<(&Subject, &Controller)> = owners.controllers.iter().collect();
-        controllers.retain(|(_, it)| it.is_ordered || it.daemon.is_some());
+        controllers.retain(|(_, it)| it.is_ordered || it.is_daemon_set());
         controllers.sort_by_key(|(subject, _)| *subject);
 
         for (subject, controller) in controllers {
-            if let Some(template) = &controller.daemon {
+            if let Some(template) = controller
+                .template
+                .as_ref()
+                .filter(|_| controller.is_daemon_set())
+            {
                 let workload = owners.of("", template, &mut self.workloads);
-                self.add_daemons(workload, controller, known);
+                if !controller.meta.terminating && controller.node_name.is_none() {
+                    self.add_daemons(workload, template);
+                }
             } else if let Some(workload) = owners.ids.get(subject) {
                 self.add_ordinals(*workload, controller, snapshot, known);
             }
         }
     }
 
-    /// One for each fresh node that the DaemonSet may use.
-    fn add_daemons(&mut self, workload: WorkloadId, daemon_set: &Controller, known: &mut Known) {
-        let Some(written) = daemon_set
-            .daemon
-            .as_ref()
-            .filter(|_| !daemon_set.meta.terminating && daemon_set.node_name.is_none())
-        else {
-            return;
-        };
-        let on_node = |pod: &PodId| Some((self.pods[*pod].today?.node?, *pod));
-        let today: HashMap<NodeId, PodId> = self.workloads[workload]
-            .pods
-            .iter()
-            .filter_map(on_node)
-            .collect();
+    pub(super) fn estimate_starts(&mut self, owners: Owners) {
+        for (id, samples) in owners.starts {
+            let delays = self.groups[self.pods[self.workloads[id].pods[0]].next]
+                .template
+                .delays;
+            self.workloads[id].start = Estimate::of_start(samples, delays);
+        }
+    }
 
-        for turn in 0..self.pool.len() {
-            let (node, rules) = (
-                &self.nodes[self.pool[turn].fresh].spec,
-                &written.needs.nodes,
-            );
+    /// One for each node that may join, and that the DaemonSet may use.
+    fn add_daemons(&mut self, workload: WorkloadId, written: &Template) {
+        let (today, mut from_template) = (self.pods_by_node(workload), None);
+        for (copy, old) in self.copies() {
+            let (node, rules) = (&self.nodes[copy].spec, &written.needs.nodes);
             if !rules.select(&node.name, &node.labels)
                 || !node.taints.iter().all(|it| rules.tolerate(it))
             {
                 continue;
             }
             // The pod on the old node shows what admission adds to the template, and whether it runs.
-            let old = today.get(&self.pool[turn].old).copied();
-            let template = old.map_or(written, |it| &self.group(it).template).clone();
-            let is_ready = old.is_none_or(|it| self.is_ready_today(it));
-            let pod = self.add_pod(daemon_set.meta.name.clone(), &template, workload, known);
-            self.pool[turn].daemons.push((pod, is_ready));
+            let (group, phase) = match today.get(&old) {
+                Some(pod) => (self.pods[*pod].next, self.pods[*pod].next_phase),
+                None => (
+                    *from_template.get_or_insert_with(|| self.admit(written)),
+                    Phase::Ready,
+                ),
+            };
+            self.add_pod_of_node(copy, group, workload, phase);
+        }
+    }
+
+    fn admit(&mut self, written: &Template) -> GroupId {
+        let needs = self.admission.filled_in(&written.namespace, &written.needs);
+        let needs = needs.unwrap_or_else(|| written.needs.clone());
+        self.add_group(Arc::new(Template {
+            needs,
+            ..written.clone()
+        }))
+    }
+
+    fn pods_by_node(&self, workload: WorkloadId) -> HashMap<NodeId, PodId> {
+        let on_node = |pod: &PodId| Some((self.pods[*pod].today?.node?, *pod));
+        self.workloads[workload]
+            .pods
+            .iter()
+            .filter_map(on_node)
+            .collect()
+    }
+
+    fn add_pod_of_node(
+        &mut self,
+        node: NodeId,
+        group: GroupId,
+        workload: WorkloadId,
+        phase: Phase,
+    ) {
+        let pod = self.add_pod(
+            self.workloads[workload].subject.name.clone(),
+            group,
+            workload,
+        );
+        self.pods[pod].next_phase = phase;
+        self.nodes[node].daemons.push(pod);
+    }
+
+    /// A budget that is lifted when its node is cordoned guards a pod that its controller runs on every node.
+    pub(super) fn add_pods_of_each_node(&mut self) {
+        let mut on_node = HashMap::<NodeId, Vec<PodId>>::new();
+        for (id, budget) in self.budgets.iter_enumerated() {
+            if budget
+                .spec
+                .hold
+                .as_ref()
+                .is_some_and(|it| it.lifts == Lifts::OnCordon)
+            {
+                for pod in self
+                    .pods_under(id)
+                    .filter(|it| self.workload(*it).size == Size::Unknown)
+                {
+                    let node = self.pods[pod].today.and_then(|it| it.node);
+                    node.into_iter()
+                        .for_each(|node| on_node.entry(node).or_default().push(pod));
+                }
+            }
+        }
+        for pod in on_node.values().flatten() {
+            self.workloads[self.pods[*pod].workload].replacement = Replacement::HeldOnNode;
+        }
+        for (copy, old) in self.copies() {
+            for pod in on_node.get(&old).into_iter().flatten() {
+                let (group, workload) = (self.pods[*pod].next, self.pods[*pod].workload);
+                self.add_pod_of_node(copy, group, workload, Phase::Ready);
+            }
         }
     }
 
@@ -226,8 +333,8 @@ impl Cluster {
         known: &mut Known,
     ) {
         let pods = &self.workloads[workload].pods;
-        if let Some(&waited_for) = pods.iter().find(|it| !self.is_ready_today(**it)) {
-            let template = self.group(waited_for).template.clone();
+        if let Some(&waited_for) = pods.iter().find(|it| !is_ready(self.pods[**it].today)) {
+            let (group, phase) = (self.pods[waited_for].next, self.pods[waited_for].next_phase);
             let made: HashSet<u32> = pods
                 .iter()
                 .filter_map(|it| ordinal(&self.pods[*it].name))
@@ -243,18 +350,13 @@ impl Cluster {
                     .iter()
                     .map(|it| format!("{it}-{name}").into())
                     .collect();
-                let pod = self.add_pod(name.into(), &template, workload, known);
+                let pod = self.add_pod(name.into(), group, workload);
+                self.pods[pod].next_phase = phase;
                 self.add_claims(pod, &claims, snapshot, known);
             }
         }
         self.workloads[workload]
             .pods
             .sort_by_key(|it| ordinal(&self.pods[*it].name));
-    }
-
-    fn is_ready_today(&self, pod: PodId) -> bool {
-        self.pods[pod]
-            .today
-            .is_some_and(|it| it.phase == Phase::Ready && !it.is_terminating)
     }
 }

@@ -1,82 +1,94 @@
 //! The features that the simulation leaves out or takes on trust, wherever they bear on this upgrade.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{about, about_node, about_workload};
-use crate::forecast::cluster::{BudgetId, Cluster, NAMESPACE_NAME, PodId, WorkloadId};
-use crate::forecast::diagnosis::{Diagnosis, Shortfall, Unscheduled};
+use super::{Moved, about, about_node, about_workload};
+use crate::forecast::cluster::{
+    BudgetId, Cluster, NAMESPACE_NAME, NodeId, Origin, PodId, WorkloadId,
+};
 use crate::forecast::eviction::BudgetStatus;
 use crate::forecast::result::{Risk, RiskKind};
-use crate::forecast::scheduler::{Misfit, filters};
+use crate::forecast::scheduler::filters;
 use crate::forecast::state::State;
 use crate::forecast::upgrade::Outcome;
 use crate::model::live::Access;
 use crate::model::scheduling::PodTerm;
+use crate::text::words;
 
 const KIND: RiskKind = RiskKind::NotModelled;
 
 /// No common machine type attaches fewer volumes than this.
 const LOWEST_VOLUME_LIMIT: usize = 4;
 
-pub fn of(cluster: &Cluster, outcome: &Outcome) -> Vec<Risk> {
+pub fn of(cluster: &Cluster, outcome: &Outcome, moved: &Moved) -> Vec<Risk> {
     let today = State::new(cluster);
-    let mut about_workloads = BTreeMap::<(WorkloadId, String), usize>::new();
-    let mut add = |pod: PodId, turn: usize, predicate: String| {
-        about_workloads
-            .entry((cluster.pods[pod].workload, predicate))
-            .or_insert(turn);
-    };
-
+    let mut about_workloads = BTreeMap::<(WorkloadId, String), Option<NodeId>>::new();
     let most_volumes = most_volumes_on_a_node(&today).max(LOWEST_VOLUME_LIMIT);
-    for (&pod, &turn) in &outcome.moved {
+    for (&pod, &node) in moved {
         for predicate in
             in_pod(cluster, pod).chain(over_volume_limit(&outcome.end, pod, most_volumes))
         {
-            add(pod, turn, predicate);
+            about_workloads
+                .entry((cluster.pods[pod].workload, predicate))
+                .or_insert(node);
         }
     }
-    for (id, pod) in cluster.pods.iter_enumerated() {
-        let turn = pod.today.and_then(|it| cluster.nodes[it.node?].turn);
-        if let Some(turn) = turn.filter(|_| cluster.template(id).has_finalizer) {
-            add(
-                id,
-                turn,
-                "has a finalizer on its pods, and a drain waits until that is removed".to_owned(),
-            );
+    for pod in cluster
+        .pods
+        .indices()
+        .filter(|it| cluster.template(*it).has_finalizer)
+    {
+        if let Some(node) = pool_node_of(cluster, pod) {
+            let predicate = "has a finalizer on its pods, and a drain waits until that is removed";
+            about_workloads
+                .entry((cluster.pods[pod].workload, predicate.to_owned()))
+                .or_insert(Some(node));
         }
     }
-    let help = HelpWithRoom::of(cluster);
-    for (turn, drain) in outcome.drains.iter().enumerate() {
-        for stuck in drain.stuck.values() {
-            for predicate in stuck
-                .diagnosis
-                .iter()
-                .flat_map(|it| help.for_stall(cluster, it))
-            {
-                add(stuck.pods[0], turn, predicate);
-            }
+    for (drain, _, stuck) in outcome.stuck() {
+        let mut budgets = stuck.diagnosis.budgets().iter();
+        if let Some(pod) = stuck.pods.first()
+            && budgets.any(|it| cluster.budgets[*it].spec.is_from_eviction_autoscaler())
+        {
+            let predicate =
+                "may not stall, since eviction-autoscaler adds a pod when its node is cordoned";
+            about_workloads
+                .entry((cluster.pods[*pod].workload, predicate.to_owned()))
+                .or_insert(Some(drain.node));
         }
     }
 
-    let mut risks: Vec<Risk> = about_workloads
-        .into_iter()
-        .map(|((id, predicate), turn)| about_workload(cluster, KIND, id, Some(turn), &predicate))
-        .collect();
+    let about_workloads = about_workloads.into_iter();
+    let mut risks = Vec::from_iter(
+        about_workloads
+            .map(|((id, predicate), node)| about_workload(cluster, KIND, id, node, &predicate)),
+    );
     risks.extend(about_nodes(cluster));
-    for id in cluster.budgets.indices() {
-        risks.extend(about_budget(&today, outcome, id));
-    }
+    risks.extend(
+        cluster
+            .budgets
+            .indices()
+            .filter_map(|id| about_budget(&today, outcome, moved, id)),
+    );
+    risks.extend(about_lifted_budgets(cluster));
+    risks.extend(about_webhooks(cluster, moved));
     risks
 }
 
+/// The node that it runs on today, if that is upgraded.
+fn pool_node_of(cluster: &Cluster, pod: PodId) -> Option<NodeId> {
+    let node = cluster.pods[pod].today?.node?;
+    cluster.nodes[node].pool.map(|_| node)
+}
+
 fn in_pod(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = String> {
-    let needs = cluster.needs(pod);
+    let needs = &cluster.template(pod).needs;
     let needs_namespace_labels = |term: &PodTerm| {
         let mut requirements = term
             .namespace_selector
             .iter()
             .flat_map(|it| it.requirements());
-        !cluster.knows_namespaces && requirements.any(|it| it.key != NAMESPACE_NAME)
+        cluster.namespaces.is_empty() && requirements.any(|it| it.key != NAMESPACE_NAME)
     };
     let mut terms = needs.affinity.iter().chain(&needs.anti_affinity);
     let mut claims = cluster.pods[pod]
@@ -140,76 +152,13 @@ fn over_volume_limit(end: &State, pod: PodId, most: usize) -> Option<String> {
     })
 }
 
-/// What could make room for a pod in a real cluster.
-struct HelpWithRoom {
-    lowest_priority: i64,
-    autoscaler: Option<&'static str>,
-}
-
-impl HelpWithRoom {
-    fn of(cluster: &Cluster) -> Self {
-        let runs = |name: &str| {
-            cluster
-                .workloads
-                .iter()
-                .any(|it| it.subject.name.contains(name))
-        };
-        let has_node_pools = cluster
-            .nodes
-            .iter()
-            .any(|it| it.spec.labels.get("karpenter.sh/nodepool").is_some());
-        let autoscalers = [
-            ("Karpenter", has_node_pools || runs("karpenter")),
-            ("the cluster autoscaler", runs("cluster-autoscaler")),
-        ];
-        Self {
-            lowest_priority: cluster
-                .groups
-                .iter()
-                .map(|it| it.template.needs.priority)
-                .min()
-                .unwrap_or(0),
-            autoscaler: autoscalers.into_iter().find(|it| it.1).map(|it| it.0),
-        }
-    }
-
-    fn for_stall(&self, cluster: &Cluster, diagnosis: &Diagnosis) -> Vec<String> {
-        let Diagnosis::OneBudget(budget, _, shortfall) = diagnosis else {
-            return Vec::new();
-        };
-        let mut predicates = Vec::new();
-        if cluster.budgets[*budget].spec.is_from_eviction_autoscaler() {
-            predicates.push(
-                "may not stall, since eviction-autoscaler adds a pod when its node is cordoned"
-                    .to_owned(),
-            );
-        }
-        if let Shortfall::Unscheduled(Unscheduled { pod, misfits, .. }) = shortfall {
-            let needs = cluster.needs(*pod);
-            let pods_are_in_the_way = misfits.keys().any(|it| *it <= Misfit::Spread);
-            if pods_are_in_the_way && needs.may_preempt && needs.priority > self.lowest_priority {
-                predicates.push(
-                    "may not stall, since its replacement can preempt pods of lower priority"
-                        .to_owned(),
-                );
-            }
-            if let Some(name) = self.autoscaler.filter(|_| pods_are_in_the_way) {
-                predicates.push(format!(
-                    "may not stall, if {name} adds a node for its replacement"
-                ));
-            }
-        }
-        predicates
-    }
-}
-
 fn about_nodes(cluster: &Cluster) -> impl Iterator<Item = Risk> {
     cluster.nodes.iter_enumerated().filter_map(|(id, node)| {
-        let predicate = if !node.was_read {
+        let predicate = if node.origin == Origin::Unread {
             "has pods but is not in the input, and is taken to keep them"
-        } else if node.turn.is_some() && !node.spec.is_ready {
+        } else if node.pool.is_some() && !node.spec.is_ready {
             "is not Ready, so its evicted pods may never terminate, and a drain waits for them"
-        } else if node.turn.is_some() && node.spec.allocatable.is_empty() {
+        } else if node.pool.is_some() && node.spec.allocatable.is_empty() {
             "reports no capacity, and is taken to have room for any pod"
         } else {
             return None;
@@ -218,51 +167,96 @@ fn about_nodes(cluster: &Cluster) -> impl Iterator<Item = Risk> {
     })
 }
 
-fn about_budget(today: &State, outcome: &Outcome, id: BudgetId) -> Option<Risk> {
+fn about_budget(today: &State, outcome: &Outcome, moved: &Moved, id: BudgetId) -> Option<Risk> {
     let (cluster, budget) = (today.cluster, &today.cluster.budgets[id].spec);
-    let turn = cluster
-        .pods_under(id)
-        .filter_map(|it| outcome.moved.get(&it))
-        .min();
-    let risk = |kind, turn: Option<&usize>, predicate: &str| {
-        about(
-            cluster,
-            kind,
-            (&budget.meta).into(),
-            turn.copied(),
-            predicate,
-        )
-    };
-
-    if let Some(turn) = outcome.operated.get(&id) {
+    let risk =
+        |kind, node, predicate: &str| about(cluster, kind, (&budget.meta).into(), node, predicate);
+    if let Some(node) = outcome.log.operated.get(&id) {
         let mover = budget
             .operator
             .as_ref()
-            .and_then(|it| it.moved_by.as_deref())
-            .unwrap_or("its operator");
-        return Some(risk(
-            RiskKind::Assumption,
-            Some(turn),
-            &format!("holds a drain until {mover} has moved the pod, which is taken to happen"),
-        ));
+            .and_then(|it| it.moved_by.as_deref());
+        let predicate = format!(
+            "holds a drain until {} has moved the pod, which is taken to happen",
+            mover.unwrap_or("its operator")
+        );
+        return Some(risk(RiskKind::Assumption, Some(*node), &predicate));
     }
-    turn?;
+
+    let node = *cluster.pods_under(id).find_map(|it| moved.get(&it))?;
     if budget.is_other_kind() {
         return Some(risk(
             KIND,
-            turn,
+            node,
             "is enforced by a webhook, which is taken to admit every eviction",
         ));
     }
-    if let Some(hold) = budget.hold.as_ref().filter(|it| it.lifts_for_a_drain()) {
-        let predicate = format!(
-            "holds a drain until {}, which is taken to happen",
-            hold.until
-        );
-        return Some(risk(RiskKind::Assumption, turn, &predicate));
-    }
-    let is_blocked = budget.live.is_some_and(|it| it.allowed == 0);
+    let is_blocked = !budget.lifts_for_a_drain() && budget.live.is_some_and(|it| it.allowed == 0);
     (is_blocked && BudgetStatus::of(today, id).allowed > 0).then(|| {
-        risk(RiskKind::Assumption, turn, "allows no eviction by its status, though its pods suggest that it should; the forecast follows the pods")
+        risk(RiskKind::Assumption, node, "allows no eviction by its status, though its pods suggest that it should; the forecast follows the pods")
+    })
+}
+
+/// One for each controller, since it has a budget for each node or each VM.
+fn about_lifted_budgets(cluster: &Cluster) -> impl Iterator<Item = Risk> {
+    let mut by_controller = BTreeMap::<&str, Vec<_>>::new();
+    for (id, budget) in cluster.budgets.iter_enumerated() {
+        if let Some(hold) = budget
+            .spec
+            .hold
+            .as_ref()
+            .filter(|it| it.lifts_for_a_drain())
+            && let Some(node) = cluster
+                .pods_under(id)
+                .find_map(|pod| pool_node_of(cluster, pod))
+        {
+            by_controller.entry(&hold.controller).or_default().push((
+                &budget.spec.meta,
+                &hold.until,
+                node,
+            ));
+        }
+    }
+    by_controller.into_values().map(|all| {
+        let (meta, until, node) = all[0];
+        let others = match all.len() - 1 {
+            0 => String::new(),
+            count => format!("; the same goes for {}", words::count(count, "more budget")),
+        };
+        let predicate = format!("holds a drain until {until}, which is taken to happen{others}");
+        about(
+            cluster,
+            RiskKind::Assumption,
+            meta.into(),
+            Some(node),
+            &predicate,
+        )
+    })
+}
+
+/// One that selects namespaces by labels that were not read may be asked about any.
+fn about_webhooks<'a>(cluster: &'a Cluster, moved: &Moved) -> impl Iterator<Item = Risk> + use<'a> {
+    let names = BTreeSet::from_iter(moved.keys().map(|pod| &cluster.template(*pod).namespace));
+    let namespaces = Vec::from_iter(names.into_iter().map(|name| cluster.namespace_labels(name)));
+    let asked = cluster.webhooks.iter().filter(move |webhook| {
+        let needs_labels = webhook
+            .namespaces
+            .requirements()
+            .iter()
+            .any(|it| it.key != NAMESPACE_NAME);
+        let is_unknown = needs_labels && cluster.namespaces.is_empty();
+        namespaces
+            .iter()
+            .any(|labels| is_unknown || webhook.namespaces.matches(labels))
+    });
+    let predicate = "is asked about each eviction before any budget, and is taken to admit it. A refusal would stall the drain";
+    asked.map(move |webhook| {
+        about(
+            cluster,
+            KIND,
+            webhook.configuration.clone(),
+            None,
+            predicate,
+        )
     })
 }

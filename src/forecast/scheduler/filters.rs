@@ -3,41 +3,66 @@
 use std::collections::HashSet;
 
 use super::Misfit;
-use crate::forecast::cluster::{Claim, Eligibility, Node, NodeId, PodId};
+use crate::forecast::cluster::{Claim, Node, NodeId, PodId};
 use crate::forecast::state::{Presence, State};
-use crate::model::live::Volume;
+use crate::model::live::{TOPOLOGY_LABELS, Volume};
 use crate::model::scheduling::NodeTerm;
 
-/// `eligibility` is the pod's own.
-pub fn check(
-    state: &State,
-    pod: PodId,
-    eligibility: &Eligibility,
-    node: NodeId,
-) -> Result<(), Misfit> {
-    match state.nodes[node].presence {
-        Presence::Absent => return Err(Misfit::Absent),
-        _ if !eligibility.is_selected[node] => return Err(Misfit::NodeAffinity),
-        _ if !eligibility.is_tolerated[node] => return Err(Misfit::Taint),
-        _ => {}
+pub fn check(state: &State, pod: PodId, node: NodeId) -> Result<(), Misfit> {
+    may_use(state, pod, node).and_then(|()| has_room(state, pod, node))
+}
+
+/// The filters that no preemption can change. A DaemonSet has chosen its pod's node, and gives the pod the
+/// tolerations that it needs.
+pub fn may_use(state: &State, pod: PodId, node: NodeId) -> Result<(), Misfit> {
+    let presence = state.nodes[node].presence;
+    if presence == Presence::Absent {
+        return Err(Misfit::Absent);
     }
-    for volume in state.claims_of(pod).filter_map(|it| it.volume.as_ref()) {
-        if !reaches(&state.cluster.nodes[node], volume) {
+    if state.cluster.workload(pod).belongs_to_nodes() {
+        return Ok(());
+    }
+    let eligibility = state.eligibility(pod);
+    if !eligibility.is_selected[node] {
+        return Err(Misfit::NodeAffinity);
+    }
+    if !eligibility.is_tolerated[node] {
+        return Err(Misfit::Taint);
+    }
+    for claim in state.claims_of(pod) {
+        if claim.is_terminating {
+            return Err(Misfit::ClaimDeleted);
+        }
+        if claim
+            .volume
+            .as_ref()
+            .is_some_and(|it| !reaches(&state.cluster.nodes[node], it))
+        {
             return Err(Misfit::Volume);
         }
     }
-    if state.nodes[node].presence == Presence::Cordoned && !eligibility.tolerates_cordon {
+    if presence == Presence::Cordoned && !eligibility.tolerates_cordon {
         return Err(Misfit::Cordoned);
     }
-    has_room(state, pod, node)
+    Ok(())
 }
 
-pub(super) fn has_room(state: &State, pod: PodId, node: NodeId) -> Result<(), Misfit> {
+pub fn has_room(state: &State, pod: PodId, node: NodeId) -> Result<(), Misfit> {
     let (cluster, here) = (state.cluster, &state.nodes[node]);
-    let group = cluster.group(pod);
+    let group = state.group(pod);
     for port in &group.template.needs.ports {
-        let mut taken = here.pods.iter().flat_map(|it| &cluster.needs(*it).ports);
-        if taken.any(|it| it.clashes_with(port)) {
+        let terminating = state
+            .terminating_on(node)
+            .map(|it| &cluster.groups[it.group]);
+        let groups = here
+            .pods
+            .iter()
+            .map(|it| state.group(*it))
+            .chain(terminating);
+        if groups
+            .flat_map(|it| &it.template.needs.ports)
+            .any(|it| it.clashes_with(port))
+        {
             return Err(Misfit::Port(port.number));
         }
     }
@@ -73,20 +98,18 @@ pub fn attached<'p>(state: &State, pods: impl Iterator<Item = &'p PodId>, driver
     names.len()
 }
 
-/// A node with no zone or region at all passes any volume's zone labels.
+/// A node with no zone or region at all passes any volume's zone labels. A volume's older label is met by a
+/// node's newer one too, but not the other way round.
 fn reaches(node: &Node, volume: &Volume) -> bool {
     let labels = &node.spec.labels;
-    let has_zone = || {
-        labels
-            .iter()
-            .any(|(key, _)| key.starts_with("topology.kubernetes.io/"))
-    };
-    let is_in_zone = volume
-        .zones
-        .iter()
-        .all(|(key, values)| match labels.get(key) {
+    let is_in_zone = volume.zones.iter().all(|(key, values)| {
+        let newer = TOPOLOGY_LABELS.iter().find(|(older, _)| older == key);
+        match labels.get(key).or_else(|| labels.get(newer?.1)) {
             Some(value) => values.iter().any(|it| it == value),
-            None => !has_zone(),
-        });
+            None => TOPOLOGY_LABELS
+                .iter()
+                .all(|(older, newer)| labels.get(older).or(labels.get(newer)).is_none()),
+        }
+    });
     is_in_zone && NodeTerm::allow(&volume.node_affinity, &node.spec.name, labels)
 }

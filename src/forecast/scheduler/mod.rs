@@ -1,21 +1,24 @@
-//! Places the pods that are Pending, as far as the scheduler's hard filters let it.
+//! Finds a node for each pod that is Pending, as Kubernetes' default scheduler would.
 
 pub mod filters;
 mod peers;
+mod preemption;
+mod ranking;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::choices::{Choices, Ranking};
+use super::choices::Choices;
 use super::cluster::{NodeId, PodId, ResourceId};
-use super::state::{Presence, State, Status};
+use super::state::{State, Status};
+use crate::model::live::Access;
 use crate::model::scheduling::Spread;
 use peers::PeerFilter;
 
 /// Like the real scheduler, it stops looking once it has this many nodes to choose from.
 const ENOUGH_NODES: usize = 100;
 
-/// The first filter that a node fails.
+/// The first filter that a node fails. They are in the order of how near the node comes to fitting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Misfit {
     Resource(ResourceId),
@@ -29,6 +32,7 @@ pub enum Misfit {
     NoTopologyKey,
     VolumeLimit,
     ClaimTaken,
+    ClaimDeleted,
     Volume,
     Taint,
     NodeAffinity,
@@ -43,96 +47,162 @@ pub struct Scheduler {
     next_start: usize,
     /// The fresh node that joined last, which has the most room.
     pub newest: Option<NodeId>,
+    /// Whether a pod may land on any node that fits, as one may have before the upgrade.
+    pub ranks_at_random: bool,
 }
 
-struct Queued {
-    pod: PodId,
+pub struct Queued {
+    pub pod: PodId,
+    /// The node that its DaemonSet has chosen.
+    only: Option<NodeId>,
     last_attempt: Option<Attempt>,
 }
 
 /// A pod that fitted nowhere can later fit only where room has come free, or where just other pods
-/// were in its way. Without this, each such pod would search the whole cluster in every round.
+/// were in its way. Without this, each such pod would search the whole cluster at every event.
 struct Attempt {
     near_misses: Vec<NodeId>,
-    /// The length of [`State::freed`] at the time.
+    /// The length of [`State::freed`] at the time, and its version.
     freed: usize,
+    version: u64,
+}
+
+pub struct Binding {
+    pub node: NodeId,
+    /// The pods to delete first, if it preempts.
+    pub victims: Option<Vec<PodId>>,
 }
 
 impl Scheduler {
-    pub fn add(&mut self, pod: PodId, state: &mut State) {
+    pub fn add(&mut self, pod: PodId, only: Option<NodeId>, state: &mut State) {
         state.pods[pod].status = Status::Unscheduled;
-        self.queue.push(Queued {
-            pod,
-            last_attempt: None,
-        });
-    }
-
-    /// Tries each Pending pod once, and returns whether it placed any.
-    pub fn run(&mut self, state: &mut State, choices: &mut Choices) -> bool {
-        let mut queue = std::mem::take(&mut self.queue);
-        queue.retain(|it| state.pods[it.pod].status == Status::Unscheduled);
-        choices.shuffle(&mut queue);
-        queue.sort_by_key(|it| Reverse(state.cluster.needs(it.pod).priority));
-
-        let count = queue.len();
-        for Queued { pod, last_attempt } in queue {
-            let candidates = self.candidates(state, pod, last_attempt);
-            let (mut fitting, near_misses) = search(state, pod, candidates);
-            choices.shuffle(&mut fitting);
-            match best(state, pod, &fitting, choices.ranking) {
-                Some(node) => state.place(pod, node),
-                None => {
-                    let last_attempt = Some(Attempt {
-                        near_misses,
-                        freed: state.freed.len(),
-                    });
-                    self.queue.push(Queued { pod, last_attempt });
-                }
-            }
+        if !state.needs(pod).is_gated {
+            self.queue.push(Queued {
+                pod,
+                only,
+                last_attempt: None,
+            });
         }
-        self.queue.len() < count
     }
 
-    fn candidates<'a>(
+    /// The pods that have found no node, other than those of DaemonSets.
+    pub fn pending(&self) -> impl Iterator<Item = PodId> {
+        self.queue
+            .iter()
+            .filter(|it| it.only.is_none())
+            .map(|it| it.pod)
+    }
+
+    /// Takes out the pods that are worth a try, in the order in which to give them to [`Self::try_one`].
+    pub fn take_due(&mut self, state: &State, choices: &mut Choices) -> Vec<Queued> {
+        self.queue
+            .retain(|it| state.pods[it.pod].status == Status::Unscheduled);
+        let mut due = Vec::from_iter(self.queue.extract_if(.., |it| it.is_due(state)));
+        choices.shuffle(&mut due);
+        due.sort_by_key(|it| (it.only.is_none(), Reverse(state.needs(it.pod).priority)));
+        due
+    }
+
+    /// A pod that gets no node goes back into the queue.
+    pub fn try_one(
         &mut self,
-        state: &State<'a>,
-        pod: PodId,
-        last_attempt: Option<Attempt>,
-    ) -> Box<dyn Iterator<Item = NodeId> + 'a> {
-        if let Some(Attempt {
-            mut near_misses,
-            freed,
-        }) = last_attempt
-        {
-            near_misses.extend(&state.freed[freed..]);
+        queued: Queued,
+        state: &mut State,
+        choices: &mut Choices,
+    ) -> Option<Binding> {
+        let pod = queued.pod;
+        let (candidates, mut near_misses) = self.candidates(state, &queued);
+        let mut fitting = search(state, pod, candidates.clone(), &mut near_misses);
+        choices.shuffle(&mut fitting);
+        if let Some(&first) = fitting.first() {
+            let is_random = self.ranks_at_random && choices.up_to(1) == 1;
+            let node = if is_random {
+                first
+            } else {
+                ranking::best(state, pod, &fitting, choices)
+            };
+            return Some(Binding {
+                node,
+                victims: None,
+            });
+        }
+
+        let binding = preemption::find(state, pod, candidates, &mut near_misses, choices);
+        if binding.is_none() {
             near_misses.sort_unstable();
             near_misses.dedup();
-            return Box::new(near_misses.into_iter());
+            let attempt = Attempt {
+                near_misses,
+                freed: state.freed.len(),
+                version: state.version,
+            };
+            self.queue.push(Queued {
+                last_attempt: Some(attempt),
+                ..queued
+            });
+        }
+        binding
+    }
+
+    /// The nodes to look at, and the near misses that need no second look yet.
+    fn candidates(&mut self, state: &State, queued: &Queued) -> (Vec<NodeId>, Vec<NodeId>) {
+        if let Some(node) = queued.only {
+            return (vec![node], Vec::new());
+        }
+        if let Some(attempt) = &queued.last_attempt {
+            let (mut nodes, mut near_misses) = (
+                state.freed[attempt.freed..].to_vec(),
+                attempt.near_misses.clone(),
+            );
+            if have_peers_changed(state, queued.pod, attempt.version) {
+                nodes.append(&mut near_misses);
+            }
+            nodes.sort_unstable();
+            nodes.dedup();
+            return (nodes, near_misses);
         }
 
-        let eligible = &state.cluster.eligibility(pod).nodes;
+        let eligible = &state.eligibility(queued.pod).nodes;
         if eligible.len() <= ENOUGH_NODES {
-            return Box::new(eligible.iter().copied());
+            return (eligible.clone(), Vec::new());
         }
         self.next_start += ENOUGH_NODES;
         let (before, after) = eligible.split_at(self.next_start % eligible.len());
-        Box::new(
-            self.newest
-                .into_iter()
-                .chain(after.iter().chain(before).copied()),
-        )
+        ([self.newest.as_slice(), after, before].concat(), Vec::new())
     }
 }
 
-/// The nodes that the pod fits on, and those where only other pods are in its way.
+impl Queued {
+    fn is_due(&self, state: &State) -> bool {
+        self.last_attempt.as_ref().is_none_or(|attempt| {
+            let has_freed = |node: &NodeId| self.only.is_none_or(|only| only == *node);
+            state.freed[attempt.freed..].iter().any(has_freed)
+                || (!attempt.near_misses.is_empty()
+                    && have_peers_changed(state, self.pod, attempt.version))
+        })
+    }
+}
+
+fn have_peers_changed(state: &State, pod: PodId, since: u64) -> bool {
+    let mut terms = state.group(pod).peers.required();
+    state.version > since
+        && (state.nodes_version > since
+            || terms.any(|term| state.term_versions[term] > since)
+            || state.claims_of(pod).any(|it| it.access == Access::OnePod))
+}
+
+/// The nodes that the pod fits on. Those where only other pods are in its way are added to `near_misses`.
 fn search(
     state: &State,
     pod: PodId,
-    candidates: impl Iterator<Item = NodeId>,
-) -> (Vec<NodeId>, Vec<NodeId>) {
-    let (eligibility, mut peers) = (state.cluster.eligibility(pod), None);
-    let (mut fitting, mut near_misses) = (Vec::new(), Vec::new());
-    for node in candidates.filter(|it| filters::check(state, pod, eligibility, *it).is_ok()) {
+    candidates: impl IntoIterator<Item = NodeId>,
+    near_misses: &mut Vec<NodeId>,
+) -> Vec<NodeId> {
+    let (mut peers, mut fitting) = (None, Vec::new());
+    for node in candidates
+        .into_iter()
+        .filter(|it| filters::check(state, pod, *it).is_ok())
+    {
         match peers
             .get_or_insert_with(|| PeerFilter::new(state, pod))
             .check(node)
@@ -144,60 +214,28 @@ fn search(
             break;
         }
     }
-    (fitting, near_misses)
+    fitting
 }
 
-/// Of several that rank alike, the first.
-fn best(state: &State, pod: PodId, fitting: &[NodeId], ranking: Ranking) -> Option<NodeId> {
-    let cluster = state.cluster;
-    // In thousandths, summed over the resources that the pod requests.
-    let free_share = |node: &NodeId| -> i64 {
-        let (free, room) = (&state.nodes[*node].free, &cluster.nodes[*node].room);
-        let share = |id: ResourceId| (free[id] as f64 / room[id].max(1) as f64 * 1000.0) as i64;
-        cluster
-            .group(pod)
-            .requests
-            .iter()
-            .map(|(id, _)| share(*id))
-            .sum()
-    };
+/// Some of the nodes that the pod fits on; none only if there are none.
+pub fn fitting(state: &State, pod: PodId) -> Vec<NodeId> {
+    search(
+        state,
+        pod,
+        state.eligibility(pod).nodes.iter().copied(),
+        &mut Vec::new(),
+    )
+}
 
-    let mut nodes = fitting.iter().copied();
-    match ranking {
-        _ if fitting.len() < 2 => nodes.next(),
-        Ranking::Random => nodes.next(),
-        Ranking::Fullest => nodes.min_by_key(free_share),
-        Ranking::NextToDrain => {
-            nodes.min_by_key(|it| cluster.nodes[*it].turn.unwrap_or(usize::MAX))
-        }
-        Ranking::Spread => {
-            let mut siblings = HashMap::<NodeId, u32>::new();
-            for node in cluster
-                .workload(pod)
-                .pods
-                .iter()
-                .filter_map(|it| state.node_of(*it))
-            {
-                *siblings.entry(node).or_default() += 1;
-            }
-            nodes.min_by_key(|it| {
-                let is_cordoned = state.nodes[*it].presence == Presence::Cordoned;
-                (
-                    is_cordoned,
-                    siblings.get(it).copied(),
-                    Reverse(free_share(it)),
-                )
-            })
-        }
-    }
+pub fn fits(state: &State, pod: PodId, node: NodeId) -> bool {
+    !search(state, pod, [node], &mut Vec::new()).is_empty()
 }
 
 /// How many nodes fail each filter. Those that the pod fits on are not counted.
 pub fn misfits(state: &State, pod: PodId) -> BTreeMap<Misfit, usize> {
-    let (eligibility, peers) = (state.cluster.eligibility(pod), PeerFilter::new(state, pod));
-    let mut counts = BTreeMap::new();
+    let (peers, mut counts) = (PeerFilter::new(state, pod), BTreeMap::new());
     for node in state.nodes.indices() {
-        match filters::check(state, pod, eligibility, node).and_then(|()| peers.check(node)) {
+        match filters::check(state, pod, node).and_then(|()| peers.check(node)) {
             Ok(()) | Err(Misfit::Absent) => {}
             Err(misfit) => *counts.entry(misfit).or_default() += 1,
         }
@@ -205,35 +243,51 @@ pub fn misfits(state: &State, pod: PodId) -> BTreeMap<Misfit, usize> {
     counts
 }
 
-/// A DaemonSet has chosen the node, so its node rules need no check.
-pub fn check_daemon(state: &State, pod: PodId, node: NodeId) -> Result<(), Misfit> {
-    filters::has_room(state, pod, node).and_then(|()| PeerFilter::new(state, pod).check(node))
-}
-
 /// Whether it would fit with `nodeTaintsPolicy: Honor` on all its spread constraints.
 pub fn fits_if_taints_are_honored(state: &State, pod: PodId) -> bool {
-    let eligibility = state.cluster.eligibility(pod);
-    let honoring = |it: &Spread| Spread {
+    let own = &state.needs(pod).spread;
+    let spread = Vec::from_iter(own.iter().map(|it| Spread {
         honors_taints: true,
         ..it.clone()
-    };
-    let spread: Vec<Spread> = state
-        .cluster
-        .needs(pod)
-        .spread
-        .iter()
-        .map(honoring)
-        .collect();
+    }));
     let peers = PeerFilter::with_spread(state, pod, &spread);
-    let fits = |node: &NodeId| {
-        filters::check(state, pod, eligibility, *node)
-            .and(peers.check(*node))
-            .is_ok()
-    };
-    eligibility.nodes.iter().any(fits)
+    let mut nodes = state.eligibility(pod).nodes.iter();
+    spread != *own
+        && nodes.any(|node| {
+            filters::check(state, pod, *node)
+                .and(peers.check(*node))
+                .is_ok()
+        })
 }
 
-pub fn fits_somewhere(state: &State, pod: PodId) -> bool {
-    let eligible = state.cluster.eligibility(pod).nodes.iter().copied();
-    !search(state, pod, eligible).0.is_empty()
+/// The most of a resource that the pod could request and fit, if its siblings requested no more.
+pub fn largest_request(state: &State, pod: PodId, resource: ResourceId) -> Option<i64> {
+    let (peers, workload) = (
+        PeerFilter::new(state, pod),
+        state.cluster.pods[pod].workload,
+    );
+    let (_, request) = *state
+        .group(pod)
+        .requests
+        .iter()
+        .find(|(id, _)| *id == resource)?;
+    let lacks_only_that = |node: &&NodeId| {
+        filters::check(state, pod, **node) == Err(Misfit::Resource(resource))
+            && peers.check(**node).is_ok()
+    };
+    let shares = state
+        .eligibility(pod)
+        .nodes
+        .iter()
+        .filter(lacks_only_that)
+        .map(|node| {
+            let node = &state.nodes[*node];
+            let siblings = node
+                .pods
+                .iter()
+                .filter(|it| state.cluster.pods[**it].workload == workload)
+                .count() as i64;
+            node.free[resource].saturating_add(request.saturating_mul(siblings)) / (siblings + 1)
+        });
+    shares.max()
 }

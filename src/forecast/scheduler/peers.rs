@@ -1,6 +1,6 @@
 //! The scheduler's filters that depend on where other pods are: spread, affinity and anti-affinity.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Misfit;
 use crate::forecast::cluster::{GroupId, NodeId, PodId, Term, TermId};
@@ -27,15 +27,26 @@ struct Domains<'a> {
     set: HashSet<u32>,
 }
 
+/// The node of each pod of these groups, which are sorted. For affinity, a pod counts until it is gone.
+pub fn nodes_with<'s>(
+    state: &'s State,
+    groups: &'s [GroupId],
+) -> impl Iterator<Item = NodeId> + 's {
+    let terminating = state
+        .terminating
+        .iter()
+        .filter(|it| groups.binary_search(&it.group).is_ok());
+    let running = state.pods_in(groups).filter_map(|it| state.node_of(it));
+    running.chain(terminating.map(|it| it.node))
+}
+
 impl<'a> Domains<'a> {
     /// Those that have a pod of these groups.
     fn with(state: &State, term: &'a Term, groups: &[GroupId]) -> Self {
-        let nodes = state
-            .cluster
-            .pods_in(groups)
-            .filter_map(|it| state.node_of(it));
         Self {
-            set: nodes.filter_map(|it| term.domains[it]).collect(),
+            set: nodes_with(state, groups)
+                .filter_map(|it| term.domains[it])
+                .collect(),
             term,
         }
     }
@@ -48,14 +59,14 @@ impl<'a> Domains<'a> {
 
 impl<'a> PeerFilter<'a> {
     pub fn new(state: &State<'a>, pod: PodId) -> Self {
-        Self::with_spread(state, pod, &state.cluster.needs(pod).spread)
+        Self::with_spread(state, pod, &state.needs(pod).spread)
     }
 
     /// `spread` stands in for the pod's own constraints, one for one.
     pub fn with_spread(state: &State<'a>, pod: PodId, spread: &[Spread]) -> Self {
         let cluster = state.cluster;
-        let peers = &cluster.group(pod).peers;
-        let terms = |ids: &'a [TermId]| ids.iter().map(|id| &cluster.terms.0[*id]);
+        let peers = &state.group(pod).peers;
+        let terms = |ids: &'a [TermId]| ids.iter().map(|id| &cluster.terms.all[*id]);
 
         // A pod attracts only if it matches all of the terms.
         let matches_all = |group: &GroupId| terms(&peers.affinity).all(|it| it.matches(*group));
@@ -74,7 +85,7 @@ impl<'a> PeerFilter<'a> {
                 .map(|(spread, term)| full_domains(state, pod, spread, term))
                 .collect(),
             is_first_of_its_kind: affinity.iter().all(|it| it.set.is_empty())
-                && matches_all(&cluster.pods[pod].group),
+                && matches_all(&state.pods[pod].group),
             affinity,
             anti_affinity: terms(&peers.anti_affinity)
                 .map(|it| Domains::with(state, it, &it.matched))
@@ -115,37 +126,42 @@ impl<'a> PeerFilter<'a> {
     }
 }
 
+/// Whether a node counts for one of the pod's constraints, which together have these terms. By default it
+/// does even if it is cordoned or tainted.
+pub fn counts_for_spread(
+    state: &State,
+    pod: PodId,
+    spread: &Spread,
+    terms: &[TermId],
+    node: NodeId,
+) -> bool {
+    let (eligibility, presence) = (state.eligibility(pod), state.nodes[node].presence);
+    let is_tolerated = eligibility.is_tolerated[node]
+        && (presence == Presence::Open || eligibility.tolerates_cordon);
+    presence != Presence::Absent
+        && (eligibility.is_selected[node] || !spread.honors_affinity)
+        && (is_tolerated || !spread.honors_taints)
+        && terms
+            .iter()
+            .all(|it| state.cluster.terms.all[*it].domains[node].is_some())
+}
+
 /// The domains in which the pod would exceed `maxSkew`.
 fn full_domains<'a>(state: &State, pod: PodId, spread: &Spread, term: &'a Term) -> Domains<'a> {
-    let cluster = state.cluster;
-    let (eligibility, all_terms) = (cluster.eligibility(pod), &cluster.group(pod).peers.spread);
-    // By default a node counts even if it is cordoned or tainted.
-    let domain_of = |node: NodeId| {
-        let presence = state.nodes[node].presence;
-        let is_tolerated = eligibility.is_tolerated[node]
-            && (presence == Presence::Open || eligibility.tolerates_cordon);
-        let counts = presence != Presence::Absent
-            && (eligibility.is_selected[node] || !spread.honors_affinity)
-            && (is_tolerated || !spread.honors_taints)
-            && all_terms
-                .iter()
-                .all(|it| cluster.terms.0[*it].domains[node].is_some());
-        term.domains[node].filter(|_| counts)
-    };
+    let terms = &state.group(pod).peers.spread;
+    let is_counted = |node: &NodeId| counts_for_spread(state, pod, spread, terms, *node);
 
     let mut counts = HashMap::<u32, u32>::new();
-    for domain in cluster
+    let nodes = state
         .pods_in(&term.matched)
-        .filter_map(|it| domain_of(state.node_of(it)?))
-    {
+        .filter_map(|it| state.node_of(it));
+    for domain in nodes.filter(is_counted).filter_map(|it| term.domains[it]) {
         *counts.entry(domain).or_default() += 1;
     }
     let has_empty_domain = counts.len() < spread.min_domains as usize
-        || cluster
-            .nodes
-            .indices()
-            .filter_map(domain_of)
-            .any(|it| !counts.contains_key(&it));
+        || term.members.iter().enumerate().any(|(domain, nodes)| {
+            !counts.contains_key(&(domain as u32)) && nodes.iter().any(is_counted)
+        });
     let lowest = counts
         .values()
         .min()
@@ -153,7 +169,7 @@ fn full_domains<'a>(state: &State, pod: PodId, spread: &Spread, term: &'a Term) 
         .copied()
         .unwrap_or(0);
 
-    let own = u32::from(term.matches(cluster.pods[pod].group));
+    let own = u32::from(term.matches(state.pods[pod].group));
     counts.retain(|_, count| *count + own - lowest > spread.max_skew);
     Domains {
         set: counts.into_keys().collect(),

@@ -1,4 +1,4 @@
-//! A forecast as a page: a map of each pool's nodes, the blockers and the risks.
+//! A forecast as a page: a map of each pool's nodes, the solution, the blockers and the risks.
 
 use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Risk};
 use crate::report::html::page::{Data, Item, List, Node, NodeMap, Page};
@@ -22,6 +22,16 @@ pub fn render(answers: &[Answer]) -> String {
             items: risks.collect(),
         },
     ];
+    if forecasts().any(|it| it.solution.is_some()) {
+        let items = forecasts().flat_map(solution_items).collect();
+        lists.insert(
+            0,
+            List {
+                title: "Solution",
+                items,
+            },
+        );
+    }
     if forecasts().any(|it| it.changes.is_some()) {
         lists.push(List {
             title: "Changes that this assumes",
@@ -50,9 +60,12 @@ pub fn render(answers: &[Answer]) -> String {
 }
 
 fn map(forecast: &Forecast) -> NodeMap<'_> {
+    let settings = super::settings(forecast)
+        .flat_map(|(setting, assumptions)| [setting].into_iter().chain(assumptions));
+    let sentences = settings.chain(super::timing(forecast));
     NodeMap {
         environment: &forecast.name,
-        setting: super::setting(forecast),
+        setting: sentences.collect::<Vec<_>>().join(" "),
         nodes: forecast.nodes.iter().map(|it| node(forecast, it)).collect(),
     }
 }
@@ -82,6 +95,31 @@ fn blocker_item<'a>(forecast: &'a Forecast, blocker: &'a Blocker, nodes: &str) -
         help: &blocker.remedy.help,
         chart: Vec::new(),
     }
+}
+
+fn solution_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
+    forecast.solution.iter().flat_map(|solution| {
+        let steps = super::solution::steps(solution)
+            .into_iter()
+            .map(|step| Item {
+                level: "change",
+                environment: &forecast.name,
+                owner: step.owner,
+                details: vec![step.text()],
+                title: step.title,
+                ..Item::default()
+            });
+        steps.chain([Item {
+            level: if solution.completes {
+                "note"
+            } else {
+                "warning"
+            },
+            environment: &forecast.name,
+            title: super::solution::outcome(solution),
+            ..Item::default()
+        }])
+    })
 }
 
 fn risk_item<'a>(forecast: &'a Forecast, risk: &'a Risk) -> Item<'a> {

@@ -1,6 +1,6 @@
-//! A forecast for a ticket: the verdict, what blocks, the risks, and the nodes in a fold.
+//! A forecast for a ticket: the verdict, what blocks, the solution, the time, the risks, and the nodes in a fold.
 
-use crate::forecast::{Answer, Forecast, RiskKind};
+use crate::forecast::{Answer, Forecast, RiskKind, Solution, Verdict};
 use crate::report::markdown::fold;
 use crate::report::{self, Style};
 use crate::text::escape::markdown;
@@ -24,22 +24,27 @@ pub fn render(answers: &[Answer], style: Style) -> String {
 }
 
 fn one_cluster(forecast: &Forecast, style: Style) -> String {
-    let icon = match forecast.first_stall() {
-        Some(_) => "❌",
-        None if forecast
-            .risks
-            .iter()
-            .any(|it| it.kind <= RiskKind::NeverReturns) =>
+    let icon = match forecast.verdict() {
+        Verdict::Stalls => "❌",
+        Verdict::Completes
+            if forecast
+                .risks
+                .iter()
+                .all(|it| it.kind > RiskKind::NeverReturns) =>
         {
-            "⚠️"
+            "✅"
         }
-        None => "✅",
+        Verdict::Completes | Verdict::MayStall => "⚠️",
     };
-    let mut text = format!(
-        "### {icon} {}\n\n{}\n\n",
-        markdown(&super::verdict(forecast)),
-        markdown(&super::setting(forecast))
-    );
+    let mut text = format!("### {icon} {}\n\n", markdown(&super::verdict(forecast)));
+    for (setting, assumptions) in super::settings(forecast) {
+        put!(
+            text,
+            "{} {}\n",
+            markdown(&setting),
+            markdown(&assumptions.join(" "))
+        );
+    }
 
     for (heading, obstacles) in super::grouped_obstacles(forecast, style) {
         text.extend((!heading.is_empty()).then(|| format!("#### {}\n\n", markdown(&heading))));
@@ -55,6 +60,14 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         });
         text += &table(&["Workload", "Blocks", "Cause", "Why", "What to do"], rows);
     }
+
+    text.extend(forecast.solution.as_ref().map(solution));
+    let timing = String::from_iter(
+        super::timing(forecast)
+            .iter()
+            .map(|line| format!("- {}\n", markdown(line))),
+    );
+    text.extend((!timing.is_empty()).then(|| format!("#### Time\n\n{timing}\n")));
 
     for (heading, risks) in super::risk_sections(forecast) {
         put!(text, "#### {heading}\n");
@@ -79,6 +92,16 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         .iter()
         .map(|it| [it.name.to_string(), super::outcome_with_assumption(it)]);
     text + &fold("Each node", &table(&["Node", "Outcome"], nodes))
+}
+
+fn solution(solution: &Solution) -> String {
+    let steps = super::solution::steps(solution).into_iter();
+    let rows = steps.map(|step| [super::with_owner(&step.title, step.owner), step.text()]);
+    let outcome = markdown(&super::solution::outcome(solution));
+    format!(
+        "#### Solution\n\n{}{outcome}\n\n",
+        table(&["Where", "What to change"], rows)
+    )
 }
 
 /// Empty if there are no rows.

@@ -4,6 +4,8 @@ mod after_plan;
 mod html;
 mod json;
 mod markdown;
+mod setting;
+mod solution;
 mod terminal;
 
 use std::collections::BTreeSet;
@@ -11,7 +13,7 @@ use std::collections::BTreeSet;
 use super::Style;
 use super::grouping::{Keys, group};
 use super::overview::Table;
-use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Obstacle, Risk};
+use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Obstacle, Risk, Verdict};
 use crate::text::words;
 use after_plan::{Change, changes};
 
@@ -42,9 +44,11 @@ fn overview(answers: &[Answer]) -> Table {
         Ok(forecast) => vec![
             forecast.name.clone(),
             forecast.nodes.len().to_string(),
-            forecast.first_stall().map_or("completes".to_owned(), |it| {
-                format!("stalls at {}", it.name)
-            }),
+            match (forecast.verdict(), forecast.first_stall()) {
+                (Verdict::MayStall, Some(node)) => format!("may stall at {}", node.name),
+                (_, Some(node)) => format!("stalls at {}", node.name),
+                (_, None) => format!("completes in {}", words::duration(forecast.duration.likely)),
+            },
             forecast.obstacles().len().to_string(),
             forecast.doubts().to_string(),
         ],
@@ -70,18 +74,31 @@ fn verdict_on_all(answers: &[Answer]) -> String {
         return verdict(only);
     }
     let read = answers.iter().flatten().count();
-    let text = match answers
-        .iter()
-        .flatten()
-        .filter(|it| it.first_stall().is_some())
-        .count()
-    {
-        0 => format!(
-            "Of {} that could be forecast, none stalls.",
-            words::count(read, "upgrade")
-        ),
-        1 => format!("1 of {} stalls.", words::count(read, "upgrade")),
-        count => format!("{count} of {read} upgrades stall."),
+    let with_verdict = |verdict: Verdict| {
+        answers
+            .iter()
+            .flatten()
+            .filter(|it| it.verdict() == verdict)
+            .count()
+    };
+    let upgrades = words::count(read, "upgrade");
+    let text = match (
+        with_verdict(Verdict::Stalls),
+        with_verdict(Verdict::MayStall),
+    ) {
+        (0, 0) => format!("Of {upgrades} that could be forecast, none stalls."),
+        (0, unsure) => format!("{unsure} of {upgrades} may stall."),
+        (sure, unsure) => {
+            let more = if unsure > 0 {
+                format!(", and {unsure} more may")
+            } else {
+                String::new()
+            };
+            format!(
+                "{sure} of {upgrades} {}{more}.",
+                if sure == 1 { "stalls" } else { "stall" }
+            )
+        }
     };
     match answers.len() - read {
         0 => text,
@@ -101,11 +118,15 @@ fn grouped_obstacles(forecast: &Forecast, style: Style) -> Vec<(String, Vec<Obst
 }
 
 /// "Deployment shop/web (owner: checkout)".
-fn title(blocker: &Blocker) -> String {
-    match &blocker.owner {
-        Some(owner) => format!("{} (owner: {owner})", blocker.workload.title()),
-        None => blocker.workload.title(),
+fn with_owner(title: &str, owner: Option<&str>) -> String {
+    match owner {
+        Some(owner) => format!("{title} (owner: {owner})"),
+        None => title.to_owned(),
     }
+}
+
+fn title(blocker: &Blocker) -> String {
+    with_owner(&blocker.workload.title(), blocker.owner.as_deref())
 }
 
 /// Its reason, with what `--trace` has found.
@@ -119,65 +140,80 @@ fn reason(blocker: &Blocker) -> String {
         .collect()
 }
 
-/// "Replacing 3 nodes (pool=main) one at a time, with 1 surge node."
-fn setting(forecast: &Forecast) -> String {
-    let options = &forecast.options;
-    let mut text = format!("Replacing {}", words::count(forecast.nodes.len(), "node"));
-    if !options.nodes.is_empty() {
-        text += &format!(" ({})", options.nodes);
+/// For each pool, how it is upgraded and then what of that is assumed.
+fn settings(forecast: &Forecast) -> impl Iterator<Item = (String, Vec<String>)> {
+    let pools = forecast.pools.iter();
+    pools.map(|pool| {
+        (
+            setting::of_pool(forecast, pool),
+            setting::assumptions(forecast, pool),
+        )
+    })
+}
+
+/// The time of an upgrade that never ends means little.
+fn timing(forecast: &Forecast) -> Vec<String> {
+    if forecast.verdict() == Verdict::Stalls {
+        Vec::new()
+    } else {
+        setting::timing(forecast)
     }
-    let surge = match options.surge {
-        0 => "no surge node".to_owned(),
-        count => words::count(count as usize, "surge node"),
+}
+
+/// "2 workloads block 2 of 3 nodes."
+fn extent(forecast: &Forecast) -> String {
+    let workloads = BTreeSet::from_iter(forecast.obstacles().iter().map(|it| &it.blocker.workload));
+    let stalled = forecast
+        .nodes
+        .iter()
+        .filter(|it| !it.blockers.is_empty())
+        .count();
+    let noun = if workloads.iter().all(|it| it.namespace.is_some()) {
+        "workload"
+    } else {
+        "object"
     };
-    text += &format!(" one at a time, with {surge}");
-    match &forecast.changes {
-        Some(_) => format!(
-            "{text}, after {}.",
-            words::count(changes(forecast).count(), "change")
-        ),
-        None => text + ".",
-    }
+    let whose = match words::list(&forecast.options.owners).as_str() {
+        "" => String::new(),
+        owners => format!(" of {owners}"),
+    };
+    let verb = if workloads.len() == 1 {
+        "blocks"
+    } else {
+        "block"
+    };
+    let nodes = words::count(forecast.nodes.len(), "node");
+    format!(
+        "{}{whose} {verb} {stalled} of {nodes}.",
+        words::count(workloads.len(), noun)
+    )
 }
 
 fn verdict(forecast: &Forecast) -> String {
     let mut text = match forecast.first_stall() {
-        Some(node) => {
-            let workloads: BTreeSet<_> = forecast
-                .obstacles()
-                .iter()
-                .map(|it| &it.blocker.workload)
-                .collect();
-            let stalled = forecast
-                .nodes
-                .iter()
-                .filter(|it| !it.blockers.is_empty())
-                .count();
-            let whose = match words::list(&forecast.options.owners).as_str() {
-                "" => String::new(),
-                owners => format!(" of {owners}"),
-            };
-            let verb = if workloads.len() == 1 {
-                "blocks"
-            } else {
-                "block"
-            };
-            format!(
-                "The upgrade stalls at {}. {}{whose} {verb} {stalled} of {}.",
-                node.name,
-                words::count(workloads.len(), "workload"),
-                words::count(forecast.nodes.len(), "node")
-            )
-        }
-        None => {
-            let evictions = forecast.nodes.iter().map(|it| it.evictions).sum();
-            let rounds = forecast.nodes.iter().map(|it| it.rounds as usize).sum();
-            format!(
-                "The upgrade completes, with {} in {}.",
-                words::count(evictions, "eviction"),
-                words::count(rounds, "round")
-            )
-        }
+        Some(node) if forecast.verdict() == Verdict::MayStall => format!(
+            "The upgrade may stall: {} of {} runs did, this one at {}. {} The others took {}.",
+            forecast.stalled_runs,
+            forecast.runs,
+            node.name,
+            setting::after_a_stall(&forecast.pools[node.pool]),
+            setting::length(forecast)
+        ),
+        Some(node) => format!(
+            "The upgrade stalls at {}. {} {}",
+            node.name,
+            extent(forecast),
+            setting::after_a_stall(&forecast.pools[node.pool])
+        ),
+        None => format!(
+            "The upgrade completes in {}, with {}. None of {} runs stalled.",
+            setting::length(forecast),
+            words::count(
+                forecast.nodes.iter().map(|it| it.evictions).sum(),
+                "eviction"
+            ),
+            forecast.runs
+        ),
     };
     if forecast.doubts() > 0 {
         text += &format!(
@@ -199,7 +235,11 @@ fn outcome(node: &NodeForecast) -> String {
             words::list(node.blockers.iter().map(|it| &it.workload))
         );
     }
-    let rounds = words::count(node.rounds as usize, "round");
+    let rounds = format!(
+        "{} and {}",
+        words::count(node.rounds as usize, "round"),
+        words::duration(node.drained - node.start)
+    );
     let slowest = node
         .slow
         .iter()

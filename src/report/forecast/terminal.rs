@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::forecast::{Answer, Forecast, NodeForecast, Obstacle};
+use crate::forecast::{Answer, Forecast, NodeForecast, Obstacle, Solution};
 use crate::report::Style;
 use crate::text::escape::printable;
 use crate::text::paint::{Ink, Paint};
@@ -40,7 +40,10 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
     let paint = style.paint;
     let mut blocks = Vec::new();
     if !style.is_quiet {
-        blocks.push(printable(&super::setting(forecast)) + "\n");
+        for (setting, assumptions) in super::settings(forecast) {
+            let assumptions = paint.with(Ink::Faint, &printable(&assumptions.join(" ")));
+            blocks.push(format!("{}\n{assumptions}\n", printable(&setting)));
+        }
         blocks.push(capped(
             super::changes(forecast).map(|it| it.description()),
             "change",
@@ -62,6 +65,14 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         blocks.push(left_out(obstacles.len().saturating_sub(shown), "blocker"));
     }
 
+    blocks.extend(forecast.solution.as_ref().map(|it| solution(it, style)));
+    let timing = super::timing(forecast);
+    if !style.is_quiet && !timing.is_empty() {
+        blocks.push(
+            paint.with(Ink::Strong, "Time") + "\n" + &capped(timing.into_iter(), "line", style),
+        );
+    }
+
     for (heading, risks) in super::risk_sections(forecast) {
         let mut block = paint.with(Ink::Warning, heading) + "\n";
         for same in risks.chunk_by(|a, b| a.kind == b.kind) {
@@ -78,6 +89,26 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
 
     blocks.retain(|it| !it.is_empty());
     blocks.join("\n")
+}
+
+fn solution(solution: &Solution, style: Style) -> String {
+    let (steps, paint) = (super::solution::steps(solution), style.paint);
+    let shown = if style.is_verbose {
+        steps.len()
+    } else {
+        MOST_OBSTACLES
+    };
+    let mut text = paint.with(Ink::Strong, "Solution") + "\n";
+    for step in steps.iter().take(shown) {
+        let title = paint.with(
+            Ink::Added,
+            &printable(&super::with_owner(&step.title, step.owner)),
+        );
+        put!(text, "  {title}: {}", printable(&step.text()));
+    }
+    text += &left_out(steps.len().saturating_sub(shown), "change");
+    put!(text, "  {}", printable(&super::solution::outcome(solution)));
+    text
 }
 
 /// The first few lines, indented, and a count of the rest.

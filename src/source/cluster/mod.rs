@@ -141,7 +141,9 @@ async fn list_all(lister: &Lister<'_>, served: &[Served], namespace: Option<&str
 
 async fn get_missing(lister: &Lister<'_>, served: &[Served], found: &mut Found) {
     for missing in missing_objects(&found.objects) {
-        let Some(kind) = find_kind(served, &missing.kind) else {
+        // A forecast lists the PriorityClasses, so one that is not among them does not exist.
+        let may_get = |kind: &&Served| kind.wanted.verbs.contains(&"get");
+        let Some(kind) = find_kind(served, &missing.kind).filter(may_get) else {
             continue;
         };
         let namespace = Some(missing.namespace.as_str()).filter(|_| kind.is_namespaced);

@@ -2,6 +2,7 @@
 
 use crate::decode::holds::{HoldDefinition, ResourceDefinition};
 use crate::decode::kinds::KindDefinition;
+use crate::model::live::POOL_KINDS;
 
 #[derive(Clone, Debug)]
 pub struct Wanted {
@@ -18,6 +19,8 @@ pub struct Wanted {
     pub declares: Vec<String>,
     pub reading: Reading,
 }
+
+const ADMISSION: &str = "admissionregistration.k8s.io";
 
 const GET: &[&str] = &["get"];
 const LIST: &[&str] = &["list"];
@@ -62,10 +65,15 @@ const OPTIONAL: [(&str, &str, &[&str]); 4] = [
 ];
 
 /// What only a forecast reads, and whether it can do without it.
-const FOR_FORECAST: [(&str, &str, bool); 4] = [
+const FOR_FORECAST: [(&str, &str, bool); 9] = [
+    ("", "LimitRange", true),
     ("", "Node", false),
     ("", "PersistentVolume", false),
     ("", "PersistentVolumeClaim", false),
+    ("", "ResourceQuota", true),
+    (ADMISSION, "MutatingWebhookConfiguration", true),
+    (ADMISSION, "ValidatingWebhookConfiguration", true),
+    ("scheduling.k8s.io", "PriorityClass", true),
     ("storage.k8s.io", "CSINode", true),
 ];
 
@@ -171,10 +179,14 @@ pub fn wanted(kinds: &[KindDefinition], holds: &[HoldDefinition], reading: Readi
         }
     }
     if reading != Reading::Budgets {
-        all.extend(FOR_FORECAST.map(|(group, kind, is_optional)| Wanted {
-            is_optional,
-            ..Wanted::new(group, kind, LIST)
-        }));
+        let of_pools = POOL_KINDS.map(|(group, kind)| (group, kind, true));
+        for (group, kind, is_optional) in FOR_FORECAST.into_iter().chain(of_pools) {
+            all.retain(|it| it.group != group || it.kind != kind);
+            all.push(Wanted {
+                is_optional,
+                ..Wanted::new(group, kind, LIST)
+            });
+        }
     }
     for it in &mut all {
         it.reading = reading;

@@ -1,10 +1,16 @@
 //! The versioned JSON of a forecast. Fields may be added; none is ever removed or changed.
 
+mod solution;
+mod upgrade;
+
 use serde::Serialize;
 
-use crate::forecast::{self, Answer, Forecast, NodeForecast};
+use crate::forecast::{self, Answer, Forecast, NodeForecast, Verdict};
+use crate::model::live::Seconds;
 use crate::model::{Place, Str, Subject};
 use crate::report::{pretty_json, remedy};
+use solution::Solution;
+use upgrade::{Duration, Pool, Runs, Timing};
 
 pub fn render(answers: &[Answer]) -> String {
     if let [Ok(only)] = answers {
@@ -13,14 +19,10 @@ pub fn render(answers: &[Answer]) -> String {
             body: Upgrade::of(only),
         });
     }
-    let verdict = match answers
-        .iter()
-        .flatten()
-        .find(|it| it.first_stall().is_some())
-    {
-        Some(stalling) => stalling.verdict(),
-        None if answers.iter().any(Result::is_err) => UNKNOWN,
-        None => "completes",
+    let verdict = match answers.iter().flatten().map(Forecast::verdict).max() {
+        Some(worst) if worst != Verdict::Completes => worst.as_str(),
+        _ if answers.iter().any(Result::is_err) => UNKNOWN,
+        _ => Verdict::Completes.as_str(),
     };
     let environments = answers.iter().map(Environment::of).collect();
     pretty_json(&Document {
@@ -51,7 +53,7 @@ struct Fleet<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Environment<'a> {
-    Read(Upgrade<'a>),
+    Read(Box<Upgrade<'a>>),
     Unread {
         verdict: &'static str,
         environment: &'a str,
@@ -62,7 +64,7 @@ enum Environment<'a> {
 impl<'a> Environment<'a> {
     fn of(answer: &'a Answer) -> Self {
         match answer {
-            Ok(forecast) => Self::Read(Upgrade::of(forecast)),
+            Ok(forecast) => Self::Read(Box::new(Upgrade::of(forecast))),
             Err(incomplete) => Self::Unread {
                 verdict: UNKNOWN,
                 environment: &incomplete.name,
@@ -82,7 +84,14 @@ struct Upgrade<'a> {
     verdict: &'static str,
     environment: &'a str,
     selector: String,
+    provider: &'static str,
     surge: u32,
+    pools: Vec<Pool<'a>>,
+    runs: Runs,
+    duration: Duration,
+    timing: Timing<'a>,
+    added_nodes: u32,
+    solution: Option<Solution<'a>>,
     after_plan: Option<Vec<Change<'a>>>,
     nodes: Vec<Node<'a>>,
     risks: Vec<Risk<'a>>,
@@ -91,13 +100,33 @@ struct Upgrade<'a> {
 impl<'a> Upgrade<'a> {
     fn of(forecast: &'a Forecast) -> Self {
         let changes = || super::changes(forecast).map(Change::of).collect();
+        let first = &forecast.pools[0];
+        let is_mixed = forecast
+            .pools
+            .iter()
+            .any(|it| it.provider.name != first.provider.name);
         Self {
-            verdict: forecast.verdict(),
+            verdict: forecast.verdict().as_str(),
             environment: &forecast.name,
             selector: forecast.options.nodes.to_string(),
-            surge: forecast.options.surge,
+            provider: if is_mixed {
+                "mixed"
+            } else {
+                first.provider.name
+            },
+            surge: first.settings.surge,
+            pools: forecast.pools.iter().map(Pool::of).collect(),
+            runs: Runs::of(forecast),
+            duration: Duration::of(forecast),
+            timing: Timing::of(forecast),
+            added_nodes: forecast.added_nodes,
+            solution: forecast.solution.as_ref().map(Solution::of),
             after_plan: forecast.changes.is_some().then(changes),
-            nodes: forecast.nodes.iter().map(Node::of).collect(),
+            nodes: forecast
+                .nodes
+                .iter()
+                .map(|node| Node::of(node, forecast))
+                .collect(),
             risks: forecast.risks.iter().map(Risk::of).collect(),
         }
     }
@@ -107,8 +136,12 @@ impl<'a> Upgrade<'a> {
 #[serde(rename_all = "camelCase")]
 struct Node<'a> {
     name: &'a str,
+    pool: Option<&'a str>,
     verdict: &'static str,
     assumes_forced: bool,
+    start: Seconds,
+    drained: Seconds,
+    end: Seconds,
     evictions: usize,
     rounds: u32,
     slow: Vec<Slow<'a>>,
@@ -164,12 +197,16 @@ struct Change<'a> {
     cost: Option<&'a str>,
 }
 
+fn line_of(place: Option<&Place>) -> Option<u32> {
+    place.map(|place| place.line).filter(|line| *line > 0)
+}
+
 fn kind_and_name(subject: &Subject) -> String {
     format!("{}/{}", subject.kind, subject.name)
 }
 
 impl<'a> Node<'a> {
-    fn of(node: &'a NodeForecast) -> Self {
+    fn of(node: &'a NodeForecast, forecast: &'a Forecast) -> Self {
         let slow = node.slow.iter().map(|(workload, rounds)| Slow {
             namespace: &workload.namespace,
             workload: kind_and_name(workload),
@@ -178,7 +215,11 @@ impl<'a> Node<'a> {
         Self {
             name: &node.name,
             verdict: node.verdict(),
+            pool: upgrade::name_of(&forecast.pools[node.pool]),
             assumes_forced: node.assumes_forced,
+            start: node.start,
+            drained: node.drained,
+            end: node.end,
             evictions: node.evictions,
             rounds: node.rounds,
             slow: slow.collect(),
@@ -202,11 +243,7 @@ impl<'a> Blocker<'a> {
             remedy: blocker.advice(),
             remedy_details: remedy::Json::of(&blocker.remedy),
             file: blocker.place.as_ref().and_then(Place::file),
-            line: blocker
-                .place
-                .as_ref()
-                .map(|place| place.line)
-                .filter(|line| *line > 0),
+            line: line_of(blocker.place.as_ref()),
             notes: &blocker.notes,
         }
     }

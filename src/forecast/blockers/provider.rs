@@ -1,0 +1,99 @@
+//! Words for a stall that comes from how the provider drains, and not from a budget's refusal.
+
+use crate::forecast::cluster::{Cluster, Pool, Replacement};
+use crate::forecast::diagnosis::Slowness;
+use crate::forecast::settings::{Setting, Settings};
+use crate::forecast::solution::cures;
+use crate::forecast::upgrade::Stuck;
+use crate::model::Remedy;
+use crate::text::words::{count, duration};
+
+pub fn comes_back(cluster: &Cluster, pool: &Pool, stuck: &Stuck) -> (String, Remedy) {
+    let (why, help) = match cluster.workload(stuck.pods[0]).replacement {
+        Replacement::On(_) => (
+            "its template names the node",
+            "remove `nodeName` from its template",
+        ),
+        _ => (
+            "it tolerates the cordon, and no other node suits it better",
+            "narrow its tolerations, so that they leave out `node.kubernetes.io/unschedulable`",
+        ),
+    };
+    let provider = pool.provider.title;
+    let reason = format!(
+        "Each replacement lands on the same node, since {why}. {provider} waits for an empty node, and never sees one."
+    );
+    (reason, Remedy::manual(help))
+}
+
+pub fn too_slow(
+    cluster: &Cluster,
+    pool: &Pool,
+    settings: Settings,
+    stuck: &Stuck,
+    slowness: &Slowness,
+) -> (String, Remedy) {
+    let start = duration(cluster.workload(stuck.pods[0]).start.likely);
+    let budget = slowness
+        .budget
+        .map(|it| &cluster.budgets[it].spec.meta.name);
+    let (why, own_help) = match budget {
+        _ if slowness.stopping >= slowness.needs / 2 => (
+            format!("Its pods may take {} to stop.", duration(slowness.stopping)),
+            "shorten its `preStop` hook or its `terminationGracePeriodSeconds`".to_owned(),
+        ),
+        Some(name) if slowness.rounds > 1 => (
+            format!(
+                "Its pods leave in {}, since budget {name} waits for their replacements, which take {start} to be Ready.",
+                count(slowness.rounds as usize, "round")
+            ),
+            format!("let budget {name} take more pods at once, or spread its pods over more nodes"),
+        ),
+        Some(name) => (
+            format!(
+                "Budget {name} waits for pods that moved before, which take {start} to be Ready."
+            ),
+            "drain fewer nodes at once, or have its pods start sooner".to_owned(),
+        ),
+        None => (
+            "Its pods take that long to move.".to_owned(),
+            "move its pods before the upgrade".to_owned(),
+        ),
+    };
+    let reason = format!(
+        "{why} That takes {}, and after {} {} {}.",
+        duration(slowness.needs),
+        duration(settings.drain_timeout.unwrap_or(0)),
+        pool.provider.title,
+        pool.provider.then
+    );
+    let help = match cures::longer_timeout(pool, slowness.needs) {
+        Some(Setting::DrainTimeout(limit)) => {
+            format!("give each drain {}, or {own_help}", duration(limit))
+        }
+        _ => own_help,
+    };
+    (reason, Remedy::manual(help))
+}
+
+pub fn not_to_be_disrupted(pool: &Pool, annotation: &str) -> (String, Remedy) {
+    let reason = format!(
+        "It has `{annotation}`, so {} never replaces the node.",
+        pool.provider.title
+    );
+    (
+        reason,
+        Remedy::manual("remove the annotation once it may go, or drain the node yourself"),
+    )
+}
+
+pub fn halted(pool: &Pool, setting: &str) -> (String, Remedy) {
+    let reason = format!(
+        "It has {setting}, so {} upgrades none of its nodes.",
+        pool.provider.title
+    );
+    (
+        reason,
+        Remedy::manual("change that when the upgrade is to begin"),
+    )
+}

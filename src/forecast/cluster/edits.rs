@@ -1,0 +1,114 @@
+//! Takes changes as made, for `--after-plan` and for a solution. [`Cluster::link`] must follow them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Budget, Cluster, Group, Size, Today, WorkloadId};
+use crate::engine::inventory::Inventory;
+use crate::model::live::Phase;
+use crate::model::scheduling::Needs;
+use crate::model::{self, Action, Edit, Meta, Origin, Place, PolicyApi, Subject};
+
+impl Cluster {
+    pub fn apply<'e>(&mut self, edits: impl IntoIterator<Item = &'e Edit>, inventory: &Inventory) {
+        for Edit { object, action } in edits {
+            match action {
+                Action::Create(limit, selector) => {
+                    let (api, place) = (PolicyApi::V1, Place::of(Origin::Cluster));
+                    let meta = Meta::new(
+                        api.as_str(),
+                        &object.kind,
+                        object.namespace.clone(),
+                        &object.name,
+                        place,
+                    );
+                    let mut spec = model::Budget::new(meta, api, *limit, selector.clone());
+                    spec.writer = Some(Default::default());
+                    self.put_budget(object, Some(spec));
+                }
+                Action::Delete => self.put_budget(object, None),
+                Action::Replicas(count) => {
+                    for id in inventory.sized_by(object) {
+                        let subject = Subject::from(&inventory.workloads[id].meta);
+                        if let Some(workload) = self.workloads.position(|it| it.subject == subject)
+                        {
+                            self.scale_up(workload, *count);
+                        }
+                    }
+                }
+                Action::Limit(_) | Action::Selector(_) | Action::AlwaysAllow(_) => {
+                    if let Some(id) = self.budget(object) {
+                        Rc::make_mut(&mut self.budgets[id].spec).apply(action);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The budgets stay sorted.
+    fn put_budget(&mut self, subject: &Subject, spec: Option<model::Budget>) {
+        let position = self
+            .budgets
+            .raw
+            .partition_point(|it| it.spec.meta.key() < subject.key());
+        let end = position + usize::from(self.budget(subject).is_some());
+        let new = spec.map(|spec| Budget {
+            spec: Rc::new(spec),
+            groups: Vec::new(),
+        });
+        self.budgets.raw.splice(position..end, new);
+    }
+
+    /// Gives a workload at least so many replicas. The new pods are yet to be scheduled.
+    fn scale_up(&mut self, id: WorkloadId, count: u32) {
+        let workload = &self.workloads[id];
+        let mut running = workload
+            .pods
+            .iter()
+            .filter(|it| self.pods[**it].today.is_some_and(Today::is_running));
+        let (Size::Replicas(replicas), Some(&model)) = (workload.size, running.next()) else {
+            return;
+        };
+        for number in 1..=count.saturating_sub(replicas) {
+            let name = format!("{}-added-{number}", self.workloads[id].subject.name);
+            let pod = self.add_pod(name.into(), self.pods[model].next, id);
+            self.pods[pod].next_phase = self.pods[model].next_phase;
+            self.pods[pod].today = Some(Today {
+                node: None,
+                phase: Phase::Pending,
+                is_terminating: false,
+            });
+        }
+        self.workloads[id].size = Size::Replicas(count.max(replicas));
+    }
+
+    /// Changes all of a workload's pods where they are, as if its rollout had left them there.
+    pub fn edit_pods(&mut self, workload: WorkloadId, edit: impl Fn(&mut Needs)) {
+        let pods = self.workloads[workload]
+            .pods
+            .iter()
+            .map(|it| &self.pods[*it]);
+        let mut groups = Vec::from_iter(pods.flat_map(|it| [it.group, it.next]));
+        groups.sort_unstable();
+        groups.dedup();
+        for id in groups {
+            let mut template = (*self.groups[id].template).clone();
+            edit(Arc::make_mut(&mut template.needs));
+            let pods = std::mem::take(&mut self.groups[id].pods);
+            self.groups[id] = Group {
+                pods,
+                ..self.new_group(Arc::new(template))
+            };
+        }
+    }
+
+    /// Has each of a workload's pods come back as it is, whatever its template has become.
+    pub fn keep_revisions(&mut self, workload: WorkloadId) {
+        for &id in &self.workloads[workload].pods {
+            let pod = &mut self.pods[id];
+            if let Some(today) = pod.today.filter(|it| it.is_running()) {
+                (pod.next, pod.next_phase) = (pod.group, today.phase);
+            }
+        }
+    }
+}

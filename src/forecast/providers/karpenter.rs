@@ -1,0 +1,90 @@
+//! Karpenter, once all the nodes of a NodePool have drifted. Its replacements are taken to be like the old nodes.
+
+use serde_json::Value;
+
+use super::{AfterTimeout, KUBECTL, Order, PoolSize, Provider, drain_timeout, rounded_up};
+use crate::decode::live::parse_quantity;
+use crate::forecast::settings::{Configured, Setting, Settings};
+use crate::model::demand::amount_of;
+use crate::model::live::{Node, PoolResource};
+use crate::model::scheduling::Taint;
+use crate::yaml::json::{items, scalar};
+
+/// A NodePool with no limits may grow without end. No upgrade needs more than this, or than twice its size.
+const FEWEST_SPARE_NODES: u32 = 10;
+
+pub const PROVIDER: Provider = Provider {
+    name: "karpenter",
+    title: "Karpenter",
+    pool_of: |node| node.labels.get("karpenter.sh/nodepool"),
+    read,
+    defaults,
+    adjustable: &["parallel"],
+    order: Order::Any,
+    works_in_batches: false,
+    passes_over: true,
+    leaves: |pod| {
+        pod.needs
+            .nodes
+            .tolerate(&Taint::new("karpenter.sh/disrupted", "NoSchedule"))
+    },
+    retry_every: 10,
+    after_timeout: AfterTimeout::Forces,
+    then: "deletes the pods, whatever their budgets say",
+    ..KUBECTL
+};
+
+fn defaults(size: PoolSize, known: &[Setting]) -> Vec<Setting> {
+    let parallel = Setting::Parallel(size.nodes.div_ceil(10));
+    let at_once = Settings::of([&parallel].into_iter().chain(known)).parallel;
+    let spare = size.nodes.max(FEWEST_SPARE_NODES);
+    vec![parallel, Setting::Surge(at_once), Setting::Autoscale(spare)]
+}
+
+fn read(resource: &PoolResource, pool: &str, nodes: &[&Node]) -> Option<Configured> {
+    if resource.object.kind != "NodePool" || resource.object.name != pool {
+        return None;
+    }
+    let spec = &resource.body["spec"];
+    let budgets = items(&spec["disruption"]["budgets"])
+        .iter()
+        .filter(|it| always_limits_drift(it));
+    let parallel = budgets
+        .filter_map(|it| rounded_up(&it["nodes"], nodes.len()))
+        .min();
+
+    let at_once = parallel.unwrap_or(nodes.len().div_ceil(10) as u32).max(1);
+    let room = room_for_nodes(&resource.body, nodes);
+    let settings = [
+        parallel.map(Setting::Parallel),
+        room.map(|room| Setting::Surge(room.min(at_once))),
+        room.map(|room| Setting::Autoscale(room.saturating_sub(at_once))),
+        drain_timeout(&spec["template"]["spec"]["terminationGracePeriod"]),
+    ];
+    Some(Configured {
+        halt: (parallel == Some(0)).then(|| "a disruption budget of 0 nodes".to_owned()),
+        ..Configured::by(resource, settings)
+    })
+}
+
+/// One with a `schedule` only delays the upgrade.
+fn always_limits_drift(budget: &Value) -> bool {
+    let reasons = items(&budget["reasons"]);
+    budget["schedule"].is_null() && (reasons.is_empty() || reasons.contains(&"Drifted".into()))
+}
+
+/// How many more of its largest nodes the NodePool's `limits` allow.
+fn room_for_nodes(pool: &Value, nodes: &[&Node]) -> Option<u32> {
+    let by_resource = [("cpu", 3), ("memory", 0)]
+        .into_iter()
+        .filter_map(|(name, shift)| {
+            let limit = parse_quantity(&scalar(&pool["spec"]["limits"][name]), shift)?;
+            let sizes = nodes
+                .iter()
+                .filter_map(|it| amount_of(&it.allocatable, name));
+            let used = parse_quantity(&scalar(&pool["status"]["resources"][name]), shift);
+            let used = used.unwrap_or_else(|| sizes.clone().fold(0, i64::saturating_add));
+            (limit - used).max(0).checked_div(sizes.max()?)
+        });
+    Some(by_resource.min()?.try_into().unwrap_or(u32::MAX))
+}

@@ -1,0 +1,192 @@
+//! A solution's cures as flags, and as one patch for each object.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::cures::{Change, Cure};
+use crate::forecast::advice::Advice;
+use crate::forecast::cluster::{Cluster, WorkloadId};
+use crate::forecast::pod_edit::PodEdit;
+use crate::forecast::result::{ObjectChange, Patch, SettingChange};
+use crate::forecast::settings::{Cordon, Setting, Settings};
+use crate::model::{Action, Author, Budget, Edit, Subject, size_field};
+use crate::text::words;
+use crate::yaml::json::nested;
+
+pub fn of_settings(cluster: &Cluster, flags: &[Setting], new: &[Setting]) -> Vec<SettingChange> {
+    let old = cluster.pools.iter().map(|pool| pool.settings(flags));
+    let Some(old) = old.min_by_key(|it| (it.surge, it.autoscale)) else {
+        return Vec::new();
+    };
+    let change = |setting: &Setting| {
+        let (description, cost) = describe(*setting, old);
+        SettingChange {
+            setting: *setting,
+            description,
+            cost,
+        }
+    };
+    new.iter().map(change).collect()
+}
+
+/// What to do, and what it costs.
+pub fn describe(new: Setting, old: Settings) -> (String, Option<&'static str>) {
+    let more = |new: u32, old: u32, noun: &str| match new.saturating_sub(old) {
+        1 => format!("one more {noun}"),
+        count => format!("{count} more {noun}s"),
+    };
+    let longer = Some("the upgrade takes longer");
+    match new {
+        Setting::Surge(0) => ("add no surge node".to_owned(), None),
+        Setting::Surge(count) => (
+            format!("use {}", more(count, old.surge, "surge node")),
+            None,
+        ),
+        Setting::Parallel(count) => (
+            format!(
+                "drain {} at once, not {}",
+                words::count(count as usize, "node"),
+                old.parallel
+            ),
+            longer,
+        ),
+        Setting::Cordon(Cordon::Batch) => (
+            "cordon each node only when its drain starts".to_owned(),
+            Some("a pod may move twice"),
+        ),
+        Setting::Cordon(Cordon::All) => ("cordon all the old nodes first".to_owned(), None),
+        Setting::Autoscale(count) => (
+            format!("let the pool have {}", more(count, old.autoscale, "node")),
+            Some("the pool is larger until it is scaled down"),
+        ),
+        Setting::InPlace(_) => (
+            "upgrade each node in place, so that it keeps its name and its disks".to_owned(),
+            Some("a pod that is tied to a node is down until that is back"),
+        ),
+        Setting::DrainTimeout(limit) => {
+            (format!("give each drain {}", words::duration(limit)), None)
+        }
+    }
+}
+
+/// All that the cures do to one object.
+#[derive(Default)]
+struct Draft {
+    /// Of two that set the same field, the later one.
+    edits: Vec<Edit>,
+    pod_edits: Option<(WorkloadId, Vec<PodEdit>)>,
+    costs: Vec<String>,
+}
+
+pub fn of_objects(cluster: &Cluster, advice: &Advice, cures: &[Cure]) -> Vec<ObjectChange> {
+    let mut drafts = BTreeMap::<&Subject, Draft>::new();
+    for cure in cures {
+        match &cure.change {
+            Change::Setting(_) => {}
+            Change::Budget(_, way) => {
+                for edit in &way.edits {
+                    let draft = drafts.entry(&edit.object).or_default();
+                    draft.edits.retain(|it| {
+                        std::mem::discriminant(&it.action) != std::mem::discriminant(&edit.action)
+                    });
+                    draft.edits.push(edit.clone());
+                }
+                let last = way
+                    .edits
+                    .iter()
+                    .rfind(|it| !matches!(it.action, Action::AlwaysAllow(_)))
+                    .or(way.edits.last());
+                if let Some(draft) = last.and_then(|edit| drafts.get_mut(&edit.object)) {
+                    draft.costs.extend(way.cost.clone());
+                }
+            }
+            Change::Pods(workload, edit) => {
+                let draft = drafts
+                    .entry(&cluster.workloads[*workload].subject)
+                    .or_default();
+                draft
+                    .pod_edits
+                    .get_or_insert((*workload, Vec::new()))
+                    .1
+                    .push(edit.clone());
+                draft.costs.extend(edit.cost().map(str::to_owned));
+            }
+        }
+    }
+    drafts
+        .into_iter()
+        .map(|(object, draft)| draft.finish(object, cluster, advice))
+        .collect()
+}
+
+impl Draft {
+    fn finish(mut self, object: &Subject, cluster: &Cluster, advice: &Advice) -> ObjectChange {
+        let budget = cluster.budget(object).map(|id| &*cluster.budgets[id].spec);
+        let (mut spec, mut clauses, mut is_strategic) = (json!({}), Vec::new(), false);
+        for edit in &self.edits {
+            if let (Action::Limit(_), Some(old)) =
+                (&edit.action, budget.and_then(Budget::written_limit))
+            {
+                spec[old.field()] = Value::Null;
+            }
+            for (field, value) in edit.fields() {
+                spec[field] = value;
+            }
+            clauses.push(clause(edit, budget));
+        }
+        if let Some((workload, edits)) = &self.pod_edits {
+            let text = cluster.workloads[*workload]
+                .written
+                .as_ref()
+                .map_or("{}", |it| &it.json);
+            let mut written: Value = serde_json::from_str(text).unwrap_or_default();
+            is_strategic = written["containers"].is_null()
+                && edits.iter().any(|it| matches!(it, PodEdit::Request(_)));
+            for edit in edits {
+                edit.add_to_patch(&mut spec, &mut written);
+                clauses.push(edit.help());
+            }
+        }
+
+        // An operator's budget is changed in its resource.
+        let remedy = advice.remedies.get(object);
+        let (target, parent) = match remedy.and_then(|it| it.author.as_ref()) {
+            Some(Author::Operator(Some(field))) => (&field.resource, field.parent.as_str()),
+            _ => (object, "spec"),
+        };
+        let body = nested(&Vec::from_iter(parent.split('.')), spec);
+        self.costs.dedup();
+        ObjectChange {
+            object: target.clone(),
+            owner: budget.and_then(|_| advice.owners.get(object)).cloned(),
+            patch: match is_strategic {
+                _ if self.edits.iter().any(|it| it.action == Action::Delete) => Patch::Delete,
+                true => Patch::Strategic(body),
+                false => Patch::Merge(body),
+            },
+            description: clauses.join(", and "),
+            cost: (!self.costs.is_empty()).then(|| self.costs.join(", and ")),
+            place: remedy.and_then(|it| it.place.as_deref()).cloned(),
+        }
+    }
+}
+
+fn clause(edit: &Edit, budget: Option<&Budget>) -> String {
+    match (&edit.action, budget.and_then(Budget::written_limit)) {
+        (Action::Limit(new), Some(old)) if old.field() == new.field() => {
+            format!("use `{new}`, not {}", old.amount())
+        }
+        (Action::Limit(new), Some(old)) => format!("use `{new}`, not `{old}`"),
+        (Action::Limit(new), None) | (Action::Create(Some(new), _), _) => format!("use `{new}`"),
+        (Action::Selector(selector) | Action::Create(None, selector), _) => {
+            format!("select `{selector}`")
+        }
+        (Action::AlwaysAllow(true), _) => {
+            "set `unhealthyPodEvictionPolicy: AlwaysAllow`".to_owned()
+        }
+        (Action::AlwaysAllow(false), _) => "remove `unhealthyPodEvictionPolicy`".to_owned(),
+        (Action::Replicas(count), _) => format!("set `{}: {count}`", size_field(&edit.object.kind)),
+        (Action::Delete, _) => "delete it".to_owned(),
+    }
+}

@@ -1,0 +1,336 @@
+//! What could end one stall, from the cheapest to the costliest.
+
+use crate::engine::rules::remedy;
+use crate::forecast::advice::Advice;
+use crate::forecast::cluster::{BudgetId, Cluster, Pool, WorkloadId};
+use crate::forecast::diagnosis::{Diagnosis, Shortfall};
+use crate::forecast::eviction::BudgetStatus;
+use crate::forecast::pod_edit::{self, PodEdit};
+use crate::forecast::settings::{Cordon, Setting, Settings};
+use crate::forecast::state::State;
+use crate::model::live::Seconds;
+use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way};
+use crate::text::words;
+
+#[derive(Clone, PartialEq)]
+pub struct Cure {
+    pub rank: Rank,
+    pub change: Change,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Change {
+    Setting(Setting),
+    /// The budget, and a remedy for it.
+    Budget(Subject, Way),
+    Pods(WorkloadId, PodEdit),
+}
+
+/// What a cure gives up, from nothing to a workload's uptime.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Free,
+    /// Time, or nodes for as long as the upgrade takes.
+    Passing,
+    /// More nodes or pods, for good.
+    Capacity,
+    /// A workload's room or its placement.
+    Placement,
+    /// Another way to upgrade.
+    Method,
+    Protection,
+    Uptime,
+}
+
+pub struct Cures<'a> {
+    /// With the cures that are being tried.
+    pub cluster: &'a Cluster,
+    pub advice: &'a Advice,
+    /// The user's own, without any cure.
+    pub flags: &'a [Setting],
+}
+
+impl Cures<'_> {
+    pub fn of(&self, diagnosis: &Diagnosis, pool: &Pool) -> Vec<Cure> {
+        let edits = pod_edit::for_diagnosis(self.cluster, diagnosis).into_iter();
+        let editable =
+            edits.filter(|(workload, _)| self.cluster.workloads[*workload].written.is_some());
+        let mut cures = Vec::from_iter(editable.map(|(workload, edit)| Cure {
+            rank: rank_of(&edit),
+            change: Change::Pods(workload, edit),
+        }));
+
+        if diagnosis.unscheduled().is_some() || matches!(diagnosis, Diagnosis::ComesBack) {
+            cures.splice(..0, for_room(pool, pool.settings(self.flags)));
+        }
+        match diagnosis {
+            Diagnosis::SeveralBudgets(all) => cures.extend(self.for_overlap(all)),
+            Diagnosis::OneBudget(budget, status, shortfall) => {
+                cures.extend(self.for_budget(*budget, *status, shortfall))
+            }
+            Diagnosis::NotAccepted(budget) => cures.extend(self.remedies(*budget)),
+            Diagnosis::TooSlow(slowness) => {
+                cures.extend(
+                    longer_timeout(pool, slowness.needs).map(|it| setting(Rank::Passing, it)),
+                );
+                if let Some(budget) = slowness.budget.filter(|_| slowness.rounds > 1) {
+                    let today = BudgetStatus::of(&State::new(self.cluster), budget);
+                    let may_go = today.allowed + today.allowed.div_ceil(2).max(1);
+                    cures.extend(self.looser(budget, today, today.healthy.saturating_sub(may_go)));
+                }
+            }
+            _ => {}
+        }
+        cures.sort_by_key(|cure| cure.rank);
+        cures
+    }
+
+    fn spec(&self, id: BudgetId) -> &Budget {
+        &self.cluster.budgets[id].spec
+    }
+
+    /// A controller's hold, or a budget whose finding its owner ignores.
+    fn blocks_on_purpose(&self, id: BudgetId) -> bool {
+        let budget = self.spec(id);
+        budget.hold.is_some()
+            || budget.moves_pods()
+            || budget.is_from_eviction_autoscaler()
+            || self.advice.meant.contains(&(&budget.meta).into())
+    }
+
+    /// Whether an edit to the budget itself would last.
+    fn is_editable(&self, id: BudgetId) -> bool {
+        !self.blocks_on_purpose(id)
+            && matches!(
+                remedy::author(self.spec(id)),
+                Author::Person | Author::Chart
+            )
+    }
+
+    fn edit(&self, id: BudgetId, action: Action, rank: Rank, cost: Option<String>) -> Cure {
+        let object = Subject::from(&self.spec(id).meta);
+        let way = Way {
+            edits: vec![Edit {
+                object: object.clone(),
+                action,
+            }],
+            needs: FixMode::All,
+            cost,
+        };
+        Cure {
+            rank,
+            change: Change::Budget(object, way),
+        }
+    }
+
+    /// The ways that `check` advises and `--fix` takes.
+    fn remedies(&self, id: BudgetId) -> Vec<Cure> {
+        let subject = Subject::from(&self.spec(id).meta);
+        let Some(remedy) = self
+            .advice
+            .remedies
+            .get(&subject)
+            .filter(|_| !self.blocks_on_purpose(id))
+        else {
+            return Vec::new();
+        };
+        // A merge patch cannot name an item of a list.
+        if let Some(Author::Operator(Some(field))) = &remedy.author
+            && field
+                .parent
+                .split('.')
+                .any(|step| step.parse::<usize>().is_ok())
+        {
+            return Vec::new();
+        }
+        remedy
+            .ways
+            .iter()
+            .map(|way| of_way(&subject, way))
+            .collect()
+    }
+
+    fn for_budget(&self, id: BudgetId, status: BudgetStatus, shortfall: &Shortfall) -> Vec<Cure> {
+        let mut cures = self.remedies(id);
+        if matches!(shortfall, Shortfall::Unready { .. })
+            && !self.spec(id).always_allow
+            && self.is_editable(id)
+        {
+            cures.push(self.edit(id, Action::AlwaysAllow(true), Rank::Free, None));
+        }
+        if status.failure.is_none() && status.healthy > 0 {
+            cures.extend(self.looser(id, status, status.healthy - 1));
+        }
+        cures
+    }
+
+    /// The budget in the form that it has, but keeping only so many pods.
+    fn looser(&self, id: BudgetId, status: BudgetStatus, kept: u64) -> Option<Cure> {
+        let budget = self.spec(id);
+        let limit = match budget.limit?.min_count() {
+            Some(_) => Limit::MinAvailable(Amount::Count(kept.try_into().ok()?)),
+            None => Limit::MaxUnavailable(Amount::Count(
+                status.expected.checked_sub(kept)?.try_into().ok()?,
+            )),
+        };
+        let (rank, cost) = match kept {
+            0 => (
+                Rank::Uptime,
+                "a drain may take all of its pods at once".to_owned(),
+            ),
+            _ => (
+                Rank::Protection,
+                format!(
+                    "a drain may leave only {} Ready",
+                    words::count(kept as usize, "pod")
+                ),
+            ),
+        };
+        (kept < status.desired && self.is_editable(id))
+            .then(|| self.edit(id, Action::Limit(limit), rank, Some(cost)))
+    }
+
+    /// A wide budget leaves out the pods of a narrow one, or one whose pods all have another is deleted.
+    fn for_overlap(&self, all: &[BudgetId]) -> Vec<Cure> {
+        let mut cures = Vec::new();
+        for &id in all.iter().rev() {
+            let subject = Subject::from(&self.spec(id).meta);
+            let ways = self
+                .advice
+                .overlaps
+                .get(&subject)
+                .into_iter()
+                .flat_map(|it| &it.ways);
+            cures.extend(ways.map(|way| of_way(&subject, way)));
+
+            for &other in all.iter().filter(|it| **it != id && self.is_editable(id)) {
+                let (own, others) = (
+                    &self.cluster.budgets[id].groups,
+                    &self.cluster.budgets[other].groups,
+                );
+                if own.iter().all(|group| others.contains(group)) {
+                    let cost =
+                        format!("only budget {} guards its pods", self.spec(other).meta.name);
+                    cures.push(self.edit(id, Action::Delete, Rank::Placement, Some(cost)));
+                } else {
+                    cures.extend(
+                        self.narrowed(id, other)
+                            .map(|it| self.edit(id, it, Rank::Free, None)),
+                    );
+                }
+            }
+        }
+        cures
+    }
+
+    fn narrowed(&self, id: BudgetId, other: BudgetId) -> Option<Action> {
+        let (own, others) = (
+            &self.cluster.budgets[id].groups,
+            &self.cluster.budgets[other].groups,
+        );
+        let mut requirements = self.spec(other).selector.as_ref()?.requirements().iter();
+        let telling = requirements.find(|requirement| {
+            own.iter().all(|group| {
+                let labels = &self.cluster.groups[*group].template.labels;
+                requirement.matches(labels.get(&requirement.key)) == others.contains(group)
+            })
+        })?;
+        let mut selector = self.spec(id).selector.clone()?;
+        selector.add(telling.negated());
+        Some(Action::Selector(selector))
+    }
+}
+
+fn of_way(budget: &Subject, way: &Way) -> Cure {
+    let rank = match &way.cost {
+        None => Rank::Free,
+        Some(_) if way.adds_replica() => Rank::Capacity,
+        Some(_) => Rank::Protection,
+    };
+    Cure {
+        rank,
+        change: Change::Budget(budget.clone(), way.clone()),
+    }
+}
+
+fn rank_of(edit: &PodEdit) -> Rank {
+    if edit.cost().is_some() {
+        Rank::Placement
+    } else {
+        Rank::Free
+    }
+}
+
+fn setting(rank: Rank, setting: Setting) -> Cure {
+    Cure {
+        rank,
+        change: Change::Setting(setting),
+    }
+}
+
+fn can_adjust(pool: &Pool, setting: Setting) -> bool {
+    pool.provider.adjustable.contains(&setting.flag())
+}
+
+/// The most surge nodes that the pool can be given.
+pub fn most_surge(pool: &Pool, settings: Settings) -> u32 {
+    let usual = pool.settings(&[]);
+    match can_adjust(pool, Setting::Surge(0)) {
+        _ if settings.in_place && !usual.in_place => 0,
+        true => pool.size.nodes,
+        false => usual.surge,
+    }
+}
+
+pub fn in_place(pool: &Pool, settings: Settings) -> Option<Cure> {
+    let value = Setting::InPlace(true);
+    (!settings.in_place && can_adjust(pool, value)).then(|| setting(Rank::Method, value))
+}
+
+/// The largest amounts are lowered again, once they have worked.
+fn for_room(pool: &Pool, settings: Settings) -> Vec<Cure> {
+    let (most, fewest) = (most_surge(pool, settings), pool.fewest_at_once(settings));
+    let more_surge = |count: u32| {
+        Some(Setting::Surge(count)).filter(|_| settings.surge < count && count <= most)
+    };
+    let adjusted = |value: Setting, is_other: bool| {
+        Some(value).filter(|_| is_other && can_adjust(pool, value))
+    };
+    let passing = [
+        more_surge(settings.surge.saturating_add(1)),
+        adjusted(Setting::Parallel(fewest), settings.parallel > fewest),
+        adjusted(
+            Setting::Cordon(Cordon::Batch),
+            settings.cordon == Cordon::All,
+        ),
+        more_surge(settings.surge.saturating_add(2)),
+    ];
+    let larger = [
+        Some(Setting::Autoscale(
+            settings.autoscale.saturating_add(Pool::MOST_NODES_TRIED),
+        )),
+        more_surge(most),
+    ];
+    let passing = passing
+        .into_iter()
+        .flatten()
+        .map(|it| setting(Rank::Passing, it));
+    let larger = larger
+        .into_iter()
+        .flatten()
+        .map(|it| setting(Rank::Capacity, it));
+    passing
+        .chain(larger)
+        .chain(in_place(pool, settings))
+        .collect()
+}
+
+/// A quarter more than the drain needs, in whole five minutes.
+pub fn longer_timeout(pool: &Pool, needs: Seconds) -> Option<Setting> {
+    let limit = Setting::DrainTimeout(
+        needs
+            .checked_add(needs / 4)?
+            .checked_next_multiple_of(300)?,
+    );
+    can_adjust(pool, limit).then_some(limit)
+}

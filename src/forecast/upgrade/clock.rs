@@ -1,0 +1,66 @@
+//! The events to come, in the order of their times.
+
+use std::collections::BTreeMap;
+
+use crate::forecast::cluster::{NodeId, PodId};
+use crate::forecast::state::Terminating;
+use crate::model::live::Seconds;
+
+pub enum Event {
+    Pod(PodEvent),
+    /// A surge node is Ready.
+    Join(NodeId),
+    /// A drained node is deleted and this fresh one joins, or it is back from its restart.
+    Renew {
+        drain: usize,
+        fresh: Option<NodeId>,
+    },
+    /// The provider is done with this drain's node, or with `None`, with the first surge nodes.
+    Done(Option<usize>),
+    /// The drains ask again for the evictions that were refused.
+    Retry,
+    /// The autoscaler looks for Pending pods.
+    Scan,
+    /// The nodes that it then asked for are Ready.
+    ScaleUp,
+}
+
+pub enum PodEvent {
+    /// With the generation of the pod that has started.
+    Ready(PodId, u32),
+    Stopped(Terminating),
+    /// A StatefulSet's `minReadySeconds` have passed.
+    Available,
+}
+
+#[derive(Default)]
+pub struct Clock {
+    pub now: Seconds,
+    /// Those of one moment are in the order in which they were added.
+    events: BTreeMap<(Seconds, u64), Event>,
+    added: u64,
+}
+
+impl Clock {
+    pub fn after(&self, delay: Seconds) -> Seconds {
+        self.now.saturating_add(delay)
+    }
+
+    pub fn add(&mut self, time: Seconds, event: Event) {
+        self.added += 1;
+        self.events.insert((time.max(self.now), self.added), event);
+    }
+
+    /// Moves on to the next event.
+    pub fn next(&mut self) -> Option<Event> {
+        let ((time, _), event) = self.events.pop_first()?;
+        self.now = time;
+        Some(event)
+    }
+
+    pub fn has_more_now(&self) -> bool {
+        self.events
+            .first_key_value()
+            .is_some_and(|((time, _), _)| *time == self.now)
+    }
+}
