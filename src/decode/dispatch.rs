@@ -51,7 +51,7 @@ pub fn decode(
             let has_variable_size = object.as_ref().and_then(Object::workload).is_some()
                 && root.at(&["spec", "replicas"]).holds_variable();
             found.extend(object);
-            facts::add(root, type_meta, found);
+            facts::add(root, type_meta, decoder, found);
             if has_variable_size {
                 found.push(gaps::for_variable_size(root, type_meta).into());
             }

@@ -1,11 +1,11 @@
 //! Objects that matter for one thing that they say about others.
 
 use super::field::Field;
-use super::{Type, containers, meta, proportional};
+use super::{Decoder, Type, containers, meta, proportional};
 use crate::model::{Fact, Object, Statement};
 
 /// Adds what the object says, if anything. None of this is worth an error.
-pub fn add(root: &Field, type_meta: Type, found: &mut Vec<Object>) {
+pub fn add(root: &Field, type_meta: Type, decoder: &Decoder, found: &mut Vec<Object>) {
     let says = match (type_meta.group(), type_meta.kind) {
         ("scheduling.k8s.io", "PriorityClass") => {
             let value = root.get("value").to_json().as_i64();
@@ -16,6 +16,7 @@ pub fn add(root: &Field, type_meta: Type, found: &mut Vec<Object>) {
         ("apiextensions.k8s.io", "CustomResourceDefinition") => {
             scale_subresource(&root.get("spec"))
         }
+        ("", "Node") => is_running(root, decoder).then_some(Statement::Node),
         ("", "ConfigMap") => proportional::statement_of(&root.get("data")),
         ("apps", "Deployment") => controller_settings(root, type_meta, found),
         _ => None,
@@ -25,6 +26,14 @@ pub fn add(root: &Field, type_meta: Type, found: &mut Vec<Object>) {
     {
         found.push(Object::Fact(Box::new(Fact { meta, says })));
     }
+}
+
+/// A repo may have a manifest that labels one node of many, or a copy of one from some earlier day.
+fn is_running(node: &Field, decoder: &Decoder) -> bool {
+    let place = node.place();
+    place.is_live()
+        || decoder.is_for_forecast
+        || (place.file().is_none() && node.get("status").is_set())
 }
 
 fn scale_subresource(spec: &Field) -> Option<Statement> {

@@ -15,11 +15,20 @@ pub enum Pace {
     Mixed,
 }
 
+#[derive(Clone, Copy)]
+pub enum EvictionOrder {
+    ByName,
+    Reversed,
+    Any,
+}
+
 #[derive(Clone)]
 pub struct Choices {
     pub pace: Pace,
-    /// Whether each replacement is placed before the next eviction, and not after all that are allowed.
-    pub evicts_singly: bool,
+    pub eviction_order: EvictionOrder,
+    /// Whether the scheduler places each pod before the next one of that moment is made. It usually does, so
+    /// that priorities seldom decide their order.
+    pub schedules_singly: bool,
     /// Whether Pending pods reach a fresh node before its DaemonSet pods do.
     pub daemons_come_last: bool,
     /// Whether a drained node's replacement is there before the other drains go on. It may be, if their pods are slow.
@@ -42,7 +51,7 @@ impl Choices {
     /// Run 0 does all in name order, and takes the likely times. Runs 1 and 2 are the slowest and the fastest.
     pub fn of_run(number: usize) -> Self {
         let mut rng = (number > 0).then(|| Rng::with_seed(number as u64));
-        let [evicts_singly, daemons_come_last, replaces_at_once] =
+        let [is_busy, is_slow, daemons_come_last, replaces_at_once] =
             std::array::from_fn(|_| rng.as_mut().is_some_and(|rng| number > 2 && rng.bool()));
         Self {
             pace: match number {
@@ -51,7 +60,12 @@ impl Choices {
                 _ if number % 4 == 3 => Pace::Mixed,
                 _ => Pace::Likely,
             },
-            evicts_singly,
+            eviction_order: match number % 5 {
+                0 => EvictionOrder::ByName,
+                1 => EvictionOrder::Reversed,
+                _ => EvictionOrder::Any,
+            },
+            schedules_singly: !(is_busy && is_slow),
             daemons_come_last,
             replaces_at_once,
             ignores_order: false,
@@ -69,6 +83,16 @@ impl Choices {
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         if let Some(rng) = &mut self.rng {
             rng.shuffle(items);
+        }
+    }
+
+    /// A drain asks in the order of names, but its requests may overtake each other.
+    pub fn order_evictions<T: Ord>(&mut self, requests: &mut [T]) {
+        requests.sort_unstable();
+        match self.eviction_order {
+            EvictionOrder::ByName => {}
+            EvictionOrder::Reversed => requests.reverse(),
+            EvictionOrder::Any => self.shuffle(requests),
         }
     }
 

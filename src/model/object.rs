@@ -80,6 +80,8 @@ pub struct Fact {
 
 #[derive(Clone, Debug)]
 pub enum Statement {
+    /// A Node is in the cluster.
+    Node,
     /// A PriorityClass has a negative value.
     NegativePriority,
     /// A CustomResourceDefinition gives its kind a scale subresource, or does not.

@@ -13,7 +13,7 @@ mod rollouts;
 mod sizes;
 mod workloads;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use index_vec::IndexVec;
@@ -23,7 +23,7 @@ use crate::model::names::group_of;
 use crate::model::{
     Applied, Autoscaler, Budget, Canary, Cause, Declared, EvictionAutoScaler, Fact, Gap, GapKind,
     HoldResource, Meta, Object, OwnedPods, PodTemplate, ProportionalAutoscaler, Reach, RepeatedKey,
-    Str, Subject, Vpa, Workload,
+    Statement, Str, Subject, Vpa, Workload,
 };
 use crate::text::words;
 pub use by_label::{ByLabel, Scope};
@@ -52,6 +52,8 @@ pub struct Inventory {
     pub duplicates: Vec<Duplicate>,
     pub repeated_keys: Vec<RepeatedKey>,
     pub gaps: Vec<Gap>,
+    /// Whether its nodes were read, and there is only one.
+    pub has_one_node: bool,
 }
 
 /// The objects that go into making the list of workloads, and are not kept afterwards.
@@ -68,6 +70,7 @@ struct WorkloadParts {
     eviction_autoscalers: Vec<EvictionAutoScaler>,
     proportional: Vec<ProportionalAutoscaler>,
     facts: Vec<Fact>,
+    node_names: BTreeSet<Str>,
     canaries: Vec<Canary>,
     /// Those that operators are expected to make.
     expected_budgets: Vec<Budget>,
@@ -133,6 +136,7 @@ impl Inventory {
         inventory.duplicates.extend(clashes);
         inventory.holds = Holds::new(holds, parts.hold_resources, &mut workloads);
         inventory.workloads = workloads;
+        inventory.has_one_node = parts.node_names.len() == 1;
         inventory
     }
 
@@ -195,6 +199,9 @@ impl Inventory {
             Object::OwnedPods(pods) => parts.pods.push(pods),
             Object::ProportionalAutoscaler(scaler) => parts.proportional.push(*scaler),
             Object::HoldResource(resource) => parts.hold_resources.push(*resource),
+            Object::Fact(fact) if matches!(fact.says, Statement::Node) => {
+                parts.node_names.insert(fact.meta.name);
+            }
             Object::Fact(fact) => parts.facts.push(*fact),
             Object::Budget(budget) if budget.operator.is_some() => {
                 parts.expected_budgets.push(*budget)

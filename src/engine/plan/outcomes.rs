@@ -76,7 +76,9 @@ impl Protection {
                     None => Self::Unknown,
                 }
             }
-            Some(Skip::OptedOut(_) | Skip::Exempt(_) | Skip::TooSmall) => Self::NotNeeded,
+            Some(Skip::OptedOut(_) | Skip::Exempt(_) | Skip::TooSmall | Skip::OneNode) => {
+                Self::NotNeeded
+            }
             _ => Self::Unprotected,
         }
     }

@@ -133,7 +133,7 @@ fn unprotected(context: &RuleContext, id: WorkloadId) -> State {
     let (status, reason) = match context.decision(id).skip() {
         _ if Protection::of(context, id) == Protection::Unknown => ("Unknown", "Unverified"),
         Some(Skip::OptedOut(_)) => ("False", "OptedOut"),
-        Some(Skip::Exempt(_)) => ("False", "Exempt"),
+        Some(Skip::Exempt(_) | Skip::OneNode) => ("False", "Exempt"),
         Some(Skip::TooSmall) => ("False", "TooFewReplicas"),
         Some(Skip::Ambiguous(_)) => ("False", "AmbiguousSelector"),
         Some(Skip::NameTaken { .. }) => ("False", "NameTaken"),

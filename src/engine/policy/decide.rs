@@ -122,7 +122,7 @@ impl<'a> Policy<'a> {
             return Err(Skip::AwaitsRetry);
         }
         let (limit, basis) = self.choose_limit(workload, settings)?;
-        self.check_no_budget_may_cover(id)?;
+        self.check_may_get_first_budget(id)?;
         let version = self.environment.version;
         let mut selector =
             selector::narrow(self.index, workload, &[id], version, self.has_budget(id))
@@ -260,8 +260,12 @@ impl<'a> Policy<'a> {
     }
 
     /// A pod under two budgets can never be evicted, so even a possible match with someone else's
-    /// budget rules out a first one of ours. It is no reason to delete one.
-    pub(super) fn check_no_budget_may_cover(&self, id: WorkloadId) -> Result<(), Skip> {
+    /// budget rules out a first one of ours. So does a cluster of one node, where a replacement has
+    /// nowhere to go. Neither is a reason to delete one: a cluster of two nodes has one during its upgrade.
+    pub(super) fn check_may_get_first_budget(&self, id: WorkloadId) -> Result<(), Skip> {
+        if self.environment.inventory.has_one_node && !self.has_budget(id) {
+            return Err(Skip::OneNode);
+        }
         for (budget, doubt) in self.coverage.budgets_possibly_on(id) {
             let budget = &self.environment.inventory.budgets[budget];
             if !self.environment.owns_budget(budget) && !self.has_budget(id) {

@@ -48,6 +48,8 @@ pub enum Skip {
     AwaitsRetry,
     /// It has at most one pod.
     TooSmall,
+    /// The cluster has one node.
+    OneNode,
 
     /// Only a whole-number `minAvailable` works over its pods, and it may have fewer than two.
     NoWholeNumber,
@@ -99,7 +101,13 @@ impl Decision {
     pub fn is_enabled(&self) -> bool {
         !matches!(
             self.skip(),
-            Some(Skip::NotAWorkload | Skip::OptedOut(_) | Skip::Exempt(_) | Skip::BadSettings)
+            Some(
+                Skip::NotAWorkload
+                    | Skip::OptedOut(_)
+                    | Skip::Exempt(_)
+                    | Skip::BadSettings
+                    | Skip::OneNode
+            )
         )
     }
 
@@ -154,6 +162,9 @@ impl Skip {
             ),
             Self::TooSmall if workload.sizes.max == 0 => "it is scaled to 0".to_owned(),
             Self::TooSmall => "no budget can protect a single replica".to_owned(),
+            Self::OneNode => {
+                "the cluster has one node, and a budget would stall its drain".to_owned()
+            }
 
             Self::NoWholeNumber => {
                 "its pods' owner is not known to have a scale subresource, so only a whole-number \

@@ -68,7 +68,7 @@ impl Policy<'_> {
             Decision::Generate(_) => true,
             Decision::Skip(
                 Skip::TooSmall | Skip::Ambiguous(_) | Skip::NoWholeNumber | Skip::WouldBlock(..),
-            ) => self.check_no_budget_may_cover(*id).is_ok(),
+            ) => self.check_may_get_first_budget(*id).is_ok(),
             _ => false,
         };
         let members: Vec<WorkloadId> = group.members.iter().copied().filter(may_join).collect();

@@ -9,6 +9,7 @@ use crate::model::Subject;
 
 /// More ways out than this are no longer advice.
 const MOST_REMEDIES: usize = 2;
+const ADD_A_NODE: &str = "add a node";
 
 /// A sentence.
 pub fn reason(cluster: &Cluster, unscheduled: &Unscheduled) -> String {
@@ -107,6 +108,7 @@ impl Explainer<'_> {
             remedies[0].insert_str(0, &format!("for {}, ", workload.name));
         }
         if self.cured_by_surge.contains(stuck) {
+            remedies.retain(|it| it != ADD_A_NODE);
             remedies.insert(0, "use one more surge node".to_owned());
         }
         remedies.join(", or ")
@@ -125,7 +127,7 @@ fn remedies(cluster: &Cluster, unscheduled: &Unscheduled) -> Vec<String> {
         (_, Some(refusal)) if refusal.awaits_claim => "find out why its claim is not bound",
         (_, Some(_)) => "find out why the scheduler refuses it",
         _ => {
-            let near = misfits.keys().filter(|it| **it < Misfit::Taint).count();
+            let near = misfits.keys().filter(|it| **it < Misfit::Volume).count();
             let all = misfits
                 .keys()
                 .filter_map(|it| remedy(cluster, unscheduled, *it));
@@ -134,7 +136,7 @@ fn remedies(cluster: &Cluster, unscheduled: &Unscheduled) -> Vec<String> {
             if !all.is_empty() {
                 return all;
             }
-            "add a node"
+            ADD_A_NODE
         }
     };
     vec![only.to_owned()]
@@ -182,7 +184,7 @@ fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Optio
         return Some(edit.help());
     }
     let text = match misfit {
-        Misfit::Resource(_) | Misfit::VolumeLimit => "add a node",
+        Misfit::Resource(_) | Misfit::VolumeLimit => ADD_A_NODE,
         Misfit::Port(_) => "do without the host port",
         Misfit::Repelled => "add a node that the other pod does not use",
         Misfit::NoTopologyKey => "spread it by a label that the nodes have",

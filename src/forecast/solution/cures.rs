@@ -36,7 +36,7 @@ pub enum Rank {
     Capacity,
     /// A workload's room or its placement.
     Placement,
-    /// Another way to upgrade.
+    /// Another way to upgrade, or a much larger pool.
     Method,
     Protection,
     Uptime,
@@ -305,24 +305,17 @@ fn for_room(pool: &Pool, settings: Settings) -> Vec<Cure> {
         ),
         more_surge(settings.surge.saturating_add(2)),
     ];
-    let larger = [
-        Some(Setting::Autoscale(
-            settings.autoscale.saturating_add(Pool::MOST_NODES_TRIED),
-        )),
-        more_surge(most),
+    let more_nodes =
+        |count: u32| Some(Setting::Autoscale(settings.autoscale.saturating_add(count)));
+    let ranked = [
+        (Rank::Passing, &passing[..]),
+        (Rank::Capacity, &[more_nodes(2), more_surge(most)]),
+        (Rank::Method, &[more_nodes(Pool::MOST_NODES_TRIED)]),
     ];
-    let passing = passing
+    let all = ranked
         .into_iter()
-        .flatten()
-        .map(|it| setting(Rank::Passing, it));
-    let larger = larger
-        .into_iter()
-        .flatten()
-        .map(|it| setting(Rank::Capacity, it));
-    passing
-        .chain(larger)
-        .chain(in_place(pool, settings))
-        .collect()
+        .flat_map(|(rank, values)| values.iter().flatten().map(move |it| setting(rank, *it)));
+    all.chain(in_place(pool, settings)).collect()
 }
 
 /// A quarter more than the drain needs, in whole five minutes.

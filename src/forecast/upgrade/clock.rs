@@ -36,8 +36,8 @@ pub enum PodEvent {
 #[derive(Default)]
 pub struct Clock {
     pub now: Seconds,
-    /// Those of one moment are in the order in which they were added.
-    events: BTreeMap<(Seconds, u64), Event>,
+    /// At one moment, pods stop in the order of their names. The other events follow as they were added.
+    events: BTreeMap<(Seconds, usize, u64), Event>,
     added: u64,
 }
 
@@ -48,12 +48,17 @@ impl Clock {
 
     pub fn add(&mut self, time: Seconds, event: Event) {
         self.added += 1;
-        self.events.insert((time.max(self.now), self.added), event);
+        let turn = match &event {
+            Event::Pod(PodEvent::Stopped(old)) => old.pod.index(),
+            _ => usize::MAX,
+        };
+        self.events
+            .insert((time.max(self.now), turn, self.added), event);
     }
 
     /// Moves on to the next event.
     pub fn next(&mut self) -> Option<Event> {
-        let ((time, _), event) = self.events.pop_first()?;
+        let ((time, ..), event) = self.events.pop_first()?;
         self.now = time;
         Some(event)
     }
@@ -61,6 +66,6 @@ impl Clock {
     pub fn has_more_now(&self) -> bool {
         self.events
             .first_key_value()
-            .is_some_and(|((time, _), _)| *time == self.now)
+            .is_some_and(|((time, ..), _)| *time == self.now)
     }
 }

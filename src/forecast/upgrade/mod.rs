@@ -103,8 +103,11 @@ impl Upgrade<'_, '_> {
                 Some(event) => self.handle(event),
                 None => self.give_up(),
             }
-            if !self.world.clock.has_more_now() {
+            let is_moment_over = !self.world.clock.has_more_now();
+            if is_moment_over || self.world.choices.schedules_singly {
                 self.world.settle();
+            }
+            if !self.world.clock.has_more_now() {
                 self.follow_up();
             }
         }
@@ -250,14 +253,13 @@ impl Upgrade<'_, '_> {
                     .map(|pod| (pod, position)),
             );
         }
-        requests.sort_unstable();
-        self.world.choices.shuffle(&mut requests);
+        self.world.choices.order_evictions(&mut requests);
 
         (self.retry.last, self.retry.version) = (self.world.clock.now, self.world.state.version);
         for (pod, position) in requests {
             let draining = &mut self.draining[position];
             if draining.ask_for(pod, self.world, &mut self.drains[draining.position])
-                && self.world.choices.evicts_singly
+                && self.world.choices.schedules_singly
             {
                 self.world.settle();
             }

@@ -215,7 +215,7 @@ fn verdict(forecast: &Forecast) -> String {
             forecast.runs
         ),
     };
-    if forecast.doubts() > 0 {
+    if forecast.doubts() > 0 && forecast.verdict() != Verdict::MayStall {
         text += &format!(
             " {} could change that.",
             words::count(forecast.doubts(), "doubt")
@@ -236,7 +236,7 @@ fn outcome(node: &NodeForecast) -> String {
         );
     }
     let rounds = format!(
-        "{} and {}",
+        "{} ({})",
         words::count(node.rounds as usize, "round"),
         words::duration(node.drained - node.start)
     );

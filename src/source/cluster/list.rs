@@ -75,7 +75,8 @@ impl<'a> Lister<'a> {
 
     /// A list that fails is a gap, and none of its pages is kept.
     pub async fn list(&self, served: &Served, namespace: Option<&str>) -> Found {
-        let needs_only_metadata = served.kind == "Pod" && !self.decoder.is_for_forecast;
+        let needs_only_metadata = served.wanted.is_only_counted
+            || (served.kind == "Pod" && !self.decoder.is_for_forecast);
         let accept = if needs_only_metadata {
             METADATA_ONLY
         } else {
@@ -99,6 +100,9 @@ impl<'a> Lister<'a> {
         loop {
             match self.read_pages(accept, served, namespace).await {
                 Ok(objects) => return Found::of(objects),
+                Err(error) if error.is_forbidden() && served.wanted.is_only_counted => {
+                    return Found::default();
+                }
                 Err(error) if error.is_expired() && restarts < MAX_RESTARTS => restarts += 1,
                 Err(error) => return failed_request("list", served, namespace, &error),
             }
@@ -130,7 +134,7 @@ impl<'a> Lister<'a> {
             self.show_progress(items.len());
 
             let token = page.metadata.next_token.unwrap_or_default();
-            if token.is_empty() {
+            if token.is_empty() || (served.wanted.is_only_counted && objects.len() > 1) {
                 return Ok(objects);
             }
             let next_page = format!("{first_page}&continue={}", escape(&token));
@@ -189,7 +193,12 @@ impl<'a> Lister<'a> {
 }
 
 fn first_page(served: &Served, namespace: Option<&str>) -> String {
-    let path = format!("{}?limit={PAGE_SIZE}", served.path(namespace));
+    let limit = if served.wanted.is_only_counted {
+        2
+    } else {
+        PAGE_SIZE
+    };
+    let path = format!("{}?limit={limit}", served.path(namespace));
     if served.kind != "ReplicaSet" {
         return path;
     }

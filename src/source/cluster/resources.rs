@@ -15,6 +15,8 @@ pub struct Wanted {
     pub verbs: &'static [&'static str],
     /// Whether a run goes on if it may not read this. A job's role need not grant every kind.
     pub is_optional: bool,
+    /// Whether all that matters is if there are several. A run that may not list them says nothing of that.
+    pub is_only_counted: bool,
     /// The kinds of workload that it declares, as far as they are written out.
     pub declares: Vec<String>,
     pub reading: Reading,
@@ -124,6 +126,7 @@ impl Wanted {
             plural: plural(kind),
             verbs,
             is_optional: false,
+            is_only_counted: false,
             declares: Vec::new(),
             reading: Reading::Budgets,
         }
@@ -178,7 +181,13 @@ pub fn wanted(kinds: &[KindDefinition], holds: &[HoldDefinition], reading: Readi
             all.push(Wanted::for_hold(resource));
         }
     }
-    if reading != Reading::Budgets {
+    if reading == Reading::Budgets {
+        all.push(Wanted {
+            is_optional: true,
+            is_only_counted: true,
+            ..Wanted::new("", "Node", LIST)
+        });
+    } else {
         let of_pools = POOL_KINDS.map(|(group, kind)| (group, kind, true));
         for (group, kind, is_optional) in FOR_FORECAST.into_iter().chain(of_pools) {
             all.retain(|it| it.group != group || it.kind != kind);
