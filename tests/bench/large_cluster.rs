@@ -3,6 +3,7 @@
 //! For each 30 pods there is a node, and three Deployments of 9 pods; the rest belong to three
 //! DaemonSets. A third of the Deployments keep their pods on different nodes, and a third spread them
 //! over zones. Every third has an HPA, and every fifth a budget. Every tenth node is in the pool `main`.
+//! Twenty budgets stall that pool: by their number, by a pod that crashes, or beside a second budget.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -14,6 +15,9 @@ use crate::support::servers::{Reply, Request, Server};
 
 const REPLICAS: usize = 9;
 const APPS_PER_NAMESPACE: usize = 50;
+const BLOCKERS: usize = 20;
+/// Every so many apps, one blocks. It has a budget, and a pod in the pool.
+const BLOCKER_EVERY: usize = 745;
 const HASH: &str = "5d8f7c9b6";
 const ZONE: &str = "topology.kubernetes.io/zone";
 const HOST: &str = "kubernetes.io/hostname";
@@ -99,7 +103,7 @@ impl LargeCluster {
             "deployments" => (apps, |_, index| App(index).deployment()),
             "daemonsets" => (3, |_, index| daemon_set(index)),
             "horizontalpodautoscalers" => (apps / 3, |_, index| App(3 * index).hpa()),
-            "poddisruptionbudgets" => (apps / 5, |_, index| App(5 * index).budget()),
+            "poddisruptionbudgets" => (apps / 5 + BLOCKERS / 4, Self::budget),
             _ => (0, |_, _| Value::Null),
         };
         let number = |name| {
@@ -128,6 +132,17 @@ impl LargeCluster {
         json!({"metadata": {"continue": next}, "items": Vec::from_iter(items)})
     }
 
+    /// The second budgets come last.
+    fn budget(self, index: usize) -> Value {
+        match index.checked_sub(self.pods / 50) {
+            None => App(5 * index).budget(),
+            Some(number) => merged(
+                App((4 * number + 3) * BLOCKER_EVERY).budget(),
+                &json!({"metadata": {"name": format!("second-{number}")}}),
+            ),
+        }
+    }
+
     fn pod(self, index: usize) -> Value {
         let (mut pod, kind, owner) = if index < self.pods / 10 * REPLICAS {
             let app = App(index / REPLICAS);
@@ -150,8 +165,12 @@ impl LargeCluster {
         pod["metadata"]["ownerReferences"] =
             json!([{"apiVersion": "apps/v1", "kind": kind, "name": owner, "controller": true}]);
         pod["spec"]["nodeName"] = node_name(index % (self.pods / 30)).into();
-        let conditions = ["Initialized", "Ready", "ContainersReady", "PodScheduled"]
-            .map(|name| json!({"type": name, "status": "True", "lastTransitionTime": "2026-01-05T09:30:00Z"}));
+        let crashes =
+            App(index / REPLICAS).blocker() == Some(2) && index % REPLICAS == REPLICAS - 1;
+        let conditions = [("PodScheduled", 0), ("Initialized", 1), ("ContainersReady", 9), ("Ready", 10 + index % 40)].map(|(name, second)| {
+            let status = if crashes && second > 1 { "False" } else { "True" };
+            json!({"type": name, "status": status, "lastTransitionTime": format!("2026-01-05T09:30:{second:02}Z")})
+        });
         pod["status"] = json!({"phase": "Running", "conditions": conditions});
         pod
     }
@@ -243,11 +262,26 @@ impl App {
         self.object(json!({"scaleTargetRef": {"kind": "Deployment", "name": self.name()}, "minReplicas": 4, "maxReplicas": 20}))
     }
 
+    /// Which of the four ways it blocks in, if it does.
+    fn blocker(&self) -> Option<usize> {
+        let number = self.0 / BLOCKER_EVERY;
+        (self.0.is_multiple_of(BLOCKER_EVERY) && number < BLOCKERS).then_some(number % 4)
+    }
+
     fn budget(&self) -> Value {
-        let status = json!({"status": {"observedGeneration": 1, "disruptionsAllowed": 1, "currentHealthy": REPLICAS,
-                                       "desiredHealthy": REPLICAS - 1, "expectedPods": REPLICAS}});
+        let (limit, healthy, desired) = match self.blocker() {
+            Some(0) => (json!({"maxUnavailable": 0}), REPLICAS, REPLICAS),
+            Some(1) => (json!({"minAvailable": "100%"}), REPLICAS, REPLICAS),
+            Some(2) => (json!({"maxUnavailable": 1}), REPLICAS - 1, REPLICAS - 1),
+            _ => (json!({"maxUnavailable": 1}), REPLICAS, REPLICAS - 1),
+        };
+        let status = json!({"status": {"observedGeneration": 1, "disruptionsAllowed": healthy - desired, "currentHealthy": healthy,
+                                       "desiredHealthy": desired, "expectedPods": REPLICAS}});
         merged(
-            self.object(json!({"maxUnavailable": 1, "selector": {"matchLabels": self.labels()}})),
+            self.object(merged(
+                limit,
+                &json!({"selector": {"matchLabels": self.labels()}}),
+            )),
             &status,
         )
     }

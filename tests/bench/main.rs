@@ -428,15 +428,24 @@ fn large_cluster() {
     let check_seconds = measure(
         &sandbox,
         "`check --cluster`, 150,000 pods",
-        "pdbops check --cluster",
+        "pdbops check --cluster --fail-on never",
         None,
     );
-    for flags in ["", " --after-plan"] {
+    for flags in ["", " --provider karpenter", " --after-plan"] {
         measure(
             &sandbox,
             &format!("`forecast --cluster{flags}`, 500 of 5,000 nodes"),
-            &format!("pdbops forecast --cluster --nodes pool=main{flags}"),
+            &format!(
+                "pdbops forecast --cluster --nodes pool=main --fail-on never --format json{flags}"
+            ),
             Baseline::named("`check`", check_seconds),
+        );
+        let report: serde_json::Value = serde_json::from_str(&sandbox.read("../output")).unwrap();
+        let solution = &report["solution"];
+        assert_eq!(solution["completes"], true);
+        assert!(
+            flags.contains("plan") || support::list(&solution["changes"]).len() == 20,
+            "{solution:#}"
         );
     }
 }

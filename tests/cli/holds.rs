@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::dump::{Dump, fields};
+use crate::support::dump::{Dump, cpu, fields};
 use crate::support::manifests::*;
 use crate::support::{Sandbox, list, text};
 
@@ -135,6 +135,32 @@ fn longhorn_is_an_error_only_for_a_last_replica_that_it_will_not_move() {
     }
 }
 
+#[test]
+fn longhorns_pod_stays_with_its_node_and_only_a_last_replica_stalls() {
+    let dump = longhorn("", &[("a n1", "healthy")]);
+    let report = dump.report("");
+    assert_eq!(
+        Vec::from_iter(list(&report["nodes"]).iter().map(|it| text(&it["verdict"]))),
+        ["stalls", "drains"]
+    );
+    assert_eq!(
+        [
+            &report["solution"]["completes"],
+            &report["solution"]["changes"]
+        ],
+        [&false.into(), &Value::Array(Vec::new())]
+    );
+
+    let healthy = longhorn("", &[("a n1", "healthy"), ("a n2", "healthy")]);
+    assert_eq!(healthy.risks(""), ["assumption PodDisruptionBudget/im-n1"]);
+    assert_eq!(healthy.verdict("--provider eks"), "completes");
+    // Karpenter waits for the budget, and Longhorn for a cordon.
+    assert_eq!(
+        healthy.verdict("--provider karpenter"),
+        "n1: im-n1 no-eviction-allowed"
+    );
+}
+
 fn ceph(is_managed: bool, first_osd: &str) -> Dump {
     let spec = format!("spec: {{disruptionManagement: {{managePodBudgets: {is_managed}}}}}");
     let mut dump =
@@ -193,6 +219,66 @@ fn rook_is_left_to_guard_a_degraded_cluster_and_is_asked_to_guard_at_all() {
     assert!(
         unguarded.starts_with("warning: CephCluster shop/ceph has its budgets turned off"),
         "{unguarded}"
+    );
+}
+
+#[test]
+fn rook_lets_the_osds_of_one_host_go_together_and_no_others() {
+    let mut dump = Dump::of_nodes("n1 n2");
+    for (number, node) in ["n1", "n1", "n2", "n2"].into_iter().enumerate() {
+        let name = format!("rook-ceph-osd-{number}");
+        let labels =
+            format!("metadata: {{labels: {{app: rook-ceph-osd, topology-location-host: {node}}}}}");
+        dump = dump
+            .run(
+                "Deployment",
+                &name,
+                node,
+                &format!("nodeSelector: {{kubernetes.io/hostname: {node}}}"),
+            )
+            .patch("Pod", &name, &labels);
+    }
+    let metadata = format!(
+        "metadata: {{{}}}",
+        owner("ceph.rook.io/v1", "CephCluster", "ceph")
+    );
+    let dump = dump.budget("rook-ceph-osd", "maxUnavailable: 1").patch(
+        "PodDisruptionBudget",
+        "rook",
+        &metadata,
+    );
+    assert_eq!(dump.verdict("--in-place"), "completes");
+
+    // The first host's OSDs never come back if it is replaced.
+    assert!(
+        dump.verdict("")
+            .starts_with("n2: rook-ceph-osd-2 replacement-unschedulable")
+    );
+    let solution = dump.report("")["solution"].take();
+    assert_eq!(
+        [&solution["settings"]["in-place"], &solution["changes"]],
+        [&true.into(), &Value::Array(Vec::new())]
+    );
+}
+
+#[test]
+fn a_vm_migrates_with_no_downtime_if_a_node_has_room_for_it() {
+    let metadata = format!(
+        "metadata: {{{}}}",
+        owner("kubevirt.io/v1", "VirtualMachineInstance", "vm")
+    );
+    let dump = Dump::of_nodes("n1 n2")
+        .run("Pod", "vm", "n1", &cpu("3"))
+        .run("Deployment", "filler", "n2 n2", &cpu("1"))
+        .budget("vm", "minAvailable: 1")
+        .patch("Pod", "vm", &metadata)
+        .patch("PodDisruptionBudget", "vm", &metadata);
+    let first = "--nodes kubernetes.io/hostname=n1";
+    assert_eq!(dump.verdict(first), "completes");
+    assert_eq!(dump.risks(first), ["assumption PodDisruptionBudget/vm"]);
+    assert_eq!(
+        dump.verdict(&format!("{first} --surge 0")),
+        "n1: vm replacement-unschedulable"
     );
 }
 

@@ -39,6 +39,11 @@ fn a_live_finding_and_a_blocker_name_their_file_and_how_it_differs() {
         (&finding["file"], &finding["line"])
     );
     assert_eq!(blocker["remedyDetails"], finding["remedy"]);
+    let change = &forecast["solution"]["changes"][0];
+    assert_eq!(
+        (&change["file"], &change["line"]),
+        (&finding["file"], &finding["line"])
+    );
     for format in ["text", "markdown", "html"] {
         traced(&sandbox, &dump, &format!("forecast --format {format}"))
             .says(note)

@@ -187,7 +187,12 @@ impl Dump {
         Sandbox::new().pipe(self.text(), &format!("pdbops forecast - {flags}"))
     }
 
-    /// "completes", or "n2: web replacement-unschedulable" for the first node that stalls.
+    pub fn report(&self, flags: &str) -> Value {
+        self.forecast(&format!("--format json {flags}")).json()
+    }
+
+    /// "completes", or "n2: web replacement-unschedulable" for the first node that stalls. If only some
+    /// runs stall, that follows "may stall at".
     #[track_caller]
     pub fn verdict(&self, flags: &str) -> String {
         let run = self.forecast(&format!("--format json {flags}"));
@@ -208,7 +213,12 @@ impl Dump {
             )
         };
         format!(
-            "{}: {}",
+            "{}{}: {}",
+            if report["verdict"] == "stalls" {
+                ""
+            } else {
+                "may stall at "
+            },
             text(&node["name"]),
             Vec::from_iter(list(&node["blockers"]).iter().map(describe)).join(", ")
         )
@@ -216,8 +226,7 @@ impl Dump {
 
     /// Each as "downtime Deployment/web".
     pub fn risks(&self, flags: &str) -> Vec<String> {
-        let report = self.forecast(&format!("--format json {flags}")).json();
-        list(&report["risks"])
+        list(&self.report(flags)["risks"])
             .iter()
             .map(|it| format!("{} {}", text(&it["kind"]), text(&it["object"])))
             .collect()

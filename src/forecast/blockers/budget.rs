@@ -40,6 +40,9 @@ impl Explainer<'_> {
                     standing(budget, status)
                 )
             }
+            (_, Some(hold)) if hold.lifts_for_a_drain() => format!(
+                "Budget {name} allows no eviction until a drain has begun, and this provider begins none until it does."
+            ),
             (_, Some(hold)) => format!("Budget {name} holds a drain until {}.", hold.until),
             (Shortfall::Failed(failure), _) => self.failed(budget, *failure),
             (Shortfall::TooFewPods { pods, lost }, _) => self.too_few(budget, status, *pods, *lost),
@@ -83,6 +86,7 @@ impl Explainer<'_> {
         let hold = budget.hold.as_ref();
         Remedy::manual(match (shortfall, own) {
             (_, Some(own)) if hold.is_some_and(|hold| hold.trouble.is_some()) => return own.clone(),
+            _ if budget.lifts_for_a_drain() => "drain the node yourself, or give its NodePool a `terminationGracePeriod`".to_owned(),
             // Where its pods run is the controller's choice too, and often follows their data.
             (Shortfall::Unscheduled(_), _) if let Some(hold) = hold => format!(
                 "keep its node, or have {} move its pods to another before the drain",

@@ -78,7 +78,7 @@ pub fn too_slow(
 
 pub fn not_to_be_disrupted(pool: &Pool, annotation: &str) -> (String, Remedy) {
     let reason = format!(
-        "It has `{annotation}`, so {} never replaces the node.",
+        "It has `{annotation}`, which keeps {} from draining the node.",
         pool.provider.title
     );
     (

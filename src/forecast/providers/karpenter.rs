@@ -23,6 +23,7 @@ pub const PROVIDER: Provider = Provider {
     order: Order::Any,
     works_in_batches: false,
     passes_over: true,
+    obeys: &["karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"],
     leaves: |pod| {
         pod.needs
             .nodes

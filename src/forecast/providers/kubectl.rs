@@ -17,6 +17,7 @@ pub const PROVIDER: Provider = Provider {
     works_in_batches: true,
     shuns_old_nodes: false,
     passes_over: false,
+    obeys: &[],
     refuses: |_| false,
 
     lists_again: false,

@@ -56,6 +56,8 @@ pub struct Provider {
     pub shuns_old_nodes: bool,
     /// Whether it leaves a node alone while a pod on it cannot go, unless its drains have a limit.
     pub passes_over: bool,
+    /// The annotations, on a pod or a node, that keep it from evicting that.
+    pub obeys: &'static [&'static str],
     /// Whether it does not even start while the cluster has this budget.
     pub refuses: fn(&Budget) -> bool,
 
@@ -104,6 +106,10 @@ pub enum AfterTimeout {
 }
 
 impl Provider {
+    pub fn obeyed(&self, annotation: Option<&'static str>) -> Option<&'static str> {
+        annotation.filter(|it| self.obeys.contains(it))
+    }
+
     /// Whether all that is known of it was read, and never measured.
     pub fn is_documented_only(&self) -> bool {
         self.name != KUBECTL.name

@@ -219,15 +219,12 @@ fn holds(cluster: &Cluster, outcome: &Outcome, moved: &Moved) -> Vec<Risk> {
             node.hold?,
         ))
     });
-    let mut known = BTreeSet::from_iter(
-        outcome
-            .first_nodes_stalled()
-            .into_keys()
-            .filter(|_| cluster.pools.iter().any(|it| it.provider.passes_over)),
-    );
-    let all = on_pods
-        .chain(on_nodes)
-        .filter(|(subject, ..)| known.insert(subject.clone()));
+    let mut known = BTreeSet::new();
+    let all = on_pods.chain(on_nodes).filter(|(subject, node, key)| {
+        let pool = node.and_then(|it| cluster.nodes[it].pool);
+        pool.is_none_or(|it| !cluster.pools[it].provider.obeys.contains(key))
+            && known.insert(subject.clone())
+    });
     let risk = |(subject, node, key): (Subject, _, &str)| {
         let tool = if key.starts_with("karpenter") {
             "Karpenter"

@@ -70,7 +70,7 @@ pub fn of(cluster: &Cluster, outcome: &Outcome, moved: &Moved) -> Vec<Risk> {
             .indices()
             .filter_map(|id| about_budget(&today, outcome, moved, id)),
     );
-    risks.extend(about_lifted_budgets(cluster));
+    risks.extend(about_lifted_budgets(cluster, outcome));
     risks.extend(about_webhooks(cluster, moved));
     risks
 }
@@ -198,14 +198,22 @@ fn about_budget(today: &State, outcome: &Outcome, moved: &Moved, id: BudgetId) -
 }
 
 /// One for each controller, since it has a budget for each node or each VM.
-fn about_lifted_budgets(cluster: &Cluster) -> impl Iterator<Item = Risk> {
+fn about_lifted_budgets<'a>(
+    cluster: &'a Cluster,
+    outcome: &Outcome,
+) -> impl Iterator<Item = Risk> + use<'a> {
+    let stalling = BTreeSet::from_iter(
+        outcome
+            .stuck()
+            .flat_map(|(.., stuck)| stuck.diagnosis.budgets()),
+    );
     let mut by_controller = BTreeMap::<&str, Vec<_>>::new();
     for (id, budget) in cluster.budgets.iter_enumerated() {
         if let Some(hold) = budget
             .spec
             .hold
             .as_ref()
-            .filter(|it| it.lifts_for_a_drain())
+            .filter(|it| it.lifts_for_a_drain() && !stalling.contains(&id))
             && let Some(node) = cluster
                 .pods_under(id)
                 .find_map(|pod| pool_node_of(cluster, pod))

@@ -15,8 +15,10 @@ pub enum Event {
         drain: usize,
         fresh: Option<NodeId>,
     },
-    /// The provider is done with this drain's node, or with `None`, with the first surge nodes.
-    Done(Option<usize>),
+    /// The provider has its first surge nodes.
+    Begin,
+    /// It is done with this drain's node.
+    Done(usize),
     /// The drains ask again for the evictions that were refused.
     Retry,
     /// The autoscaler looks for Pending pods.

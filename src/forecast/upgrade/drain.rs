@@ -110,14 +110,27 @@ impl Draining {
             self.evictions = (world.state.nodes_version, BTreeMap::new());
         }
         let pods = self.left.iter().map(|(pod, _)| *pod);
-        pods.filter(|pod| !self.keeps_returning(*pod)).collect()
+        pods.filter(|pod| self.why_not_to_ask(*pod, &world.state).is_none())
+            .collect()
     }
 
-    fn keeps_returning(&self, pod: PodId) -> bool {
-        self.evictions
+    fn why_not_to_ask(&self, pod: PodId, state: &State) -> Option<Diagnosis> {
+        if self
+            .evictions
             .1
             .get(&pod)
             .is_some_and(|count| *count >= MOST_RETURNS)
+        {
+            return Some(Diagnosis::ComesBack);
+        }
+        let annotation = state
+            .group(pod)
+            .template
+            .hold
+            .filter(|_| state.node_of(pod).is_some());
+        self.provider
+            .obeyed(annotation)
+            .map(Diagnosis::NotToBeDisrupted)
     }
 
     /// Returns whether the pod went.
@@ -170,13 +183,9 @@ impl Draining {
     /// Nothing more will happen by itself. This notes why each pod is stuck.
     pub fn diagnose(&self, state: &State, drain: &mut Drain) {
         for &(pod, _) in &self.left {
-            let comes_back = self.keeps_returning(pod);
             drain.add_stuck(pod, state, || {
-                if comes_back {
-                    Diagnosis::ComesBack
-                } else {
-                    Diagnosis::of(state, pod)
-                }
+                self.why_not_to_ask(pod, state)
+                    .unwrap_or_else(|| Diagnosis::of(state, pod))
             });
         }
         for &pod in &self.migrating {

@@ -43,10 +43,14 @@ pub fn simulate<'a>(cluster: &'a Cluster, flags: &[Setting], choices: Choices) -
             pool,
             borrowed: Vec::new(),
             draining: Vec::new(),
-            busy: 1,
+            busy: 0,
+            has_begun: false,
             retry: Retry::default(),
         };
         upgrade.run();
+        if world.choices.stops_at_stall && drains.iter().any(Drain::stalls) {
+            break;
+        }
     }
     let seconds = world.clock.now;
     world.come_to_rest();
@@ -72,8 +76,10 @@ struct Upgrade<'u, 'a> {
     /// The surge nodes of an upgrade in place, which are drained last.
     borrowed: Vec<NodeId>,
     draining: Vec<Draining>,
-    /// How many [`Event::Done`] it waits for, with those of the nodes that are being drained.
+    /// How many nodes are being drained or renewed.
     busy: u32,
+    /// Whether the first surge nodes are there.
+    has_begun: bool,
     retry: Retry,
 }
 
@@ -107,7 +113,7 @@ impl Upgrade<'_, '_> {
             if is_moment_over || self.world.choices.schedules_singly {
                 self.world.settle();
             }
-            if !self.world.clock.has_more_now() {
+            if self.has_begun && !self.world.clock.has_more_now() {
                 self.follow_up();
             }
         }
@@ -129,7 +135,7 @@ impl Upgrade<'_, '_> {
             self.borrowed.extend(self.settings.in_place.then_some(node));
             all_done = all_done.max(done);
         }
-        self.world.clock.add(all_done, Event::Done(None));
+        self.world.clock.add(all_done, Event::Begin);
     }
 
     fn handle(&mut self, event: Event) {
@@ -137,14 +143,16 @@ impl Upgrade<'_, '_> {
             Event::Pod(event) => self.world.handle(event),
             Event::Join(node) => self.world.join(node, self.world.choices.daemons_come_last),
             Event::Renew { drain, fresh } => self.renew(self.drains[drain].node, fresh),
+            Event::Begin => {
+                self.catch_up();
+                self.mark_old_nodes();
+                self.has_begun = true;
+                self.begin_drains();
+            }
             Event::Done(drain) => {
+                self.catch_up();
+                self.drains[drain].end = self.world.clock.now;
                 self.busy -= 1;
-                self.world.settle();
-                self.autoscaler.add_nodes(self.world);
-                match drain {
-                    Some(position) => self.drains[position].end = self.world.clock.now,
-                    None => self.mark_old_nodes(),
-                }
                 self.begin_drains();
             }
             Event::Retry => {
@@ -156,6 +164,12 @@ impl Upgrade<'_, '_> {
             Event::Scan => self.autoscaler.scan(self.world),
             Event::ScaleUp => self.autoscaler.scale_up(self.world),
         }
+    }
+
+    /// The scheduler and an autoscaler are quicker than a cloud, and so have acted before its next step.
+    fn catch_up(&mut self) {
+        self.world.settle();
+        self.autoscaler.add_nodes(self.world);
     }
 
     fn mark_old_nodes(&mut self) {
@@ -171,7 +185,7 @@ impl Upgrade<'_, '_> {
         if self.waiting.is_empty() && self.busy == 0 {
             self.waiting.extend(self.borrowed.drain(..));
         }
-        if self.pool.provider.works_in_batches && self.busy > 0 {
+        if !self.has_begun || (self.pool.provider.works_in_batches && self.busy > 0) {
             return;
         }
         let (first, mut position) = (self.drains.len(), 0);
@@ -282,9 +296,8 @@ impl Upgrade<'_, '_> {
         let has_passed_over = self.pool.provider.passes_over
             && self.busy < self.settings.parallel
             && !self.waiting.is_empty();
-        let has_begun = self.drains.last().is_some_and(|it| it.pool == self.id) || self.busy == 0;
-        let is_worth_it = (has_pods_left || (has_passed_over && has_begun))
-            && self.retry.version != self.world.state.version;
+        let is_worth_it =
+            (has_pods_left || has_passed_over) && self.retry.version != self.world.state.version;
         if is_worth_it && !self.retry.is_planned {
             let every = self.pool.provider.retry_every;
             let tries = (self.world.clock.now - self.retry.last)
@@ -296,9 +309,7 @@ impl Upgrade<'_, '_> {
             );
             self.retry.is_planned = true;
         }
-        if has_begun {
-            self.autoscaler.watch(self.world);
-        }
+        self.autoscaler.watch(self.world);
     }
 
     fn comes_back(&self, node: NodeId) -> bool {
@@ -326,13 +337,11 @@ impl Upgrade<'_, '_> {
             ready = self.world.clock.now;
         }
         self.world.clock.add(ready, Event::Renew { drain, fresh });
-        self.world.clock.add(done, Event::Done(Some(drain)));
+        self.world.clock.add(done, Event::Done(drain));
     }
 
-    /// An autoscaler has seen the pods that the drain left Pending before the cloud has dealt with the node.
     fn renew(&mut self, node: NodeId, fresh: Option<NodeId>) {
-        self.world.settle();
-        self.autoscaler.add_nodes(self.world);
+        self.catch_up();
         if self.comes_back(node) {
             self.world.state.nodes[node].is_shunned = false;
             return self.world.state.set_presence(node, Presence::Open);

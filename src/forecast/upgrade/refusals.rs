@@ -10,9 +10,6 @@ use crate::forecast::state::{Presence, State};
 use crate::forecast::{eviction, scheduler};
 use crate::model::Subject;
 
-/// Karpenter's annotations. The others are the cluster autoscaler's.
-const KEEPS_NODE: [&str; 2] = ["karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"];
-
 /// What keeps a provider from starting on a node.
 #[derive(Clone, Copy)]
 pub enum Hindrance {
@@ -70,12 +67,16 @@ pub fn of_node(
     autoscaler: &Autoscaler,
     state: &mut State,
 ) -> Vec<Hindrance> {
-    let keeps_node = |key: Option<&'static str>| key.filter(|it| KEEPS_NODE.contains(it));
-    let mut all =
-        Vec::from_iter(keeps_node(state.cluster.nodes[node].spec.hold).map(Hindrance::NodeIsHeld));
+    let mut all = Vec::from_iter(
+        provider
+            .obeyed(state.cluster.nodes[node].spec.hold)
+            .map(Hindrance::NodeIsHeld),
+    );
     for &pod in state.nodes[node].pods.iter().filter(|_| !has_limit) {
         all.extend(
-            keeps_node(state.group(pod).template.hold).map(|key| Hindrance::PodIsHeld(pod, key)),
+            provider
+                .obeyed(state.group(pod).template.hold)
+                .map(|key| Hindrance::PodIsHeld(pod, key)),
         );
     }
 

@@ -2,8 +2,12 @@
 
 mod evictions;
 mod placement;
+mod providers;
+mod replacements;
 mod reports;
 mod risks;
+mod solutions;
+mod time;
 
 const HOST: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";

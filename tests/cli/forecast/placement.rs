@@ -191,6 +191,18 @@ fn a_volume_ties_its_pod_to_a_node_or_a_zone() {
         &with_volumes(&in_zone("a")),
         Some("1 cannot reach its volume"),
     );
+    // A node with only the older label has a zone all the same.
+    let older = |zone: &str| {
+        format!("metadata: {{labels: {{failure-domain.beta.kubernetes.io/zone: {zone}}}}}")
+    };
+    for (zone, misfit) in [("a", None), ("b", Some("1 cannot reach its volume"))] {
+        assert_fits(
+            &pair(&older(zone), "")
+                .volume("web-0", &older("a"))
+                .volume("web-1", &older("a")),
+            misfit,
+        );
+    }
     assert_eq!(with_volumes(&local).verdict("--nodes pool=old"), STALLS);
 
     let limit = json!({"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": "n2"},
@@ -327,7 +339,7 @@ fn a_pod_that_is_not_made_yet_has_the_claim_of_its_ordinal() {
 fn honoring_taints_is_advised_only_where_it_helps() {
     for (key, more, advice) in [
         (HOST, "", "`nodeTaintsPolicy: Honor`"),
-        (HOST, "minDomains: 9", "ower `minDomains`"),
+        (HOST, "minDomains: 9", "emove `minDomains`"),
         (ZONE, "", "by a label that the nodes have"),
     ] {
         let dump = Dump::of_nodes("n1 n2")

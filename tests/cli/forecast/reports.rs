@@ -43,7 +43,8 @@ fn json_lists_every_node_and_marks_those_after_a_stall() {
     let nodes = &report["nodes"];
     assert_eq!(
         nodes[0],
-        json!({"name": "n1", "verdict": "drains", "assumesForced": false, "evictions": 3, "rounds": 3, "blockers": [],
+        json!({"name": "n1", "verdict": "drains", "assumesForced": false, "evictions": 3, "pool": null, "start": 180, "drained": 202, "end": 382,
+               "rounds": 3, "blockers": [],
                "slow": [{"namespace": "shop", "workload": "Deployment/web", "rounds": 3}]})
     );
     let cost = "StatefulSet db has 1 of 2 pods during each drain, which is no majority if it needs a quorum";

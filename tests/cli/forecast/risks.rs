@@ -34,7 +34,8 @@ fn pods_that_go_down_or_never_return_are_named() {
             "never-returns Deployment/pinned",
             "never-returns Job/once",
             "never-returns Pod/bare-0",
-            "downtime Deployment/single"
+            "downtime Deployment/single",
+            "pod-comes-back Deployment/pinned"
         ]
     );
 }
@@ -80,7 +81,7 @@ fn an_autoscaler_s_annotations_do_not_change_the_verdict() {
 }
 
 #[test]
-fn a_verdict_that_hangs_on_a_tie_break_is_doubted() {
+fn an_upgrade_that_hangs_on_a_tie_break_may_stall() {
     // If the small pod lands on n2, the large ones fit nowhere.
     let dump = Dump::default()
         .with(node(
@@ -97,7 +98,14 @@ fn a_verdict_that_hangs_on_a_tie_break_is_doubted() {
         dump.risks(flags)
             .contains(&"tie-break Deployment/web".to_owned())
     );
-    let run = dump.forecast(flags).says("1 doubt could change that");
+    assert_eq!(
+        dump.verdict(flags),
+        "may stall at n1: web replacement-unschedulable"
+    );
+    let run = dump
+        .forecast(flags)
+        .says("The upgrade may stall: ")
+        .says(" of 200 runs did");
     assert_eq!(run.out, dump.forecast(flags).out);
 }
 
@@ -113,14 +121,9 @@ fn a_verdict_that_hangs_on_a_crashing_pod_is_doubted() {
 
 #[test]
 fn what_is_not_modelled_is_said() {
-    let full = |pod_spec: &str| {
+    let full = || {
         Dump::of_nodes("n1 n2")
-            .run(
-                "Deployment",
-                "web",
-                "n1 n1",
-                &format!("{}, {pod_spec}", cpu("2")),
-            )
+            .run("Deployment", "web", "n1 n1", &cpu("2"))
             .run("Deployment", "filler", "n2", &cpu("4"))
             .budget("web", ONE_AT_A_TIME)
     };
@@ -153,21 +156,20 @@ fn what_is_not_modelled_is_said() {
             ),
             "whose volume is not known",
         ),
-        (full("priority: 10"), "can preempt pods of lower priority"),
         (
-            full("").patch(
-                "Node",
-                "n1",
-                "metadata: {labels: {karpenter.sh/nodepool: a}}",
-            ),
-            "if Karpenter adds a node",
+            full().patch("Node", "n2", "spec: {taints: [{key: DeletionCandidateOfClusterAutoscaler, effect: PreferNoSchedule}]}"),
+            "stalls no node if the cluster autoscaler adds nodes",
         ),
+        (full().run("Deployment", "karpenter", "n2", ""), "if Karpenter adds nodes"),
     ] {
         dump.forecast("--surge 0")
             .says("[not-modelled]")
             .says(words);
     }
-    full("priority: 10, preemptionPolicy: Never")
-        .forecast("--surge 0")
+    full()
+        .forecast("--surge 0 --provider gke")
+        .says("if the cluster autoscaler adds nodes");
+    full()
+        .forecast("--surge 0 --provider gke --autoscale 0")
         .never_says("[not-modelled]");
 }

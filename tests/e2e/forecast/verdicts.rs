@@ -1,30 +1,13 @@
-//! Forecasts beside real upgrades, with the real scheduler, controllers and `kubectl drain`.
-//!
-//! Each scenario has a namespace and a node pool of its own, so that all of them can run at once.
-//! This test is the kubelet and the cloud.
-
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+//! A forecast's verdict is that of the real upgrade, and it only reads.
 
 use serde_json::{Value, json};
 
+use super::{HOST, Scenario, assert_upgrades_end_as_expected, with_scenarios};
 use crate::support::control_plane::ControlPlane;
 use crate::support::dump::*;
-use crate::support::kubelet::{Stop, act_as_kubelet, delete};
-use crate::support::programs::wait_for;
 use crate::support::{Sandbox, list, text};
 
-const HOST: &str = "kubernetes.io/hostname";
 const DUMP: &str = "get nodes,pods,pdb,deploy,rs,sts,ds,pv,pvc -A -o";
-
-/// Two nodes, NAME-1 and NAME-2, and what runs on them.
-struct Scenario {
-    name: &'static str,
-    surge: u32,
-    objects: Vec<Value>,
-    expected: &'static str,
-}
 
 fn scenarios() -> Vec<Scenario> {
     let guarded = |replicas, pod_spec: &str| {
@@ -38,6 +21,7 @@ fn scenarios() -> Vec<Scenario> {
         objects
     };
     let apart = affinity("podAntiAffinity", "web", HOST);
+    let filler_apart = affinity("podAntiAffinity", "filler", HOST);
     let crashing = format!("{apart}, containers: [{{name: app, image: crashes}}]");
     let always_allow = "maxUnavailable: 1, unhealthyPodEvictionPolicy: AlwaysAllow";
     let port = "containers: [{name: app, image: app, ports: [{containerPort: 80, hostPort: 80}]}]";
@@ -75,6 +59,21 @@ fn scenarios() -> Vec<Scenario> {
             ],
             "completes",
         ),
+        // Its pods take the room of the fillers, where those of `full` find none.
+        (
+            "preempts",
+            0,
+            with(
+                guarded(4, &format!("{}, priority: 10", cpu("1"))),
+                app(
+                    "Deployment",
+                    "filler",
+                    2,
+                    &format!("{}, {filler_apart}", cpu("2")),
+                ),
+            ),
+            "completes",
+        ),
         ("local", 1, on_local_volumes(), "2: db"),
     ];
     Vec::from(all.map(|(name, surge, objects, expected)| Scenario {
@@ -108,87 +107,6 @@ fn on_local_volumes() -> Vec<Value> {
         merged(app("StatefulSet", "db", 2, ""), &claims),
         pdb("db", "maxUnavailable: 1"),
     ]
-}
-
-impl Scenario {
-    fn join(&self, plane: &ControlPlane, suffix: &str) {
-        let name = format!("{}-{suffix}", self.name);
-        plane.create(&node(
-            &name,
-            &format!("metadata: {{labels: {{pool: {}}}}}", self.name),
-        ));
-        // This lifts the taint that a node has until its kubelet reports.
-        plane.api.ok(
-            "PATCH",
-            &format!("/api/v1/nodes/{name}"),
-            &json!({"spec": {"taints": []}}),
-        );
-    }
-
-    fn set_up(&self, plane: &ControlPlane) {
-        plane.create(
-            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}}),
-        );
-        for mut object in self.objects.clone() {
-            if object["metadata"]["namespace"].is_string() {
-                object["metadata"]["namespace"] = self.name.into();
-            }
-            if object["spec"]["template"].is_object() {
-                object["spec"]["template"]["spec"]["nodeSelector"] = json!({"pool": self.name});
-            }
-            plane.create(&object);
-        }
-    }
-
-    fn flags(&self) -> String {
-        format!(
-            "--nodes pool={} --surge {} --format json",
-            self.name, self.surge
-        )
-    }
-
-    fn pods_on(&self, plane: &ControlPlane, node: &str) -> Vec<Value> {
-        plane.items(&format!(
-            "/api/v1/pods?fieldSelector=spec.nodeName%3D{node}"
-        ))
-    }
-
-    /// "completes", or the number of the node that stalls with its stuck workloads.
-    fn upgrade(&self, plane: &ControlPlane) -> String {
-        for number in 1..=2 {
-            let (old, fresh) = (format!("{}-{number}", self.name), format!("{number}-new"));
-            if self.surge > 0 {
-                self.join(plane, &fresh);
-            }
-            // The controller that adds this taint would also find that no kubelet reports.
-            let cordon = json!({"spec": {"unschedulable": true, "taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}});
-            plane
-                .api
-                .ok("PATCH", &format!("/api/v1/nodes/{old}"), &cordon);
-
-            let drain = format!(
-                "drain {old} --ignore-daemonsets --delete-emptydir-data --force --timeout=50s"
-            );
-            if plane.kubectl("", &drain).code != 0 {
-                let stuck = BTreeSet::from_iter(
-                    self.pods_on(plane, &old)
-                        .iter()
-                        .map(|it| text(&it["metadata"]["labels"]["app"])),
-                );
-                return format!("{number}: {}", Vec::from_iter(stuck).join(", "));
-            }
-            plane
-                .api
-                .ok("DELETE", &format!("/api/v1/nodes/{old}"), &json!({}));
-            for pod in self.pods_on(plane, &old) {
-                delete(plane, &pod);
-            }
-            if self.surge == 0 {
-                self.join(plane, &fresh);
-            }
-        }
-        "completes".to_owned()
-    }
 }
 
 fn outcome_in(report: &Value) -> String {
@@ -247,38 +165,16 @@ fn check_roles(plane: &ControlPlane, role: &str) {
     );
 
     let job = Sandbox::new().pdbops("init cronjob --env prod --repo https://git.example/o/r.git");
-    job.ok().never_says("nodes").never_says("persistentvolume");
+    job.ok()
+        .never_says("csinodes")
+        .never_says("persistentvolume");
 }
 
 #[test]
 fn forecasts_agree_with_real_upgrades_and_only_read() {
-    let (plane, scenarios) = (ControlPlane::start("main").with_scheduler(), scenarios());
-    let is_over = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        let (plane, _stop) = (&plane, Stop(&is_over));
-        scope.spawn(|| {
-            while !is_over.load(Ordering::Relaxed) {
-                act_as_kubelet(plane);
-                std::thread::sleep(Duration::from_millis(200));
-            }
-        });
-        for scenario in &scenarios {
-            scenario.join(plane, "1");
-            scenario.join(plane, "2");
-            scenario.set_up(plane);
-        }
-        // Two scenarios have a third pod that fits nowhere.
-        wait_for("the pods", 180, || {
-            let pods = plane.items("/api/v1/pods");
-            (
-                pods.len(),
-                pods.iter()
-                    .filter(|it| it["status"]["phase"] == "Pending")
-                    .count(),
-            ) == (44, 2)
-        });
-        plane.settled_budgets();
-
+    let scenarios = scenarios();
+    // Two scenarios have a third pod that fits nowhere.
+    with_scenarios(&scenarios, (50, 2), |plane| {
         let role = Sandbox::new().pdbops("init forecast").ok().out;
         let sandbox = reader(plane, "forecast", &role);
         let dumps =
@@ -308,15 +204,7 @@ fn forecasts_agree_with_real_upgrades_and_only_read() {
             .never_says("warning");
         check_roles(plane, &role);
 
-        let upgrades = Vec::from_iter(scenarios.iter().map(|it| scope.spawn(|| it.upgrade(plane))));
-        for (scenario, upgrade) in scenarios.iter().zip(upgrades) {
-            assert_eq!(
-                upgrade.join().unwrap(),
-                scenario.expected,
-                "{}",
-                scenario.name
-            );
-        }
+        assert_upgrades_end_as_expected(plane, &scenarios);
+        assert!(plane.assert_only_reads() > 100);
     });
-    assert!(plane.assert_only_reads() > 100);
 }
