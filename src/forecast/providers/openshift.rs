@@ -2,7 +2,7 @@
 
 use super::{AfterTimeout, KUBECTL, Order, Provider, rounded_down};
 use crate::forecast::settings::{Configured, Setting};
-use crate::model::live::{MACHINE_CONFIG, Node, PoolResource};
+use crate::model::live::{MACHINE_CONFIG, Node, PoolResource, Template};
 
 pub const PROVIDER: Provider = Provider {
     name: "openshift",
@@ -20,10 +20,19 @@ pub const PROVIDER: Provider = Provider {
     order: Order::ByZoneThenAge,
     works_in_batches: false,
     shuns_old_nodes: true,
+    leaves: is_guard,
     after_timeout: AfterTimeout::Waits,
     then: "reports the pool as degraded, and keeps trying for ever",
     ..KUBECTL
 };
+
+/// An operator keeps such a pod beside each static pod of the control plane, so that a budget can hold the next
+/// node. It has no owner, and yet is back with its node.
+fn is_guard(pod: &Template) -> bool {
+    pod.controller.is_none()
+        && pod.namespace.starts_with("openshift-")
+        && pod.labels.get("app") == Some("guard")
+}
 
 /// A node's config is named `rendered-POOL-HASH`.
 fn pool_of(node: &Node) -> Option<&str> {

@@ -340,6 +340,19 @@ fn a_node_that_comes_back_keeps_its_volumes() {
 }
 
 #[test]
+fn openshifts_guard_pods_come_back_with_their_nodes() {
+    let namespace = "metadata: {namespace: openshift-etcd}";
+    let guards = Dump::of_nodes("n1 n2 n3")
+        .run("Pod", "guard", "n1 n2 n3", "")
+        .budget("guard", "minAvailable: 2");
+    let dump =
+        guards
+            .patch("Pod", "guard", namespace)
+            .patch("PodDisruptionBudget", "guard", namespace);
+    assert_eq!(run_by(OPENSHIFT, dump).verdict(""), "completes");
+}
+
+#[test]
 fn karpenter_passes_over_a_node_and_upgrades_the_others() {
     let held = "metadata: {annotations: {karpenter.sh/do-not-disrupt: 'true'}}";
     let pool = || run_by(KARPENTER, sound("n1 n2"));
