@@ -18,6 +18,8 @@ pub struct Advice {
     pub owners: HashMap<Subject, Arc<str>>,
     /// The budgets that their owners have said are meant to block.
     pub meant: HashSet<Subject>,
+    /// The workloads that need a majority of their pods.
+    pub quorums: HashSet<Subject>,
     pub holds: Vec<(Subject, DrainHold)>,
 }
 
@@ -80,6 +82,7 @@ impl Advice {
             overlaps: overlaps
                 .filter_map(|it| Some((it.object?, it.remedy)))
                 .collect(),
+            quorums: plan.quorums.into_iter().collect(),
             holds: plan.holds,
         }
     }

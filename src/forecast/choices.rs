@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::times::Estimate;
-use crate::model::live::Seconds;
+use crate::model::live::{Delays, Seconds};
 
 /// Which of its possible times each pod and each node takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub struct Choices {
     pub unready_recover: bool,
     /// Whether a pod that the scheduler refuses today, although it seems to fit, gets a node after all.
     pub refused_start: bool,
+    /// Whether each pod takes all of its grace period to stop.
+    pub uses_grace_periods: bool,
     /// Whether the run ends at the first stall, since only its verdict is wanted.
     pub stops_at_stall: bool,
 
@@ -71,8 +73,25 @@ impl Choices {
             ignores_order: false,
             unready_recover: false,
             refused_start: false,
+            uses_grace_periods: false,
             stops_at_stall: false,
             rng,
+        }
+    }
+
+    /// It bounds the duration, and is no part of the verdict.
+    pub fn slowest_possible() -> Self {
+        Self {
+            uses_grace_periods: true,
+            ..Self::of_run(1)
+        }
+    }
+
+    pub fn stop_time(&mut self, delays: Delays) -> Seconds {
+        if self.uses_grace_periods {
+            Estimate::longest_stop(delays)
+        } else {
+            self.time(Estimate::of_stop(delays))
         }
     }
 

@@ -162,6 +162,11 @@ impl Diagnosis {
         }
     }
 
+    /// Whether it is about a whole pool, whose upgrade does not begin.
+    pub fn prevents_start(&self) -> bool {
+        matches!(self, Self::Halted(_) | Self::NotAccepted(_))
+    }
+
     /// The pod that fits on no node, if that is why.
     pub fn unscheduled(&self) -> Option<&Unscheduled> {
         match self {

@@ -110,7 +110,7 @@ pub fn forecast(
     snapshot.name_operators(&environment.inventory);
 
     let (advice, changes) = Advice::after(options.after_plan, environment, config);
-    let (inventory, flags) = (&environment.inventory, &options.settings);
+    let inventory = &environment.inventory;
     snapshot.name_holds(&advice.holds);
     let mut cluster = Cluster::new(snapshot, options);
     keep_unexplained_refusals(&mut cluster);
@@ -119,11 +119,11 @@ pub fn forecast(
         cluster.link();
     }
 
-    let sample = Sample::take(&cluster, flags, progress);
+    let sample = Sample::take(&cluster, progress);
     progress(Stage::Doubts);
     let choices = Choices::of_run(sample.shown());
-    let outcome = upgrade::simulate(&cluster, flags, choices.clone());
-    let mut risks = doubts::of(&cluster, flags, &sample, &outcome);
+    let outcome = upgrade::simulate(&cluster, choices.clone());
+    let mut risks = doubts::of(&cluster, &sample, &outcome);
     risks.extend(risks::of(&cluster, &sample, &outcome));
     risks.sort_by(|a, b| (a.kind, &a.object).cmp(&(b.kind, &b.object)));
 
@@ -135,16 +135,12 @@ pub fn forecast(
             .filter_map(|(_, it)| inventory.owner_of(&it.meta))
             .collect(),
         options: options.clone(),
-        pools: cluster
-            .pools
-            .iter()
-            .map(|pool| describe(pool, flags))
-            .collect(),
+        pools: cluster.pools.iter().map(describe).collect(),
         runs: sample.len(),
         stalled_runs: sample.stalled(),
         duration: sample.duration(),
         timing: timing::of(&cluster, &outcome),
-        nodes: blockers::by_node(&cluster, flags, &outcome, &advice, Some(choices)),
+        nodes: blockers::by_node(&cluster, &outcome, &advice, Some(choices)),
         added_nodes: outcome.log.added_nodes,
         risks,
         solution: None,
@@ -157,7 +153,6 @@ pub fn forecast(
         forecast.solution = Some(
             Search {
                 cluster: &cluster,
-                flags,
                 advice: &advice,
                 inventory,
                 progress,
@@ -187,16 +182,14 @@ fn keep_unexplained_refusals(cluster: &mut Cluster) {
     cluster.refused_today = refusals;
 }
 
-fn describe(pool: &Pool, flags: &[Setting]) -> PoolForecast {
-    let settings = pool.settings(flags);
+fn describe(pool: &Pool) -> PoolForecast {
+    let settings = pool.settings();
     PoolForecast {
         name: pool.name.clone(),
         provider: pool.provider,
         nodes: pool.nodes.len(),
         settings,
-        bases: settings
-            .values()
-            .map(|value| (value, pool.basis(value, flags))),
+        bases: settings.values().map(|value| (value, pool.basis(value))),
         configured_by: pool.configured.as_ref().map(|it| it.object.clone()),
         renewal: if settings.in_place {
             times::UNSEEN_NODE

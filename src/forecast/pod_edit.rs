@@ -1,5 +1,7 @@
 //! The changes to a pod template that can end a stall. A blocker's help and a solution both read these.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::cluster::{Cluster, PodId, Refusal, Size, WorkloadId};
@@ -174,7 +176,10 @@ impl PodEdit {
     /// What is given up, as a clause.
     pub fn cost(&self) -> Option<&'static str> {
         match self {
-            Self::HonorTaints | Self::Tolerate(_) => None,
+            Self::HonorTaints => None,
+            Self::Tolerate(_) => {
+                Some("its pods may use nodes that the taint may be meant to keep them off")
+            }
             Self::DropMinDomains | Self::PreferSpread => {
                 Some("its pods may end up less evenly spread")
             }
@@ -277,6 +282,14 @@ impl PodEdit {
                 fields.insert("whenUnsatisfiable".into(), "ScheduleAnyway".into());
             }
         }
+        // The API server takes one constraint for each key and action.
+        let mut seen = BTreeSet::new();
+        constraints.retain(|it| {
+            seen.insert([
+                it["topologyKey"].to_string(),
+                it["whenUnsatisfiable"].to_string(),
+            ])
+        });
         constraints.into()
     }
 }

@@ -109,6 +109,8 @@ pub struct Solution {
 
 #[derive(Debug)]
 pub struct SettingChange {
+    /// Its position in [`Forecast::pools`].
+    pub pool: usize,
     pub setting: Setting,
     /// This and the next are clauses, as are those of an [`ObjectChange`].
     pub description: String,
@@ -140,6 +142,8 @@ pub struct NodeForecast {
     /// Its position in [`Forecast::pools`].
     pub pool: usize,
     pub stalls: bool,
+    /// Whether it stalls because its provider does not even start on its pool.
+    pub is_never_begun: bool,
     /// One for each stuck workload, of the owners that were asked for.
     pub blockers: Vec<Blocker>,
     /// Whether an earlier node stalled, and its blockers are taken to have been forced out.

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::choices::Choices;
 use super::cluster::{Cluster, NodeId, WorkloadId};
-use super::result::Duration;
-use super::settings::Setting;
+use super::result::{Cause, Duration};
 use super::upgrade::{self, Outcome};
 use super::{Progress, Stage};
 use crate::model::Subject;
@@ -24,6 +23,9 @@ pub struct Sample {
     pub stalls: BTreeMap<Subject, (usize, NodeId)>,
     /// The workloads that are down in some run, each with a node whose drain does it.
     pub outages: BTreeMap<WorkloadId, Option<NodeId>>,
+    /// If pods took all of their grace periods: how long the upgrade would be, and what would outlast a drain's limit.
+    longest: Seconds,
+    pub late_with_grace: BTreeMap<Subject, NodeId>,
 }
 
 struct Run {
@@ -34,11 +36,13 @@ struct Run {
 }
 
 impl Sample {
-    pub fn take(cluster: &Cluster, flags: &[Setting], progress: Progress) -> Self {
+    pub fn take(cluster: &Cluster, progress: Progress) -> Self {
         let mut sample = Self {
             runs: Vec::new(),
             stalls: BTreeMap::new(),
             outages: BTreeMap::new(),
+            longest: 0,
+            late_with_grace: BTreeMap::new(),
         };
         let mut count = FEWEST_RUNS;
         while sample.runs.len() < count {
@@ -48,12 +52,27 @@ impl Sample {
                 of: (number > 0).then_some(count),
             });
             let choices = Choices::of_run(number);
-            let outcome = upgrade::simulate(cluster, flags, choices.clone());
+            let outcome = upgrade::simulate(cluster, choices.clone());
             if number == 0 {
                 count = (MOST_WORK / work(cluster, &outcome)).clamp(FEWEST_RUNS, MOST_RUNS);
             }
             sample.add(&outcome, &choices);
         }
+
+        let slowest = upgrade::simulate(cluster, Choices::slowest_possible());
+        let (late, others): (Vec<_>, Vec<_>) = slowest
+            .stuck()
+            .partition(|(.., stuck)| stuck.diagnosis.cause() == Cause::Timeout);
+        sample.late_with_grace = late
+            .into_iter()
+            .rev()
+            .map(|(drain, subject, _)| (subject.clone(), drain.node))
+            .collect();
+        sample.longest = if others.is_empty() {
+            slowest.seconds
+        } else {
+            0
+        };
         sample
     }
 
@@ -118,7 +137,7 @@ impl Sample {
                 .find(|it| it.has_likely_times)
                 .unwrap_or(&runs[0])
                 .seconds,
-            high: all.max().unwrap_or(0),
+            high: all.fold(self.longest, Seconds::max),
         }
     }
 }

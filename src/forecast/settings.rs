@@ -39,6 +39,8 @@ pub struct Configured {
     pub settings: Vec<Setting>,
     /// The setting by which it upgrades no node at all, as "`paused: true`".
     pub halt: Option<String>,
+    /// What of it is not simulated, as the end of a sentence about it.
+    pub left_out: Option<&'static str>,
     /// Whether it adds to its provider's ways that old nodes get a `PreferNoSchedule` taint.
     pub shuns_old_nodes: bool,
 }

@@ -11,6 +11,10 @@ const LONGEST_JOIN: Seconds = 1800;
 const IMAGE_PULL: Seconds = 60;
 /// How long most programs take to end, once they are told to.
 const USUAL_EXIT: Seconds = 2;
+/// How long a slow one takes. A longer grace period is usually set just in case.
+const SLOW_EXIT: Seconds = 30;
+/// No pod is taken to use more of its grace period. That is beyond every provider's usual limit.
+const LONGEST_GRACE: Seconds = 3660;
 
 /// For a pod with no timestamps, on top of its probes' delay.
 const UNSEEN_START: Estimate = Estimate::assumed(2, 10, IMAGE_PULL);
@@ -37,9 +41,11 @@ impl Estimate {
         }
     }
 
-    /// The least, the median and the most.
+    /// The least, the median and the most. One far above the others is from a later loss of readiness.
     fn measured(mut samples: Vec<Seconds>) -> Option<Self> {
         samples.sort_unstable();
+        let usual = *samples.get(samples.len().checked_sub(1)? / 2)?;
+        samples.retain(|it| it.saturating_sub(2 * IMAGE_PULL) / 3 <= usual);
         Some(Self {
             low: *samples.first()?,
             likely: samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2]),
@@ -74,12 +80,25 @@ impl Estimate {
 
     /// From a pod's eviction until it is gone. That leaves no trace, so its spec can only bound it.
     pub fn of_stop(delays: Delays) -> Self {
-        let likely = delays.pre_stop.saturating_add(USUAL_EXIT);
+        let after_hook = |exit: Seconds| {
+            delays
+                .pre_stop
+                .saturating_add(exit)
+                .min(delays.grace_period)
+        };
         Self::assumed(
             delays.pre_stop,
-            likely.min(delays.grace_period),
-            delays.grace_period,
+            after_hook(USUAL_EXIT),
+            after_hook(SLOW_EXIT),
         )
+    }
+
+    /// The same, if it takes all that it may.
+    pub fn longest_stop(delays: Delays) -> Seconds {
+        delays
+            .grace_period
+            .min(LONGEST_GRACE)
+            .max(Self::of_stop(delays).high)
     }
 
     /// From the request for a node like these until it is Ready.
@@ -113,6 +132,7 @@ mod tests {
             (vec![20, 40], 0, (15, 30, 100, true)),
             // One has failed a probe a day after its start.
             (vec![20, 86_400], 0, (15, 20, 80, true)),
+            (vec![10, 1500, 10], 0, (8, 10, 70, true)),
             (vec![4000], 3000, (3000, 4000, 4060, true)),
             (vec![], 0, (2, 10, 60, false)),
             (vec![5], 120, (122, 130, 180, false)),
@@ -132,6 +152,7 @@ mod tests {
             (0, 30, (0, 2, 30)),
             (30, 30, (30, 30, 30)),
             (0, 0, (0, 0, 0)),
+            (10, 3600, (10, 12, 40)),
         ] {
             let stop = Estimate::of_stop(Delays {
                 probe: 0,

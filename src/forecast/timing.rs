@@ -35,7 +35,8 @@ pub fn of(cluster: &Cluster, outcome: &Outcome) -> Timing {
     for drain in &outcome.drains {
         if let Some((workload, wait)) = drain.waits.iter().max_by_key(|(_, wait)| wait.until) {
             let delay = delays.entry(*workload).or_default();
-            *delay = delay.saturating_add(wait.until.saturating_sub(drain.start));
+            *delay =
+                delay.saturating_add(wait.until.min(drain.drained).saturating_sub(drain.start));
         }
     }
     let mut delays = Vec::from_iter(

@@ -20,6 +20,7 @@ use super::environment::Traces;
 use super::options::{Goal, Namespaces};
 use super::policy::{Analysis, Decision};
 use super::rules::{self, RuleContext};
+use crate::config::Strategy;
 use crate::model::{DeployedRoot, DrainHold, Edit, Finding, Gap, Role, RuleId, Severity, Subject};
 
 pub use super::sources::Sources;
@@ -66,8 +67,10 @@ pub struct Plan {
     pub severities: Vec<(RuleId, Severity)>,
     /// Only for [`Goal::Explain`].
     pub explanations: Vec<Explanation>,
-    /// Only for [`Goal::Advise`]: the budgets that block on purpose, and the edits to each generated one.
+    /// Only for [`Goal::Advise`]: the budgets that block on purpose, the workloads that keep a quorum, and the edits to each
+    /// generated budget.
     pub holds: Vec<(Subject, DrainHold)>,
+    pub quorums: Vec<Subject>,
     pub generated_edits: Vec<Vec<Edit>>,
 
     /// Sorted by path, but with the status file last.
@@ -171,6 +174,11 @@ impl Plan {
             .budgets()
             .filter_map(|(id, it)| Some(((&it.meta).into(), now.hold(id)?.clone())));
         self.holds = holds.collect();
+        let quorums = now.workloads().filter(|(id, _)| {
+            now.settings(*id)
+                .is_some_and(|it| it.strategy.value == Strategy::Quorum)
+        });
+        self.quorums = quorums.map(|(_, it)| (&it.meta).into()).collect();
         self.generated_edits = after::edits(analysis);
     }
 

@@ -21,15 +21,13 @@ use crate::text::words;
 /// With the `choices` of the run, it also tries whether one more surge node would help.
 pub fn by_node(
     cluster: &Cluster,
-    flags: &[Setting],
     outcome: &Outcome,
     advice: &Advice,
     choices: Option<Choices>,
 ) -> Vec<NodeForecast> {
-    let cured_by_surge = choices.map(|it| cured_by_surge(cluster, flags, outcome, it));
+    let cured_by_surge = choices.map(|it| cured_by_surge(cluster, outcome, it));
     let explainer = Explainer {
         cluster,
-        flags,
         advice,
         cured_by_surge: cured_by_surge.unwrap_or_default(),
     };
@@ -50,6 +48,7 @@ pub fn by_node(
             name: cluster.node_name(drain.node).clone(),
             pool: drain.pool.index(),
             stalls: drain.stalls(),
+            is_never_begun: drain.stuck.values().any(|it| it.diagnosis.prevents_start()),
             blockers: drain
                 .stuck
                 .iter()
@@ -68,28 +67,21 @@ pub fn by_node(
 }
 
 /// What stalls for want of a node, and would not with one more surge node.
-fn cured_by_surge(
-    cluster: &Cluster,
-    flags: &[Setting],
-    outcome: &Outcome,
-    choices: Choices,
-) -> BTreeSet<Subject> {
+fn cured_by_surge(cluster: &Cluster, outcome: &Outcome, choices: Choices) -> BTreeSet<Subject> {
     let lacking = Vec::from_iter(
         outcome
             .stuck()
             .filter(|(.., stuck)| stuck.diagnosis.unscheduled().is_some()),
     );
-    let more = lacking.iter().find_map(|(drain, ..)| {
-        let pool = &cluster.pools[drain.pool];
-        let settings = pool.settings(flags);
-        (settings.surge < cures::most_surge(pool, settings))
-            .then(|| Setting::Surge(settings.surge + 1))
-    });
-    let Some(more) = more else {
+    let pool = lacking
+        .iter()
+        .map(|(drain, ..)| drain.pool)
+        .find(|id| cluster.pools[*id].settings().surge < cures::most_surge(&cluster.pools[*id]));
+    let Some(pool) = pool else {
         return BTreeSet::new();
     };
-    let still =
-        upgrade::simulate(cluster, &[flags, &[more]].concat(), choices).first_nodes_stalled();
+    let more = Setting::Surge(cluster.pools[pool].settings().surge + 1);
+    let still = upgrade::simulate(&cluster.with_setting(pool, more), choices).first_nodes_stalled();
     let subjects = lacking.into_iter().map(|(_, subject, _)| subject);
     subjects
         .filter(|it| !still.contains_key(it))
@@ -99,7 +91,6 @@ fn cured_by_surge(
 
 struct Explainer<'a> {
     cluster: &'a Cluster,
-    flags: &'a [Setting],
     advice: &'a Advice,
     cured_by_surge: BTreeSet<Subject>,
 }
@@ -134,9 +125,7 @@ impl Explainer<'_> {
                 Remedy::manual(self.to_place(subject, unscheduled)),
             ),
             Diagnosis::ComesBack => provider::comes_back(cluster, pool, stuck),
-            Diagnosis::TooSlow(slowness) => {
-                provider::too_slow(cluster, pool, pool.settings(self.flags), stuck, slowness)
-            }
+            Diagnosis::TooSlow(slowness) => provider::too_slow(cluster, pool, slowness),
             Diagnosis::NotToBeDisrupted(key) => provider::not_to_be_disrupted(pool, key),
             Diagnosis::Halted(setting) => provider::halted(pool, setting),
             Diagnosis::NotAccepted(id) => (

@@ -4,7 +4,7 @@ use super::Explainer;
 use crate::forecast::cluster::{Cluster, PodId, Refusal, Replacement};
 use crate::forecast::diagnosis::Unscheduled;
 use crate::forecast::pod_edit::{self, PodEdit};
-use crate::forecast::scheduler::Misfit;
+use crate::forecast::scheduler::{Misfit, filters};
 use crate::model::Subject;
 
 /// More ways out than this are no longer advice.
@@ -205,17 +205,26 @@ fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Optio
     Some(text.to_owned())
 }
 
-fn volume_remedy(cluster: &Cluster, pod: PodId) -> String {
-    let mut claims = cluster.pods[pod]
-        .claims
-        .iter()
-        .map(|it| &cluster.claims[*it]);
+/// A volume that a copy of its pod's node would reach is tied to a zone, and not to the node.
+fn volume_remedy(cluster: &Cluster, id: PodId) -> String {
+    let pod = &cluster.pods[id];
+    let copy = pod
+        .today
+        .and_then(|it| cluster.nodes[it.node?].fresh)
+        .map(|it| &cluster.nodes[it]);
+    let mut claims = pod.claims.iter().map(|it| &cluster.claims[*it]);
     let tied = claims.find(|claim| {
         claim
             .volume
             .as_ref()
-            .is_some_and(|it| !it.node_affinity.is_empty() || !it.zones.is_empty())
+            .zip(copy)
+            .is_some_and(|(volume, copy)| !filters::reaches(copy, volume))
     });
-    let name = tied.map_or("", |it| &it.name);
-    format!("move the data of claim {name} to storage that another node can reach")
+    match tied {
+        Some(claim) => format!(
+            "move the data of claim {} to storage that another node can reach",
+            claim.name
+        ),
+        None => "add a node in the zone of its volume".to_owned(),
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::forecast::cluster::{Cluster, Pool, Replacement};
 use crate::forecast::diagnosis::Slowness;
-use crate::forecast::settings::{Setting, Settings};
+use crate::forecast::settings::Setting;
 use crate::forecast::solution::cures;
 use crate::forecast::upgrade::Stuck;
 use crate::model::Remedy;
@@ -26,14 +26,9 @@ pub fn comes_back(cluster: &Cluster, pool: &Pool, stuck: &Stuck) -> (String, Rem
     (reason, Remedy::manual(help))
 }
 
-pub fn too_slow(
-    cluster: &Cluster,
-    pool: &Pool,
-    settings: Settings,
-    stuck: &Stuck,
-    slowness: &Slowness,
-) -> (String, Remedy) {
-    let start = duration(cluster.workload(stuck.pods[0]).start.likely);
+pub fn too_slow(cluster: &Cluster, pool: &Pool, slowness: &Slowness) -> (String, Remedy) {
+    let settings = pool.settings();
+    let each = (slowness.needs - slowness.stopping) / slowness.rounds.saturating_sub(1).max(1);
     let budget = slowness
         .budget
         .map(|it| &cluster.budgets[it].spec.meta.name);
@@ -44,16 +39,15 @@ pub fn too_slow(
         ),
         Some(name) if slowness.rounds > 1 => (
             format!(
-                "Its pods leave in {}, since budget {name} waits for their replacements, which take {start} to be Ready.",
-                count(slowness.rounds as usize, "round")
+                "Its pods leave in {}, since budget {name} waits for their replacements, about {} each time.",
+                count(slowness.rounds as usize, "round"),
+                duration(each)
             ),
             format!("let budget {name} take more pods at once, or spread its pods over more nodes"),
         ),
         Some(name) => (
-            format!(
-                "Budget {name} waits for pods that moved before, which take {start} to be Ready."
-            ),
-            "drain fewer nodes at once, or have its pods start sooner".to_owned(),
+            format!("Budget {name} waits for pods that moved before to be Ready."),
+            format!("have its pods start sooner, or let budget {name} take more at once"),
         ),
         None => (
             "Its pods take that long to move.".to_owned(),
@@ -61,7 +55,7 @@ pub fn too_slow(
         ),
     };
     let reason = format!(
-        "{why} That takes {}, and after {} {} {}.",
+        "{why} That takes about {}, and after {} {} {}.",
         duration(slowness.needs),
         duration(settings.drain_timeout.unwrap_or(0)),
         pool.provider.title,

@@ -330,7 +330,7 @@ impl Cluster {
     }
 
     /// Those that it selects today, or once they are replaced.
-    pub fn pods_under(&self, budget: BudgetId) -> impl Iterator<Item = PodId> {
+    pub fn pods_under(&self, budget: BudgetId) -> impl Iterator<Item = PodId> + Clone {
         let groups = self.budgets[budget].groups.iter();
         groups.flat_map(|group| &self.groups[*group].pods).copied()
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::nodes::shape_of;
-use super::{Cluster, NodeId, Origin};
+use super::{Cluster, NodeId, Origin, PoolId};
 use crate::forecast::Options;
 use crate::forecast::providers::{self, KUBECTL, PoolSize, Provider};
 use crate::forecast::settings::{Basis, Configured, Setting, Settings};
@@ -32,6 +32,8 @@ pub struct Pool {
     pub spares: Vec<Vec<NodeId>>,
     pub size: PoolSize,
     pub configured: Option<Configured>,
+    /// What overrides that. Of two values for one flag, the later counts.
+    pub flags: Vec<Setting>,
     pub join: Estimate,
     /// What may add nodes to it, though its settings do not say so.
     pub unseen_autoscaler: Option<&'static str>,
@@ -41,7 +43,12 @@ impl Pool {
     /// How many nodes a solution or a doubt may add beyond those that the autoscaler is known to.
     pub const MOST_NODES_TRIED: u32 = 8;
 
-    pub fn settings(&self, flags: &[Setting]) -> Settings {
+    pub fn settings(&self) -> Settings {
+        self.settings_with(&self.flags)
+    }
+
+    /// Those that it would have with these flags in place of its own.
+    pub fn settings_with(&self, flags: &[Setting]) -> Settings {
         let known = [self.configured_settings(), flags].concat();
         let mut settings = Settings::of(
             (self.provider.defaults)(self.size, &known)
@@ -63,9 +70,9 @@ impl Pool {
         }
     }
 
-    pub fn basis(&self, setting: Setting, flags: &[Setting]) -> Basis {
+    pub fn basis(&self, setting: Setting) -> Basis {
         match setting {
-            _ if setting.is_among(flags) => Basis::Flag,
+            _ if setting.is_among(&self.flags) => Basis::Flag,
             _ if setting.is_among(self.configured_settings()) => Basis::Cluster,
             _ => Basis::Default,
         }
@@ -85,6 +92,13 @@ impl Pool {
 }
 
 impl Cluster {
+    /// A copy in which one pool has this setting.
+    pub fn with_setting(&self, pool: PoolId, setting: Setting) -> Self {
+        let mut copy = self.clone();
+        copy.pools[pool].flags.push(setting);
+        copy
+    }
+
     pub(super) fn add_pools(&mut self, snapshot: &Snapshot, options: &Options) {
         let mut members = BTreeMap::<(Str, &str), (&Provider, Vec<NodeId>)>::new();
         for (id, node) in self.nodes.iter_enumerated() {
@@ -111,11 +125,12 @@ impl Cluster {
                     .hides_autoscaler
                     .then_some("the cluster autoscaler")),
                 spares: Vec::new(),
+                flags: options.settings.clone(),
                 name,
                 provider,
                 nodes,
             };
-            self.add_copies(&mut pool, &options.settings);
+            self.add_copies(&mut pool);
             self.pools.push(pool);
         }
     }
@@ -138,7 +153,7 @@ impl Cluster {
         is_seen.then_some("the cluster autoscaler")
     }
 
-    fn add_copies(&mut self, pool: &mut Pool, flags: &[Setting]) {
+    fn add_copies(&mut self, pool: &mut Pool) {
         let mut shapes = BTreeMap::<_, Vec<NodeId>>::new();
         for &old in &pool.nodes {
             self.nodes[old].pool = Some(self.pools.next_idx());
@@ -152,7 +167,7 @@ impl Cluster {
         let mut shapes = Vec::from_iter(shapes.into_values());
         shapes.sort_unstable();
         let wanted = pool
-            .settings(flags)
+            .settings()
             .autoscale
             .saturating_add(Pool::MOST_NODES_TRIED) as usize;
         for same in &shapes {

@@ -49,8 +49,10 @@ fn read(resource: &PoolResource, pool: &str, nodes: &[&Node]) -> Option<Configur
     let spec = &resource.body["spec"];
     let budgets = items(&spec["disruption"]["budgets"])
         .iter()
-        .filter(|it| always_limits_drift(it));
-    let parallel = budgets
+        .filter(|it| limits_drift(it));
+    let (always, scheduled): (Vec<_>, Vec<_>) = budgets.partition(|it| it["schedule"].is_null());
+    let parallel = always
+        .iter()
         .filter_map(|it| rounded_up(&it["nodes"], nodes.len()))
         .min();
 
@@ -64,14 +66,14 @@ fn read(resource: &PoolResource, pool: &str, nodes: &[&Node]) -> Option<Configur
     ];
     Some(Configured {
         halt: (parallel == Some(0)).then(|| "a disruption budget of 0 nodes".to_owned()),
+        left_out: (!scheduled.is_empty()).then_some("has a disruption budget with a `schedule`, which is taken not to apply, and may slow or stop the upgrade"),
         ..Configured::by(resource, settings)
     })
 }
 
-/// One with a `schedule` only delays the upgrade.
-fn always_limits_drift(budget: &Value) -> bool {
+fn limits_drift(budget: &Value) -> bool {
     let reasons = items(&budget["reasons"]);
-    budget["schedule"].is_null() && (reasons.is_empty() || reasons.contains(&"Drifted".into()))
+    reasons.is_empty() || reasons.contains(&"Drifted".into())
 }
 
 /// How many more of its largest nodes the NodePool's `limits` allow.

@@ -158,6 +158,7 @@ impl Configured {
             object: resource.object.clone(),
             settings: settings.into_iter().flatten().collect(),
             halt: None,
+            left_out: None,
             shuns_old_nodes: false,
         }
     }

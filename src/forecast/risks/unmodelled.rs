@@ -64,6 +64,17 @@ pub fn of(cluster: &Cluster, outcome: &Outcome, moved: &Moved) -> Vec<Risk> {
             .map(|((id, predicate), node)| about_workload(cluster, KIND, id, node, &predicate)),
     );
     risks.extend(about_nodes(cluster));
+    for configured in cluster
+        .pools
+        .iter()
+        .filter_map(|pool| pool.configured.as_ref())
+    {
+        risks.extend(
+            configured
+                .left_out
+                .map(|it| about(cluster, KIND, configured.object.clone(), None, it)),
+        );
+    }
     risks.extend(
         cluster
             .budgets

@@ -100,7 +100,7 @@ pub fn attached<'p>(state: &State, pods: impl Iterator<Item = &'p PodId>, driver
 
 /// A node with no zone or region at all passes any volume's zone labels. A volume's older label is met by a
 /// node's newer one too, but not the other way round.
-fn reaches(node: &Node, volume: &Volume) -> bool {
+pub fn reaches(node: &Node, volume: &Volume) -> bool {
     let labels = &node.spec.labels;
     let is_in_zone = volume.zones.iter().all(|(key, values)| {
         let newer = TOPOLOGY_LABELS.iter().find(|(older, _)| older == key);

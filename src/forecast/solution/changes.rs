@@ -6,32 +6,39 @@ use serde_json::{Value, json};
 
 use super::cures::{Change, Cure};
 use crate::forecast::advice::Advice;
-use crate::forecast::cluster::{Cluster, WorkloadId};
+use crate::forecast::cluster::{Cluster, PoolId, WorkloadId};
 use crate::forecast::pod_edit::PodEdit;
 use crate::forecast::result::{ObjectChange, Patch, SettingChange};
-use crate::forecast::settings::{Cordon, Setting, Settings};
+use crate::forecast::settings::{Basis, Cordon, Setting, Settings};
 use crate::model::{Action, Author, Budget, Edit, Subject, size_field};
 use crate::text::words;
 use crate::yaml::json::nested;
 
-pub fn of_settings(cluster: &Cluster, flags: &[Setting], new: &[Setting]) -> Vec<SettingChange> {
-    let old = cluster.pools.iter().map(|pool| pool.settings(flags));
-    let Some(old) = old.min_by_key(|it| (it.surge, it.autoscale)) else {
-        return Vec::new();
-    };
-    let change = |setting: &Setting| {
-        let (description, cost) = describe(*setting, old);
-        SettingChange {
-            setting: *setting,
-            description,
-            cost,
-        }
-    };
-    new.iter().map(change).collect()
+pub fn of_setting(cluster: &Cluster, id: PoolId, setting: Setting) -> SettingChange {
+    let pool = &cluster.pools[id];
+    let (mut description, cost) = describe(setting, pool.settings());
+    if let Some(configured) = pool
+        .configured
+        .as_ref()
+        .filter(|_| pool.basis(setting) == Basis::Cluster)
+    {
+        let field = if matches!(setting, Setting::Autoscale(_)) {
+            "the `limits` of "
+        } else {
+            ""
+        };
+        description += &format!(", in {field}{}", configured.object.title());
+    }
+    SettingChange {
+        pool: id.index(),
+        setting,
+        description,
+        cost,
+    }
 }
 
 /// What to do, and what it costs.
-pub fn describe(new: Setting, old: Settings) -> (String, Option<&'static str>) {
+fn describe(new: Setting, old: Settings) -> (String, Option<&'static str>) {
     let more = |new: u32, old: u32, noun: &str| match new.saturating_sub(old) {
         1 => format!("one more {noun}"),
         count => format!("{count} more {noun}s"),
@@ -83,7 +90,7 @@ pub fn of_objects(cluster: &Cluster, advice: &Advice, cures: &[Cure]) -> Vec<Obj
     let mut drafts = BTreeMap::<&Subject, Draft>::new();
     for cure in cures {
         match &cure.change {
-            Change::Setting(_) => {}
+            Change::Setting(..) => {}
             Change::Budget(_, way) => {
                 for edit in &way.edits {
                     let draft = drafts.entry(&edit.object).or_default();

@@ -2,11 +2,11 @@
 
 use crate::engine::rules::remedy;
 use crate::forecast::advice::Advice;
-use crate::forecast::cluster::{BudgetId, Cluster, Pool, WorkloadId};
+use crate::forecast::cluster::{BudgetId, Cluster, Pool, PoolId, Size, WorkloadId};
 use crate::forecast::diagnosis::{Diagnosis, Shortfall};
 use crate::forecast::eviction::BudgetStatus;
 use crate::forecast::pod_edit::{self, PodEdit};
-use crate::forecast::settings::{Cordon, Setting, Settings};
+use crate::forecast::settings::{Cordon, Setting};
 use crate::forecast::state::State;
 use crate::model::live::Seconds;
 use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way};
@@ -20,7 +20,7 @@ pub struct Cure {
 
 #[derive(Clone, PartialEq)]
 pub enum Change {
-    Setting(Setting),
+    Setting(PoolId, Setting),
     /// The budget, and a remedy for it.
     Budget(Subject, Way),
     Pods(WorkloadId, PodEdit),
@@ -46,12 +46,12 @@ pub struct Cures<'a> {
     /// With the cures that are being tried.
     pub cluster: &'a Cluster,
     pub advice: &'a Advice,
-    /// The user's own, without any cure.
-    pub flags: &'a [Setting],
+    /// Without any cure.
+    pub original: &'a Cluster,
 }
 
 impl Cures<'_> {
-    pub fn of(&self, diagnosis: &Diagnosis, pool: &Pool) -> Vec<Cure> {
+    pub fn of(&self, diagnosis: &Diagnosis, pool: PoolId) -> Vec<Cure> {
         let edits = pod_edit::for_diagnosis(self.cluster, diagnosis).into_iter();
         let editable =
             edits.filter(|(workload, _)| self.cluster.workloads[*workload].written.is_some());
@@ -61,17 +61,32 @@ impl Cures<'_> {
         }));
 
         if diagnosis.unscheduled().is_some() || matches!(diagnosis, Diagnosis::ComesBack) {
-            cures.splice(..0, for_room(pool, pool.settings(self.flags)));
+            cures.splice(..0, for_room(pool, &self.original.pools[pool]));
         }
         match diagnosis {
             Diagnosis::SeveralBudgets(all) => cures.extend(self.for_overlap(all)),
             Diagnosis::OneBudget(budget, status, shortfall) => {
                 cures.extend(self.for_budget(*budget, *status, shortfall))
             }
-            Diagnosis::NotAccepted(budget) => cures.extend(self.remedies(*budget)),
+            Diagnosis::NotAccepted(budget) => {
+                cures.extend(self.remedies(*budget));
+                // `check` has none for one that selects no pod.
+                if cures.is_empty()
+                    && self.is_editable(*budget)
+                    && self.cluster.budgets[*budget].groups.is_empty()
+                {
+                    cures.push(self.edit(
+                        *budget,
+                        Action::Limit(Limit::ONE_AT_A_TIME),
+                        Rank::Free,
+                        None,
+                    ));
+                }
+            }
             Diagnosis::TooSlow(slowness) => {
                 cures.extend(
-                    longer_timeout(pool, slowness.needs).map(|it| setting(Rank::Passing, it)),
+                    longer_timeout(&self.original.pools[pool], slowness.needs)
+                        .map(|it| setting(Rank::Passing, pool, it)),
                 );
                 if let Some(budget) = slowness.budget.filter(|_| slowness.rounds > 1) {
                     let today = BudgetStatus::of(&State::new(self.cluster), budget);
@@ -164,7 +179,7 @@ impl Cures<'_> {
         cures
     }
 
-    /// The budget in the form that it has, but keeping only so many pods.
+    /// The budget in the form that it has, but keeping only so many pods. A quorum must keep its majority.
     fn looser(&self, id: BudgetId, status: BudgetStatus, kept: u64) -> Option<Cure> {
         let budget = self.spec(id);
         let limit = match budget.limit?.min_count() {
@@ -173,18 +188,32 @@ impl Cures<'_> {
                 status.expected.checked_sub(kept)?.try_into().ok()?,
             )),
         };
+        let workloads = self
+            .cluster
+            .pods_under(id)
+            .map(|pod| self.cluster.workload(pod));
+        let mut outvoted = workloads
+            .filter(|it| matches!(it.size, Size::Replicas(count) if 2 * kept <= count.into()));
+        if outvoted
+            .clone()
+            .any(|it| self.advice.quorums.contains(&it.subject))
+        {
+            return None;
+        }
+        let left = format!(
+            "a drain may leave only {} Ready",
+            words::count(kept as usize, "pod")
+        );
         let (rank, cost) = match kept {
             0 => (
                 Rank::Uptime,
                 "a drain may take all of its pods at once".to_owned(),
             ),
-            _ => (
-                Rank::Protection,
-                format!(
-                    "a drain may leave only {} Ready",
-                    words::count(kept as usize, "pod")
-                ),
+            _ if outvoted.any(|it| it.reuses_names) => (
+                Rank::Uptime,
+                format!("{left}, which is no majority if they need a quorum"),
             ),
+            _ => (Rank::Protection, left),
         };
         (kept < status.desired && self.is_editable(id))
             .then(|| self.edit(id, Action::Limit(limit), rank, Some(cost)))
@@ -261,10 +290,10 @@ fn rank_of(edit: &PodEdit) -> Rank {
     }
 }
 
-fn setting(rank: Rank, setting: Setting) -> Cure {
+fn setting(rank: Rank, pool: PoolId, setting: Setting) -> Cure {
     Cure {
         rank,
-        change: Change::Setting(setting),
+        change: Change::Setting(pool, setting),
     }
 }
 
@@ -273,8 +302,8 @@ fn can_adjust(pool: &Pool, setting: Setting) -> bool {
 }
 
 /// The most surge nodes that the pool can be given.
-pub fn most_surge(pool: &Pool, settings: Settings) -> u32 {
-    let usual = pool.settings(&[]);
+pub fn most_surge(pool: &Pool) -> u32 {
+    let (settings, usual) = (pool.settings(), pool.settings_with(&[]));
     match can_adjust(pool, Setting::Surge(0)) {
         _ if settings.in_place && !usual.in_place => 0,
         true => pool.size.nodes,
@@ -282,14 +311,15 @@ pub fn most_surge(pool: &Pool, settings: Settings) -> u32 {
     }
 }
 
-pub fn in_place(pool: &Pool, settings: Settings) -> Option<Cure> {
+pub fn in_place(id: PoolId, pool: &Pool) -> Option<Cure> {
     let value = Setting::InPlace(true);
-    (!settings.in_place && can_adjust(pool, value)).then(|| setting(Rank::Method, value))
+    (!pool.settings().in_place && can_adjust(pool, value)).then(|| setting(Rank::Method, id, value))
 }
 
 /// The largest amounts are lowered again, once they have worked.
-fn for_room(pool: &Pool, settings: Settings) -> Vec<Cure> {
-    let (most, fewest) = (most_surge(pool, settings), pool.fewest_at_once(settings));
+fn for_room(id: PoolId, pool: &Pool) -> Vec<Cure> {
+    let settings = pool.settings();
+    let (most, fewest) = (most_surge(pool), pool.fewest_at_once(settings));
     let more_surge = |count: u32| {
         Some(Setting::Surge(count)).filter(|_| settings.surge < count && count <= most)
     };
@@ -312,10 +342,13 @@ fn for_room(pool: &Pool, settings: Settings) -> Vec<Cure> {
         (Rank::Capacity, &[more_nodes(2), more_surge(most)]),
         (Rank::Method, &[more_nodes(Pool::MOST_NODES_TRIED)]),
     ];
-    let all = ranked
-        .into_iter()
-        .flat_map(|(rank, values)| values.iter().flatten().map(move |it| setting(rank, *it)));
-    all.chain(in_place(pool, settings)).collect()
+    let all = ranked.into_iter().flat_map(|(rank, values)| {
+        values
+            .iter()
+            .flatten()
+            .map(move |it| setting(rank, id, *it))
+    });
+    all.chain(in_place(id, pool)).collect()
 }
 
 /// A quarter more than the drain needs, in whole five minutes.

@@ -11,11 +11,11 @@ use std::collections::BTreeSet;
 
 use super::advice::Advice;
 use super::choices::Choices;
-use super::cluster::{Cluster, Pool, Replacement, WorkloadId};
+use super::cluster::{Cluster, PodId, PoolId, Replacement};
 use super::result::Solution;
 use super::scheduler::{self, Misfit};
 use super::settings::Setting;
-use super::state::Status;
+use super::state::{State, Status};
 use super::upgrade::{self, Outcome};
 use super::{Progress, Stage, blockers};
 use crate::engine::inventory::Inventory;
@@ -28,7 +28,6 @@ const MOST_ROUNDS: usize = 60;
 
 pub struct Search<'a> {
     pub cluster: &'a Cluster,
-    pub flags: &'a [Setting],
     pub advice: &'a Advice,
     pub inventory: &'a Inventory,
     pub progress: Progress<'a>,
@@ -64,11 +63,14 @@ impl Search<'_> {
             plan.answer(setback, round > MOST_ROUNDS);
         }
 
-        plan.cures.sort_by_key(|cure| cure.rank);
-        for position in (0..plan.cures.len()).rev() {
-            (self.progress)(Stage::Prune { left: position + 1 });
-            let mut fewer = plan.cures.clone();
-            fewer.remove(position);
+        // The cures stay in their order, since a later one may override an earlier one.
+        let mut by_cost = plan.cures.clone();
+        by_cost.sort_by_key(|cure| cure.rank);
+        while let Some(cure) = by_cost.pop() {
+            (self.progress)(Stage::Prune {
+                left: by_cost.len() + 1,
+            });
+            let fewer = Vec::from_iter(plan.cures.iter().filter(|it| **it != cure).cloned());
             if self.first_setback(&fewer, &plan.hopeless, false).is_none() {
                 plan.cures = fewer;
             }
@@ -79,18 +81,20 @@ impl Search<'_> {
         self.describe(&plan)
     }
 
-    /// The cluster and the flags with these cures.
-    fn with(&self, cures: &[Cure]) -> (Cluster, Vec<Setting>) {
+    fn with(&self, cures: &[Cure]) -> Cluster {
         let mut cluster = self.cluster.clone();
+        for (pool, setting) in settings_of(cures) {
+            cluster.pools[pool].flags.push(setting);
+        }
         for cure in cures {
             match &cure.change {
-                Change::Setting(_) => {}
+                Change::Setting(..) => {}
                 Change::Budget(_, way) => cluster.apply(&way.edits, self.inventory),
                 Change::Pods(workload, edit) => edit.apply(&mut cluster, *workload),
             }
         }
         cluster.link();
-        (cluster, [self.flags, &settings_of(cures)].concat())
+        cluster
     }
 
     fn first_setback(
@@ -99,12 +103,12 @@ impl Search<'_> {
         hopeless: &BTreeSet<Subject>,
         wants_cures: bool,
     ) -> Option<Setback> {
-        let (cluster, flags) = self.with(cures);
-        let finder = Cures {
+        let cluster = self.with(cures);
+        let finder = wants_cures.then_some(Cures {
             cluster: &cluster,
             advice: self.advice,
-            flags: self.flags,
-        };
+            original: self.cluster,
+        });
         let stops_at_stall = !wants_cures && hopeless.is_empty();
         let (position, setback) = self
             .runs
@@ -113,30 +117,15 @@ impl Search<'_> {
             .find_map(|(position, number)| {
                 let outcome = upgrade::simulate(
                     &cluster,
-                    &flags,
                     Choices {
                         stops_at_stall,
                         ..Choices::of_run(*number)
                     },
                 );
-                let mut seen = BTreeSet::new();
-                let stalls = outcome
-                    .stuck()
-                    .filter(|(_, subject, _)| !hopeless.contains(subject) && seen.insert(*subject));
-                let stalls = Vec::from_iter(stalls.map(|(drain, subject, stuck)| {
-                    let cures = wants_cures
-                        .then(|| finder.of(&stuck.diagnosis, &cluster.pools[drain.pool]));
-                    (subject.clone(), cures.unwrap_or_default())
-                }));
-                if !stalls.is_empty() {
-                    return Some((position, Setback::Stalls(stalls)));
-                }
-                let budget = budget_that_loses_pods(cures, &outcome)?;
-                let in_place = cluster
-                    .pools
-                    .iter()
-                    .find_map(|pool| cures::in_place(pool, pool.settings(&flags)));
-                Some((position, Setback::Loses(budget.clone(), in_place)))
+                Some((
+                    position,
+                    Setback::of(&outcome, cures, hopeless, finder.as_ref())?,
+                ))
             })?;
         self.runs[..=position].rotate_right(1);
         Some(setback)
@@ -144,39 +133,29 @@ impl Search<'_> {
 
     /// Halves the range between the pool's own setting and one that is known to work.
     fn lower_amount(&mut self, position: usize, plan: &mut Plan) {
-        let own = self
-            .cluster
-            .pools
-            .iter()
-            .map(|pool: &Pool| pool.settings(self.flags));
-        let (make, mut fails, mut works): (fn(u32) -> Setting, _, _) =
-            match plan.cures[position].change {
-                Change::Setting(Setting::Surge(count)) => (
-                    Setting::Surge,
-                    own.map(|it| it.surge).min().unwrap_or(0),
-                    count,
-                ),
-                Change::Setting(Setting::Autoscale(count)) => (
-                    Setting::Autoscale,
-                    own.map(|it| it.autoscale).min().unwrap_or(0),
-                    count,
-                ),
-                _ => return,
-            };
+        let Change::Setting(pool, setting) = plan.cures[position].change else {
+            return;
+        };
+        let own = self.cluster.pools[pool].settings();
+        let (make, mut fails, mut works): (fn(u32) -> Setting, _, _) = match setting {
+            Setting::Surge(count) => (Setting::Surge, own.surge, count),
+            Setting::Autoscale(count) => (Setting::Autoscale, own.autoscale, count),
+            _ => return,
+        };
         while works.saturating_sub(fails) > 1 {
             let middle = fails.midpoint(works);
-            plan.cures[position].change = Change::Setting(make(middle));
+            plan.cures[position].change = Change::Setting(pool, make(middle));
             match self.first_setback(&plan.cures, &plan.hopeless, false) {
                 None => works = middle,
                 Some(_) => fails = middle,
             }
         }
-        plan.cures[position].change = Change::Setting(make(works));
+        plan.cures[position].change = Change::Setting(pool, make(works));
     }
 
     fn describe(&self, plan: &Plan) -> Solution {
-        let (cluster, flags) = self.with(&plan.cures);
-        let simulate = |number: usize| upgrade::simulate(&cluster, &flags, Choices::of_run(number));
+        let cluster = self.with(&plan.cures);
+        let simulate = |number: usize| upgrade::simulate(&cluster, Choices::of_run(number));
         let (mut left, mut seen) = (Vec::new(), BTreeSet::new());
         for outcome in self
             .runs
@@ -184,7 +163,7 @@ impl Search<'_> {
             .take_while(|_| !plan.hopeless.is_empty())
             .map(|it| simulate(*it))
         {
-            let nodes = blockers::by_node(&cluster, &flags, &outcome, self.advice, None);
+            let nodes = blockers::by_node(&cluster, &outcome, self.advice, None);
             left.extend(
                 nodes
                     .into_iter()
@@ -197,12 +176,47 @@ impl Search<'_> {
         }
         Solution {
             completes: left.is_empty(),
-            settings: changes::of_settings(self.cluster, self.flags, &settings_of(&plan.cures)),
+            settings: settings_of(&plan.cures)
+                .into_iter()
+                .map(|(pool, setting)| changes::of_setting(self.cluster, pool, setting))
+                .collect(),
             changes: changes::of_objects(self.cluster, self.advice, &plan.cures),
             hidden_changes: 0,
             seconds: left.is_empty().then(|| simulate(0).seconds),
             left,
         }
+    }
+}
+
+impl Setback {
+    /// Without a `finder`, its stalls have no cures.
+    fn of(
+        outcome: &Outcome,
+        cures: &[Cure],
+        hopeless: &BTreeSet<Subject>,
+        finder: Option<&Cures>,
+    ) -> Option<Self> {
+        let (mut stalls, mut seen) = (Vec::new(), BTreeSet::new());
+        for (drain, subject, stuck) in outcome.stuck() {
+            if !hopeless.contains(subject) && seen.insert((subject, drain.pool)) {
+                stalls.push((
+                    subject.clone(),
+                    finder.map_or(Vec::new(), |it| it.of(&stuck.diagnosis, drain.pool)),
+                ));
+            }
+        }
+        if !stalls.is_empty() {
+            return Some(Self::Stalls(stalls));
+        }
+        let (budget, pod) = pod_that_is_lost(cures, outcome)?;
+        let cluster = outcome.end.cluster;
+        let pool = cluster.pods[pod]
+            .today
+            .and_then(|it| cluster.nodes[it.node?].pool);
+        Some(Self::Loses(
+            budget.clone(),
+            pool.and_then(|id| cures::in_place(id, &cluster.pools[id])),
+        ))
     }
 }
 
@@ -241,20 +255,19 @@ impl Plan {
     }
 }
 
-/// An upgrade in place has no surge node.
-fn settings_of(cures: &[Cure]) -> Vec<Setting> {
-    let mut all = Vec::<Setting>::new();
+/// The last value of each flag for each pool. An upgrade in place has no surge node.
+fn settings_of(cures: &[Cure]) -> Vec<(PoolId, Setting)> {
     let of_cures = cures.iter().filter_map(|cure| match cure.change {
-        Change::Setting(setting) => Some(setting),
+        Change::Setting(pool, setting) => Some((pool, setting)),
         _ => None,
     });
-    let no_surge = of_cures
+    let in_place = of_cures
         .clone()
-        .any(|it| it == Setting::InPlace(true))
-        .then_some(Setting::Surge(0));
-    for setting in of_cures.chain(no_surge) {
-        all.retain(|other| other.flag() != setting.flag());
-        all.push(setting);
+        .filter(|(_, setting)| *setting == Setting::InPlace(true));
+    let mut all = Vec::<(PoolId, Setting)>::new();
+    for (pool, setting) in of_cures.chain(in_place.map(|(pool, _)| (pool, Setting::Surge(0)))) {
+        all.retain(|other| (other.0, other.1.flag()) != (pool, setting.flag()));
+        all.push((pool, setting));
     }
     all
 }
@@ -269,38 +282,33 @@ fn loosened_budget(cure: &Cure) -> Option<&Subject> {
         .then_some(budget)
 }
 
-fn budget_that_loses_pods<'c>(cures: &'c [Cure], outcome: &Outcome) -> Option<&'c Subject> {
+/// A budget that has been loosened, with a pod of it that was Ready and never is again.
+fn pod_that_is_lost<'c>(cures: &'c [Cure], outcome: &Outcome) -> Option<(&'c Subject, PodId)> {
     let cluster = outcome.end.cluster;
-    cures.iter().filter_map(loosened_budget).find(|budget| {
-        let pods = cluster
-            .budget(budget)
-            .into_iter()
-            .flat_map(|id| cluster.pods_under(id));
-        let workloads = BTreeSet::from_iter(pods.map(|pod| cluster.pods[pod].workload));
-        workloads
-            .into_iter()
-            .any(|workload| is_lost_for_good(workload, outcome))
+    cures.iter().filter_map(loosened_budget).find_map(|budget| {
+        let mut pods = cluster.pods_under(cluster.budget(budget)?);
+        Some((
+            budget,
+            pods.find(|pod| is_lost_for_good(*pod, &outcome.end))?,
+        ))
     })
 }
 
-/// Whether it ends with no Ready pod, or with a pod that no amount of room would bring back.
-fn is_lost_for_good(id: WorkloadId, outcome: &Outcome) -> bool {
-    let (end, workload) = (&outcome.end, &outcome.end.cluster.workloads[id]);
-    let was_ready = workload.pods.iter().copied().filter(|it| {
-        end.cluster.pods[*it]
-            .today
-            .is_some_and(|today| today.phase == Phase::Ready && today.is_running())
-    });
-    let mut lost = was_ready.filter(|it| !end.is_healthy(*it));
-    let never_fits = |pod| {
-        scheduler::misfits(end, pod)
-            .keys()
-            .all(|it| *it >= Misfit::ClaimDeleted)
-    };
-    (workload.can_be_down() || workload.replacement == Replacement::Never)
-        && lost.any(|pod| match end.pods[pod].status {
-            _ if end.healthy[id] == 0 => true,
-            Status::Unscheduled => never_fits(pod),
+/// Whether no amount of room would bring it back, or its workload is left with no Ready pod.
+fn is_lost_for_good(id: PodId, end: &State) -> bool {
+    let (pod, workload) = (&end.cluster.pods[id], end.cluster.workload(id));
+    let was_ready = pod
+        .today
+        .is_some_and(|it| it.phase == Phase::Ready && it.is_running());
+    let is_meant_to_run = workload.can_be_down() || workload.replacement == Replacement::Never;
+    was_ready
+        && is_meant_to_run
+        && !end.is_healthy(id)
+        && match end.pods[id].status {
+            _ if end.healthy[pod.workload] == 0 => true,
+            Status::Unscheduled => scheduler::misfits(end, id)
+                .keys()
+                .all(|it| *it >= Misfit::ClaimDeleted),
             status => status != Status::Waiting,
-        })
+        }
 }

@@ -4,7 +4,6 @@ use super::clock::Event;
 use super::world::World;
 use crate::forecast::cluster::{Cluster, NodeId, PoolId};
 use crate::forecast::scheduler::{self, filters};
-use crate::forecast::settings::Setting;
 use crate::forecast::state::{Presence, State};
 use crate::model::live::Seconds;
 use index_vec::IndexVec;
@@ -21,12 +20,12 @@ pub struct Autoscaler {
 }
 
 impl Autoscaler {
-    pub fn new(cluster: &Cluster, flags: &[Setting]) -> Self {
+    pub fn new(cluster: &Cluster) -> Self {
         Self {
             left: cluster
                 .pools
                 .iter()
-                .map(|it| it.settings(flags).autoscale)
+                .map(|it| it.settings().autoscale)
                 .collect(),
             is_busy: false,
             scanned: 0,

@@ -19,6 +19,8 @@ pub enum Event {
     Begin,
     /// It is done with this drain's node.
     Done(usize),
+    /// This drain's time is up, and its provider forces the pods out.
+    Deadline(usize),
     /// The drains ask again for the evictions that were refused.
     Retry,
     /// The autoscaler looks for Pending pods.
@@ -56,6 +58,12 @@ impl Clock {
         };
         self.events
             .insert((time.max(self.now), turn, self.added), event);
+    }
+
+    /// Its drain is over, and waiting for it would only move the clock.
+    pub fn cancel_deadline(&mut self, drain: usize) {
+        self.events
+            .retain(|_, event| !matches!(event, Event::Deadline(other) if *other == drain));
     }
 
     /// Moves on to the next event.

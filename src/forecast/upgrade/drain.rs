@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::outcome::{Drain, Rounds, Stuck};
 use super::world::{Exit, World};
-use crate::forecast::cluster::{BudgetId, NodeId, PodId, Replacement};
+use crate::forecast::cluster::{BudgetId, NodeId, PodId, Replacement, WorkloadId};
 use crate::forecast::diagnosis::Diagnosis;
 use crate::forecast::providers::Provider;
-use crate::forecast::state::State;
+use crate::forecast::state::{State, Status};
 use crate::forecast::{eviction, operators};
 use crate::model::live::Seconds;
 
@@ -159,7 +159,9 @@ impl Draining {
             .budgets
             .iter()
             .map(|it| self.rounds.entry(*it).or_default().add(now));
-        let of_workload = drain.waits.entry(workload).or_default().rounds.add(now);
+        let wait = drain.waits.entry(workload).or_default();
+        wait.evictions += 1;
+        let of_workload = wait.rounds.add(now);
         drain.rounds = of_budgets.fold(drain.rounds.max(of_workload), u32::max);
         drain.evictions += 1;
         match world.delete(pod, Exit::Graceful) {
@@ -183,14 +185,74 @@ impl Draining {
     /// Nothing more will happen by itself. This notes why each pod is stuck.
     pub fn diagnose(&self, state: &State, drain: &mut Drain) {
         for &(pod, _) in &self.left {
-            drain.add_stuck(pod, state, || {
-                self.why_not_to_ask(pod, state)
-                    .unwrap_or_else(|| Diagnosis::of(state, pod))
-            });
+            self.diagnose_one(pod, state, drain);
         }
+        self.diagnose_migrations(state, drain);
+    }
+
+    fn diagnose_one(&self, pod: PodId, state: &State, drain: &mut Drain) {
+        drain.add_stuck(pod, state, || {
+            self.why_not_to_ask(pod, state)
+                .unwrap_or_else(|| Diagnosis::of(state, pod))
+        });
+    }
+
+    fn diagnose_migrations(&self, state: &State, drain: &mut Drain) {
         for &pod in &self.migrating {
-            drain.add_stuck(pod, state, || Diagnosis::of_migration(state, pod));
+            match self.deadline.filter(|_| state.pods[pod].is_starting) {
+                Some(deadline) => self.note_gone(pod, deadline.saturating_add(1), state, drain),
+                None => drain.add_stuck(pod, state, || Diagnosis::of_migration(state, pod)),
+            }
         }
+    }
+
+    /// The provider takes the pods that are left. Those that only had to wait get the time at which they would have gone.
+    pub fn run_out_of_time(&mut self, world: &mut World, drain: &mut Drain) {
+        self.refresh(world, drain);
+        let (state, now) = (&world.state, world.clock.now);
+        let mut waiting = BTreeMap::<WorkloadId, Vec<PodId>>::new();
+        for &(pod, _) in &self.left {
+            let mut peers = state
+                .group(pod)
+                .budgets
+                .iter()
+                .flat_map(|it| state.pods_under(*it));
+            let is_on_its_way = |peer: PodId| {
+                state.pods[peer].is_starting || state.pods[peer].status == Status::Stopping
+            };
+            if self.why_not_to_ask(pod, state).is_none()
+                && (eviction::admits(state, pod) || peers.any(is_on_its_way))
+            {
+                waiting
+                    .entry(state.cluster.pods[pod].workload)
+                    .or_default()
+                    .push(pod);
+            } else {
+                self.diagnose_one(pod, state, drain);
+            }
+        }
+        for (workload, pods) in waiting {
+            let (wait, start) = (
+                drain.waits.entry(workload).or_default(),
+                state.cluster.workloads[workload].start,
+            );
+            let rounds =
+                (pods.len() as u32 * wait.rounds.count.max(1)).div_ceil(wait.evictions.max(1));
+            let end = wait
+                .rounds
+                .last
+                .unwrap_or(now)
+                .saturating_add(rounds.saturating_mul(start.likely));
+            let end = end.max(now.saturating_add(1));
+            wait.rounds = Rounds {
+                count: wait.rounds.count + rounds,
+                last: Some(end),
+            };
+            pods.into_iter()
+                .for_each(|pod| self.note_gone(pod, end, state, drain));
+        }
+        self.diagnose_migrations(state, drain);
+        self.force_out(|_| true, world);
     }
 
     /// The run goes on as if these pods had been deleted, so that it finds what stalls the later nodes too.

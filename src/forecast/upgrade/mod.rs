@@ -14,7 +14,8 @@ use std::collections::VecDeque;
 
 use super::choices::Choices;
 use super::cluster::{Cluster, NodeId, Origin, Pool, PoolId};
-use super::settings::{Cordon, Setting, Settings};
+use super::providers::AfterTimeout;
+use super::settings::{Cordon, Settings};
 use super::state::Presence;
 use super::times::UNSEEN_NODE;
 use crate::model::live::Seconds;
@@ -26,16 +27,16 @@ pub use outcome::{Drain, Outcome, Rounds, Stuck};
 use refusals::Hindrance;
 use world::World;
 
-/// The pools are upgraded one after the other. `flags` override their settings.
-pub fn simulate<'a>(cluster: &'a Cluster, flags: &[Setting], choices: Choices) -> Outcome<'a> {
+/// The pools are upgraded one after the other.
+pub fn simulate(cluster: &Cluster, choices: Choices) -> Outcome<'_> {
     let mut world = World::at_rest(cluster, choices);
-    let (mut autoscaler, mut drains) = (Autoscaler::new(cluster, flags), Vec::new());
+    let (mut autoscaler, mut drains) = (Autoscaler::new(cluster), Vec::new());
     for (id, pool) in cluster.pools.iter_enumerated() {
         let order = order::of_drains(cluster, pool, &mut world.choices);
         let upgrade = Upgrade {
             fresh: Fresh::new(cluster, pool, &order, &mut world.choices),
             waiting: order.into(),
-            settings: pool.settings(flags),
+            settings: pool.settings(),
             world: &mut world,
             autoscaler: &mut autoscaler,
             drains: &mut drains,
@@ -155,6 +156,11 @@ impl Upgrade<'_, '_> {
                 self.busy -= 1;
                 self.begin_drains();
             }
+            Event::Deadline(drain) => {
+                if let Some(draining) = self.draining.iter_mut().find(|it| it.position == drain) {
+                    draining.run_out_of_time(self.world, &mut self.drains[drain]);
+                }
+            }
             Event::Retry => {
                 self.retry.is_planned = false;
                 self.world.settle();
@@ -251,6 +257,12 @@ impl Upgrade<'_, '_> {
             limit,
             self.world,
         ));
+        if let Some(limit) = limit.filter(|_| provider.after_timeout == AfterTimeout::Forces) {
+            self.world.clock.add(
+                self.world.clock.after(limit),
+                Event::Deadline(self.drains.len()),
+            );
+        }
         self.drains.push(drain);
         self.busy += 1;
     }
@@ -289,6 +301,7 @@ impl Upgrade<'_, '_> {
         let state = &self.world.state;
         for draining in Vec::from_iter(self.draining.extract_if(.., |it| it.is_empty(state))) {
             let position = draining.position;
+            self.world.clock.cancel_deadline(position);
             draining.finish(self.world, &mut self.drains[position]);
             self.plan_renewal(position);
         }

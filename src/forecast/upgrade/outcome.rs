@@ -63,6 +63,7 @@ pub struct Drain {
 /// How a drain waited for one workload's pods.
 #[derive(Default)]
 pub struct Wait {
+    pub evictions: u32,
     pub rounds: Rounds,
     /// When the last of them was gone.
     pub until: Seconds,

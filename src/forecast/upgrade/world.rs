@@ -9,7 +9,6 @@ use crate::forecast::choices::Choices;
 use crate::forecast::cluster::{Cluster, NodeId, PodId, WorkloadId};
 use crate::forecast::scheduler::{Binding, Scheduler};
 use crate::forecast::state::{Presence, State, Status, Terminating};
-use crate::forecast::times::Estimate;
 use crate::model::live::{Access, Phase, Seconds};
 
 /// How a pod leaves its node.
@@ -237,9 +236,7 @@ impl<'a> World<'a> {
 
     fn stop(&mut self, old: Terminating) -> Seconds {
         let delays = self.state.cluster.groups[old.group].template.delays;
-        let until = self
-            .clock
-            .after(self.choices.time(Estimate::of_stop(delays)));
+        let until = self.clock.after(self.choices.stop_time(delays));
         let old = Terminating {
             until: Some(until),
             ..old

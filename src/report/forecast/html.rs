@@ -99,7 +99,7 @@ fn blocker_item<'a>(forecast: &'a Forecast, blocker: &'a Blocker, nodes: &str) -
 
 fn solution_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
     forecast.solution.iter().flat_map(|solution| {
-        let steps = super::solution::steps(solution)
+        let steps = super::solution::steps(solution, &forecast.pools)
             .into_iter()
             .map(|step| Item {
                 level: "change",

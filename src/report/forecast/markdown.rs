@@ -61,7 +61,7 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         text += &table(&["Workload", "Blocks", "Cause", "Why", "What to do"], rows);
     }
 
-    text.extend(forecast.solution.as_ref().map(solution));
+    text.extend(forecast.solution.as_ref().map(|it| solution(it, forecast)));
     let timing = String::from_iter(
         super::timing(forecast)
             .iter()
@@ -94,8 +94,8 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
     text + &fold("Each node", &table(&["Node", "Outcome"], nodes))
 }
 
-fn solution(solution: &Solution) -> String {
-    let steps = super::solution::steps(solution).into_iter();
+fn solution(solution: &Solution, forecast: &Forecast) -> String {
+    let steps = super::solution::steps(solution, &forecast.pools).into_iter();
     let rows = steps.map(|step| [super::with_owner(&step.title, step.owner), step.text()]);
     let outcome = markdown(&super::solution::outcome(solution));
     format!(

@@ -191,6 +191,18 @@ fn extent(forecast: &Forecast) -> String {
 
 fn verdict(forecast: &Forecast) -> String {
     let mut text = match forecast.first_stall() {
+        Some(node) if node.is_never_begun => {
+            let objects = words::list(node.blockers.iter().map(|it| it.workload.title()));
+            let why = if objects.is_empty() {
+                "other owners' budgets".to_owned()
+            } else {
+                objects
+            };
+            format!(
+                "The upgrade stalls before {}: {} does not begin, because of {why}.",
+                node.name, forecast.pools[node.pool].provider.title
+            )
+        }
         Some(node) if forecast.verdict() == Verdict::MayStall => format!(
             "The upgrade may stall: {} of {} runs did, this one at {}. {} The others took {}.",
             forecast.stalled_runs,

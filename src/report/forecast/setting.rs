@@ -49,7 +49,7 @@ pub fn assumptions(forecast: &Forecast, pool: &PoolForecast) -> Vec<String> {
         let settings = pool
             .bases
             .iter()
-            .filter(|(setting, basis)| *basis == wanted && goes_with_saying(*setting));
+            .filter(|(setting, basis)| *basis == wanted && is_worth_saying(*setting));
         Vec::from_iter(settings.map(|(setting, _)| setting.as_argument())).join(" ")
     };
     let title = pool.provider.title;
@@ -83,10 +83,11 @@ pub fn assumptions(forecast: &Forecast, pool: &PoolForecast) -> Vec<String> {
     lines
 }
 
-fn goes_with_saying(setting: Setting) -> bool {
+/// The sentence before has said whether nodes are restarted.
+fn is_worth_saying(setting: Setting) -> bool {
     !matches!(
         setting,
-        Setting::Cordon(Cordon::Batch) | Setting::InPlace(false) | Setting::DrainTimeout(0)
+        Setting::Cordon(Cordon::Batch) | Setting::InPlace(_) | Setting::DrainTimeout(0)
     )
 }
 

@@ -1,6 +1,6 @@
 //! A solution in words.
 
-use crate::forecast::Solution;
+use crate::forecast::{PoolForecast, Solution};
 use crate::model::Place;
 use crate::text::words;
 
@@ -16,9 +16,13 @@ pub struct Step<'a> {
 }
 
 /// The settings come first, and then the changes by owner.
-pub fn steps(solution: &Solution) -> Vec<Step<'_>> {
+pub fn steps<'a>(solution: &'a Solution, pools: &[PoolForecast]) -> Vec<Step<'a>> {
     let settings = solution.settings.iter().map(|it| Step {
-        title: format!("`{}`", it.setting.as_argument()),
+        title: match pools[it.pool].name.as_str() {
+            _ if pools.len() == 1 => format!("`{}`", it.setting.as_argument()),
+            "" => format!("`{}` for the nodes of no pool", it.setting.as_argument()),
+            name => format!("`{}` for {name}", it.setting.as_argument()),
+        },
         owner: None,
         what: words::sentence(&it.description),
         cost: it.cost,

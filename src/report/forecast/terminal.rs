@@ -65,7 +65,12 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         blocks.push(left_out(obstacles.len().saturating_sub(shown), "blocker"));
     }
 
-    blocks.extend(forecast.solution.as_ref().map(|it| solution(it, style)));
+    blocks.extend(
+        forecast
+            .solution
+            .as_ref()
+            .map(|it| solution(it, forecast, style)),
+    );
     let timing = super::timing(forecast);
     if !style.is_quiet && !timing.is_empty() {
         blocks.push(
@@ -91,8 +96,11 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
     blocks.join("\n")
 }
 
-fn solution(solution: &Solution, style: Style) -> String {
-    let (steps, paint) = (super::solution::steps(solution), style.paint);
+fn solution(solution: &Solution, forecast: &Forecast, style: Style) -> String {
+    let (steps, paint) = (
+        super::solution::steps(solution, &forecast.pools),
+        style.paint,
+    );
     let shown = if style.is_verbose {
         steps.len()
     } else {
@@ -148,8 +156,13 @@ fn map(forecast: &Forecast, style: Style) -> String {
         .first_stall()
         .filter(|_| nodes.iter().any(|it| it.assumes_forced))
     {
+        let what = if first.is_never_begun {
+            "the upgrade begins after all"
+        } else {
+            "stuck pods are forced out"
+        };
         let note = format!(
-            "The nodes after {} assume that stuck pods are forced out.",
+            "The nodes after {} assume that {what}.",
             printable(&first.name)
         );
         put!(text, "  {}", style.paint.with(Ink::Faint, &note));

@@ -230,6 +230,24 @@ fn a_pool_that_is_paused_is_never_upgraded() {
 }
 
 #[test]
+fn a_node_pools_limits_settle_a_stall_and_its_schedules_are_a_doubt() {
+    let with = |spec: &str| {
+        run_by(KARPENTER, crowded("n2 n3")).with(resource("karpenter.sh/v1", "NodePool", spec))
+    };
+    with("spec: {limits: {cpu: 12}}")
+        .forecast("")
+        .exits(1)
+        .says("in the `limits` of NodePool main")
+        .never_says("if Karpenter adds nodes");
+    let frozen =
+        with("spec: {disruption: {budgets: [{nodes: '0', schedule: '@daily', duration: 24h}]}}");
+    frozen
+        .forecast("")
+        .ok()
+        .says("NodePool main has a disruption budget with a `schedule`");
+}
+
+#[test]
 fn each_pool_is_upgraded_in_turn_by_its_own_provider() {
     let dump = sound("n1 n2 n3")
         .patch("Node", "n1", &format!("metadata: {{{KARPENTER}}}"))
@@ -411,6 +429,12 @@ fn aks_does_not_start_while_any_budget_allows_none_to_go() {
         dump.verdict(&format!("{flags} --provider gke")),
         "completes"
     );
+    dump.forecast(flags)
+        .says("AKS does not begin, because of Deployment shop/far.")
+        .never_says("After 30 min");
+
+    let unused = run_by(AKS, sound("n1 n2")).budget("old", "maxUnavailable: 0");
+    assert_eq!(unused.report("")["solution"]["completes"], true);
 }
 
 #[test]

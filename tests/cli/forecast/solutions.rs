@@ -273,6 +273,87 @@ fn no_budget_is_loosened_that_is_meant_or_that_keeps_pods_from_being_lost() {
 }
 
 #[test]
+fn a_quorum_keeps_its_majority() {
+    let set = Dump::of_nodes("n1 n2 n3")
+        .run("StatefulSet", "db", "n1 n2 n3?", "")
+        .budget("db", "minAvailable: 2");
+    let set = set.patch("StatefulSet", "db", "spec: {podManagementPolicy: Parallel}");
+    assert_eq!(
+        set.report("")["solution"]["changes"][0]["cost"],
+        "a drain may leave only 1 pod Ready, which is no majority if they need a quorum"
+    );
+    let quorum = set.patch(
+        "StatefulSet",
+        "db",
+        "metadata: {annotations: {pdbops.dev/strategy: quorum}}",
+    );
+    let solution = quorum.report("")["solution"].take();
+    assert_eq!(
+        [&solution["completes"], &solution["changes"]],
+        [&json!(false), &json!([])]
+    );
+}
+
+#[test]
+fn a_spread_that_becomes_a_preference_is_not_there_twice() {
+    let constraint = |action: &str| {
+        format!(
+            "{{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: {action}, labelSelector: {{matchLabels: {{app: web}}}}}}"
+        )
+    };
+    let spec = format!(
+        "topologySpreadConstraints: [{}, {}]",
+        constraint("DoNotSchedule"),
+        constraint("ScheduleAnyway")
+    );
+    // The node in the other rack is full, and no new one joins there.
+    let dump = web("n1 n1 n1", &format!("{spec}, {}", cpu("1")), ONE_AT_A_TIME)
+        .patch("Node", "n1", "metadata: {labels: {rack: a}}")
+        .patch(
+            "Node",
+            "n2",
+            "metadata: {labels: {rack: b}}, status: {allocatable: {cpu: 100m}}",
+        );
+    let patch = dump.report("--nodes rack=a")["solution"]["changes"][0]["patch"].take();
+    assert_eq!(
+        patch["spec"]["template"]["spec"],
+        fields(&format!(
+            "topologySpreadConstraints: [{}]",
+            constraint("ScheduleAnyway")
+        ))
+    );
+}
+
+#[test]
+fn a_setting_is_only_for_the_pool_that_stalls() {
+    let dump = web(
+        "n1 n1",
+        &format!(
+            "{}, nodeSelector: {{cloud.google.com/gke-nodepool: full}}",
+            cpu("2")
+        ),
+        ONE_AT_A_TIME,
+    )
+    .patch(
+        "Node",
+        "n1",
+        "metadata: {labels: {cloud.google.com/gke-nodepool: full}}",
+    )
+    .patch(
+        "Node",
+        "n2",
+        "metadata: {labels: {cloud.google.com/gke-nodepool: empty}}",
+    );
+    let solution = dump.report("--surge 0")["solution"].take();
+    assert_eq!(
+        [&solution["settings"], &solution["settingsByPool"]],
+        [&json!({"surge": 1}), &json!([{}, {"surge": 1}])]
+    );
+    dump.forecast("--surge 0")
+        .says("`--surge 1` for full: Use one more surge node.");
+}
+
+#[test]
 fn a_pod_on_a_local_volume_is_kept_by_an_upgrade_in_place() {
     let on_n1 = format!(
         "spec: {{nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: {HOST}, operator: In, values: [n1]}}]}}]}}}}}}"

@@ -120,8 +120,8 @@ fn a_drain_that_outlasts_its_limit_stalls() {
     let slow = four("").patch("Pod", "web", &ready_after(420, 0));
     assert_eq!(slow.verdict("--provider eks"), "n1: web timeout");
     slow.forecast("--provider eks")
-        .says("Its pods leave in 4 rounds, since budget web waits for their replacements, which take 7 min to be Ready.")
-        .says("That takes 21 min, and after 15 min EKS fails the update with `PodEvictionFailure`");
+        .says("Its pods leave in 4 rounds, since budget web waits for their replacements, about 7 min each time.")
+        .says("That takes about 21 min, and after 15 min EKS fails the update with `PodEvictionFailure`");
     assert_eq!(slow.verdict("--provider gke"), "completes");
 
     // EKS' limit cannot be changed, and that of AKS can.
@@ -143,11 +143,55 @@ fn a_drain_that_outlasts_its_limit_stalls() {
 }
 
 #[test]
-fn a_grace_period_beyond_the_limit_may_stall() {
-    let patient = four("terminationGracePeriodSeconds: 3600");
+fn a_long_grace_period_is_a_doubt_and_one_late_pod_is_none() {
+    let patient = four("terminationGracePeriodSeconds: 604800");
+    assert_eq!(patient.verdict("--provider eks"), "completes");
+    patient
+        .forecast("--provider eks")
+        .says("outlasts the limit on n1's drain if pods take all of their grace periods");
+    assert_eq!(patient.risks(""), [""; 0]);
+    assert!((3600..7200).contains(&patient.report("")["duration"]["high"].as_u64().unwrap()));
+
+    // It has failed a probe once, long after its start.
+    let flapped = four("").patch("Pod", "web", &ready_after(10, 0)).patch(
+        "Pod",
+        "web-0",
+        &ready_after(1500, 0),
+    );
+    assert_eq!(flapped.verdict("--provider eks"), "completes");
+}
+
+#[test]
+fn a_start_near_the_limit_may_stall() {
+    let dump = four("").patch("Pod", "web", &ready_after(280, 0));
     assert_eq!(
-        patient.verdict("--provider eks"),
+        dump.verdict("--provider eks"),
         "may stall at n1: web timeout"
     );
-    assert_eq!(patient.verdict(""), "completes");
+}
+
+#[test]
+fn a_provider_that_forces_pods_out_does_so_at_its_limit() {
+    let hook = "terminationGracePeriodSeconds: 10800, containers: [{name: c, lifecycle: {preStop: {sleep: {seconds: 10800}}}}]";
+    let slow = four("").patch("Pod", "web", &ready_after(1700, 0));
+    for (dump, cause, words) in [
+        (four(hook), "timeout", "That takes about 3 h"),
+        (
+            slow,
+            "timeout",
+            "leave in 4 rounds, since budget web waits for their replacements, about 28 min each time",
+        ),
+        (
+            four("").patch("PodDisruptionBudget", "web", "spec: {maxUnavailable: 0}"),
+            "no-eviction-allowed",
+            "none may go",
+        ),
+    ] {
+        assert_eq!(dump.verdict("--provider gke"), format!("n1: web {cause}"));
+        assert_eq!(
+            drain_seconds(&dump.report("--provider gke")["nodes"][0]),
+            3600
+        );
+        dump.forecast("--provider gke").says(words);
+    }
 }

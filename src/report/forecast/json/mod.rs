@@ -120,7 +120,10 @@ impl<'a> Upgrade<'a> {
             duration: Duration::of(forecast),
             timing: Timing::of(forecast),
             added_nodes: forecast.added_nodes,
-            solution: forecast.solution.as_ref().map(Solution::of),
+            solution: forecast
+                .solution
+                .as_ref()
+                .map(|it| Solution::of(it, forecast.pools.len())),
             after_plan: forecast.changes.is_some().then(changes),
             nodes: forecast
                 .nodes

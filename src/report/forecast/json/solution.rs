@@ -13,6 +13,8 @@ use crate::model::{Place, Subject};
 pub struct Solution<'a> {
     completes: bool,
     settings: Map<String, Value>,
+    /// The same for each of the forecast's `pools`.
+    settings_by_pool: Vec<Map<String, Value>>,
     changes: Vec<Change<'a>>,
     changes_of_other_owners: usize,
     left: Vec<Blocker<'a>>,
@@ -45,13 +47,21 @@ enum What<'a> {
 }
 
 impl<'a> Solution<'a> {
-    pub fn of(solution: &'a forecast::Solution) -> Self {
-        let settings = solution.settings.iter().map(|it| it.setting);
+    pub fn of(solution: &'a forecast::Solution, pools: usize) -> Self {
+        let mut settings_by_pool = vec![Map::new(); pools];
+        for change in &solution.settings {
+            settings_by_pool[change.pool]
+                .insert(change.setting.flag().to_owned(), change.setting.to_json());
+        }
         Self {
             completes: solution.completes,
-            settings: settings
-                .map(|it| (it.flag().to_owned(), it.to_json()))
+            settings: settings_by_pool
+                .iter()
+                .rev()
+                .flatten()
+                .map(|(flag, value)| (flag.clone(), value.clone()))
                 .collect(),
+            settings_by_pool,
             changes: solution.changes.iter().map(Change::of).collect(),
             changes_of_other_owners: solution.hidden_changes,
             left: solution.left.iter().map(Blocker::of).collect(),
