@@ -130,8 +130,10 @@ impl Sample {
                 .collect();
         }
         let all = runs.iter().map(|it| it.seconds);
+        let shortest = all.clone().min().unwrap_or(0);
         Duration {
-            low: all.clone().min().unwrap_or(0),
+            // Pods and nodes may be a little faster than any has been so far.
+            low: shortest - shortest / 10,
             likely: runs
                 .iter()
                 .find(|it| it.has_likely_times)

@@ -68,12 +68,7 @@ impl Estimate {
         let floor = delays.probe;
         samples.retain(|it| (floor..=floor.saturating_add(LONGEST_START)).contains(it));
         match Self::measured(samples) {
-            // The next start may be a quarter faster than the fastest so far.
-            Some(measured) => Self {
-                low: (measured.low - measured.low / 4).max(floor),
-                high: measured.high.saturating_add(IMAGE_PULL),
-                ..measured
-            },
+            Some(measured) => measured.plus(Self::assumed(0, 0, IMAGE_PULL)),
             None => UNSEEN_START.plus(Self::assumed(floor, floor, floor)),
         }
     }
@@ -128,12 +123,12 @@ mod tests {
     #[test]
     fn a_start_is_the_median_of_the_pods_that_show_one() {
         for (samples, probe, expected) in [
-            (vec![50, 20, 30], 0, (15, 30, 110, true)),
-            (vec![20, 40], 0, (15, 30, 100, true)),
+            (vec![50, 20, 30], 0, (20, 30, 110, true)),
+            (vec![20, 40], 0, (20, 30, 100, true)),
             // One has failed a probe a day after its start.
-            (vec![20, 86_400], 0, (15, 20, 80, true)),
-            (vec![10, 1500, 10], 0, (8, 10, 70, true)),
-            (vec![4000], 3000, (3000, 4000, 4060, true)),
+            (vec![20, 86_400], 0, (20, 20, 80, true)),
+            (vec![10, 1500, 10], 0, (10, 10, 70, true)),
+            (vec![4000], 3000, (4000, 4000, 4060, true)),
             (vec![], 0, (2, 10, 60, false)),
             (vec![5], 120, (122, 130, 180, false)),
         ] {

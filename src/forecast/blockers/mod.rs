@@ -125,7 +125,12 @@ impl Explainer<'_> {
                 Remedy::manual(self.to_place(subject, unscheduled)),
             ),
             Diagnosis::ComesBack => provider::comes_back(cluster, pool, stuck),
-            Diagnosis::TooSlow(slowness) => provider::too_slow(cluster, pool, slowness),
+            Diagnosis::TooSlow(slowness) => provider::too_slow(
+                cluster,
+                pool,
+                self.advice.quorums.contains(subject),
+                slowness,
+            ),
             Diagnosis::NotToBeDisrupted(key) => provider::not_to_be_disrupted(pool, key),
             Diagnosis::Halted(setting) => provider::halted(pool, setting),
             Diagnosis::NotAccepted(id) => (

@@ -26,12 +26,21 @@ pub fn comes_back(cluster: &Cluster, pool: &Pool, stuck: &Stuck) -> (String, Rem
     (reason, Remedy::manual(help))
 }
 
-pub fn too_slow(cluster: &Cluster, pool: &Pool, slowness: &Slowness) -> (String, Remedy) {
+pub fn too_slow(
+    cluster: &Cluster,
+    pool: &Pool,
+    is_quorum: bool,
+    slowness: &Slowness,
+) -> (String, Remedy) {
     let settings = pool.settings();
     let each = (slowness.needs - slowness.stopping) / slowness.rounds.saturating_sub(1).max(1);
     let budget = slowness
         .budget
         .map(|it| &cluster.budgets[it].spec.meta.name);
+    let loosen = budget
+        .filter(|_| !is_quorum)
+        .map(|name| format!(", or let budget {name} take more pods at once"));
+    let loosen = loosen.unwrap_or_default();
     let (why, own_help) = match budget {
         _ if slowness.stopping >= slowness.needs / 2 => (
             format!("Its pods may take {} to stop.", duration(slowness.stopping)),
@@ -43,11 +52,11 @@ pub fn too_slow(cluster: &Cluster, pool: &Pool, slowness: &Slowness) -> (String,
                 count(slowness.rounds as usize, "round"),
                 duration(each)
             ),
-            format!("let budget {name} take more pods at once, or spread its pods over more nodes"),
+            format!("spread its pods over more nodes{loosen}"),
         ),
         Some(name) => (
             format!("Budget {name} waits for pods that moved before to be Ready."),
-            format!("have its pods start sooner, or let budget {name} take more at once"),
+            format!("have its pods start sooner{loosen}"),
         ),
         None => (
             "Its pods take that long to move.".to_owned(),

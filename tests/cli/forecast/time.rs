@@ -73,7 +73,7 @@ fn the_duration_has_a_range_and_says_what_it_rests_on() {
     let report = dump.report("");
     assert_eq!(
         report["duration"],
-        json!({"low": 60 + 810 + 30, "likely": 180 + 1082 + 90, "high": 360 + 1290 + 180})
+        json!({"low": (60 + 1080 + 30) * 9 / 10, "likely": 180 + 1082 + 90, "high": 360 + 1290 + 180})
     );
     assert_eq!(report["nodes"][0]["end"], report["duration"]["likely"]);
     assert_eq!(
@@ -87,7 +87,7 @@ fn the_duration_has_a_range_and_says_what_it_rests_on() {
         .ok()
         .says("Drains wait 18 min for Deployment shop/web, whose pods take 6 min to be Ready (measured).")
         .says("A node takes 3 min to join (assumed).")
-        .says("The upgrade completes in about 23 min (15 min to 31 min)");
+        .says("The upgrade completes in about 23 min (18 min to 31 min)");
 }
 
 #[test]
@@ -123,6 +123,14 @@ fn a_drain_that_outlasts_its_limit_stalls() {
         .says("Its pods leave in 4 rounds, since budget web waits for their replacements, about 7 min each time.")
         .says("That takes about 21 min, and after 15 min EKS fails the update with `PodEvictionFailure`");
     assert_eq!(slow.verdict("--provider gke"), "completes");
+    let quorum = slow.clone().patch(
+        "Deployment",
+        "web",
+        "metadata: {annotations: {pdbops.dev/strategy: quorum}}",
+    );
+    quorum
+        .forecast("--provider eks")
+        .says("help: Spread its pods over more nodes.");
 
     // EKS' limit cannot be changed, and that of AKS can.
     let solution = |flags: &str| slow.report(flags)["solution"].take();
