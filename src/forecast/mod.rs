@@ -174,9 +174,7 @@ fn keep_unexplained_refusals(cluster: &mut Cluster) {
             Vec::from_iter(pods.filter_map(|pod| pod.today.filter(|it| it.is_terminating)?.node));
         refusals.retain(|pod, refusal| {
             refusal.awaits_claim
-                || scheduler::fitting(&today, *pod)
-                    .iter()
-                    .any(|node| !stopping.contains(node))
+                || scheduler::fitting(&today, *pod).any(|node| !stopping.contains(&node))
         });
     }
     cluster.refused_today = refusals;

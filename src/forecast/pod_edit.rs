@@ -54,6 +54,7 @@ pub fn for_diagnosis(cluster: &Cluster, diagnosis: &Diagnosis) -> Vec<(WorkloadI
                     .contains_key(&Misfit::Spread)
                     .then_some(PodEdit::PreferSpread),
             );
+            edits.splice(..0, keep_revision(cluster, unscheduled.pod));
             (unscheduled.pod, edits)
         }
         (
@@ -79,15 +80,18 @@ pub fn for_diagnosis(cluster: &Cluster, diagnosis: &Diagnosis) -> Vec<(WorkloadI
         .collect()
 }
 
+/// For a StatefulSet some of whose pods would come back at another revision.
 pub fn keep_revision(cluster: &Cluster, pod: PodId) -> Option<PodEdit> {
     let workload = cluster.workload(pod);
     let Size::Replicas(count) = workload.size else {
         return None;
     };
-    workload
-        .written
-        .as_ref()?
-        .has_partition
+    let changes_revision = workload
+        .pods
+        .iter()
+        .map(|it| &cluster.pods[*it])
+        .any(|it| it.next != it.group);
+    (workload.written.as_ref()?.has_partition && changes_revision)
         .then_some(PodEdit::KeepRevision(count))
 }
 

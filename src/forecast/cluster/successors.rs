@@ -38,6 +38,7 @@ impl Cluster {
                 }
                 if written.is_some() {
                     self.pods[pod].next_phase = updated_phase.unwrap_or(Phase::Ready);
+                    self.workloads[id].has_untried_template = updated.is_none();
                 }
             }
         }

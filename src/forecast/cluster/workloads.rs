@@ -25,6 +25,8 @@ pub struct Workload {
     pub spare_failures: Option<u32>,
     /// Whether a new pod is made only once the old one is gone, since it has the same name.
     pub reuses_names: bool,
+    /// Whether its pods come back from a template that none of them has run yet.
+    pub has_untried_template: bool,
     /// How long a pod must be Ready before an ordered StatefulSet makes the next.
     pub min_ready: Seconds,
     /// From a pod's scheduling until it is Ready.
@@ -117,6 +119,7 @@ impl<'a> Owners<'a> {
         all.push(Workload {
             spare_failures: controller.and_then(|it| it.spare_failures),
             reuses_names: subject.kind == "StatefulSet" && replacement != Replacement::Never,
+            has_untried_template: false,
             min_ready: controller.map_or(0, |it| it.min_ready),
             start: Estimate::of_start(Vec::new(), template.delays),
             written: by_hand.map(|it| Rc::new(it.written.clone())),

@@ -111,7 +111,12 @@ fn in_pod(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = String> {
         it.access == Access::OneNode && it.pods.len() > 1 && filters::driver_of(it).is_some()
     });
 
+    let is_untried = cluster.workload(pod).has_untried_template;
     [
+        is_untried.then(|| {
+            "has a newer template than its pods, whose replacements are taken to become Ready"
+                .to_owned()
+        }),
         needs.other_scheduler.as_ref().map(|it| {
             format!("is placed by {it}, which is taken to act like the default scheduler")
         }),

@@ -112,7 +112,13 @@ impl Scheduler {
     ) -> Option<Binding> {
         let pod = queued.pod;
         let (candidates, mut near_misses) = self.candidates(state, &queued);
-        let mut fitting = search(state, pod, candidates.clone(), &mut near_misses);
+        let mut fitting = Vec::new();
+        for (node, fits) in search(state, pod, candidates.iter().copied()) {
+            if fits { &mut fitting } else { &mut near_misses }.push(node);
+            if fitting.len() == ENOUGH_NODES {
+                break;
+            }
+        }
         choices.shuffle(&mut fitting);
         if let Some(&first) = fitting.first() {
             let is_random = self.ranks_at_random && choices.up_to(1) == 1;
@@ -191,44 +197,35 @@ fn have_peers_changed(state: &State, pod: PodId, since: u64) -> bool {
             || state.claims_of(pod).any(|it| it.access == Access::OnePod))
 }
 
-/// The nodes that the pod fits on. Those where only other pods are in its way are added to `near_misses`.
-fn search(
-    state: &State,
+/// Each of the nodes that passes the filters which look at it alone, with whether the other pods let the pod go there.
+fn search<'s>(
+    state: &'s State,
     pod: PodId,
-    candidates: impl IntoIterator<Item = NodeId>,
-    near_misses: &mut Vec<NodeId>,
-) -> Vec<NodeId> {
-    let (mut peers, mut fitting) = (None, Vec::new());
-    for node in candidates
+    candidates: impl IntoIterator<Item = NodeId> + 's,
+) -> impl Iterator<Item = (NodeId, bool)> + 's {
+    let mut peers = None;
+    let open = candidates
         .into_iter()
-        .filter(|it| filters::check(state, pod, *it).is_ok())
-    {
-        match peers
-            .get_or_insert_with(|| PeerFilter::new(state, pod))
-            .check(node)
-        {
-            Ok(()) => fitting.push(node),
-            Err(_) => near_misses.push(node),
-        }
-        if fitting.len() == ENOUGH_NODES {
-            break;
-        }
-    }
-    fitting
+        .filter(move |node| filters::check(state, pod, *node).is_ok());
+    open.map(move |node| {
+        (
+            node,
+            peers
+                .get_or_insert_with(|| PeerFilter::new(state, pod))
+                .check(node)
+                .is_ok(),
+        )
+    })
 }
 
-/// Some of the nodes that the pod fits on; none only if there are none.
-pub fn fitting(state: &State, pod: PodId) -> Vec<NodeId> {
-    search(
-        state,
-        pod,
-        state.eligibility(pod).nodes.iter().copied(),
-        &mut Vec::new(),
-    )
+/// The nodes that the pod fits on.
+pub fn fitting<'s>(state: &'s State, pod: PodId) -> impl Iterator<Item = NodeId> + 's {
+    let eligible = state.eligibility(pod).nodes.iter().copied();
+    search(state, pod, eligible).filter_map(|(node, fits)| fits.then_some(node))
 }
 
 pub fn fits(state: &State, pod: PodId, node: NodeId) -> bool {
-    !search(state, pod, [node], &mut Vec::new()).is_empty()
+    search(state, pod, [node]).any(|(_, fits)| fits)
 }
 
 /// How many nodes fail each filter. Those that the pod fits on are not counted.

@@ -16,7 +16,7 @@ use super::choices::Choices;
 use super::cluster::{Cluster, NodeId, Origin, Pool, PoolId};
 use super::providers::AfterTimeout;
 use super::settings::{Cordon, Settings};
-use super::state::Presence;
+use super::state::{Presence, State};
 use super::times::UNSEEN_NODE;
 use crate::model::live::Seconds;
 use autoscaler::Autoscaler;
@@ -24,7 +24,7 @@ use clock::Event;
 use drain::Draining;
 use order::Fresh;
 pub use outcome::{Drain, Outcome, Rounds, Stuck};
-use refusals::Hindrance;
+use refusals::Checks;
 use world::World;
 
 /// The pools are upgraded one after the other.
@@ -92,7 +92,7 @@ struct Retry {
     version: u64,
 }
 
-impl Upgrade<'_, '_> {
+impl<'a> Upgrade<'_, 'a> {
     fn run(mut self) {
         self.add_surge_nodes();
         while self.busy > 0 || !self.waiting.is_empty() {
@@ -196,7 +196,9 @@ impl Upgrade<'_, '_> {
         }
         let (first, mut position) = (self.drains.len(), 0);
         while self.busy < self.settings.parallel && position < self.waiting.len() {
-            if self.hindrances(self.waiting[position]).is_empty() {
+            let node = self.waiting[position];
+            let (checks, state) = self.checks();
+            if checks.pass(node, state) {
                 let batch = if self.pool.provider.works_in_batches {
                     first
                 } else {
@@ -212,18 +214,13 @@ impl Upgrade<'_, '_> {
         }
     }
 
-    fn hindrances(&mut self, node: NodeId) -> Vec<Hindrance> {
-        let (provider, has_limit) = (self.pool.provider, self.settings.drain_timeout.is_some());
-        if !provider.passes_over {
-            return Vec::new();
-        }
-        refusals::of_node(
-            node,
-            provider,
-            has_limit,
-            self.autoscaler,
-            &mut self.world.state,
-        )
+    fn checks(&mut self) -> (Checks<'_>, &mut State<'a>) {
+        let checks = Checks {
+            provider: self.pool.provider,
+            has_limit: self.settings.drain_timeout.is_some(),
+            autoscaler: self.autoscaler,
+        };
+        (checks, &mut self.world.state)
     }
 
     /// `position` is that of the node among those that wait.
@@ -381,7 +378,9 @@ impl Upgrade<'_, '_> {
     }
 
     fn take_node_that_is_passed_over(&mut self) {
-        let hindrances = self.hindrances(self.waiting[0]);
+        let node = self.waiting[0];
+        let (checks, state) = self.checks();
+        let hindrances = checks.all(node, state);
         self.begin_drain(0, self.drains.len());
         let draining = &mut self.draining[0];
         refusals::note_for_node(

@@ -59,39 +59,56 @@ pub fn note_for_pool(pool: &Pool, state: &State, drain: &mut Drain) {
     }
 }
 
-/// For a provider that passes over nodes. With a limit on its drains, it minds only pods that have nowhere to go.
-pub fn of_node(
-    node: NodeId,
-    provider: &Provider,
-    has_limit: bool,
-    autoscaler: &Autoscaler,
-    state: &mut State,
-) -> Vec<Hindrance> {
-    let mut all = Vec::from_iter(
-        provider
-            .obeyed(state.cluster.nodes[node].spec.hold)
-            .map(Hindrance::NodeIsHeld),
-    );
-    for &pod in state.nodes[node].pods.iter().filter(|_| !has_limit) {
-        all.extend(
-            provider
-                .obeyed(state.group(pod).template.hold)
-                .map(|key| Hindrance::PodIsHeld(pod, key)),
-        );
+/// The checks of a provider that passes over nodes. With a limit on its drains, it minds no budget and no pod's annotation.
+pub struct Checks<'a> {
+    pub provider: &'a Provider,
+    pub has_limit: bool,
+    pub autoscaler: &'a Autoscaler,
+}
+
+impl Checks<'_> {
+    pub fn pass(&self, node: NodeId, state: &mut State) -> bool {
+        !self.provider.passes_over
+            || (self.holds(node, state).is_empty() && self.without_room(node, state).is_empty())
     }
 
-    let offers = Vec::from_iter(autoscaler.offers(state).map(|(_, node)| node));
-    for pod in Vec::from_iter(listed(state, node, provider)) {
-        // It does not cordon a node first, so no controller lifts its budget.
-        if !has_limit && (!eviction::admits(state, pod) || state.group(pod).lifted.is_some()) {
-            all.push(Hindrance::Budget(pod));
-        } else if state.cluster.workload(pod).can_be_down()
-            && !has_somewhere_to_go(pod, node, &offers, state)
-        {
-            all.push(Hindrance::NowhereToGo(pod));
-        }
+    pub fn all(&self, node: NodeId, state: &mut State) -> Vec<Hindrance> {
+        [self.holds(node, state), self.without_room(node, state)].concat()
     }
-    all
+
+    fn holds(&self, node: NodeId, state: &State) -> Vec<Hindrance> {
+        let provider = self.provider;
+        let mut all = Vec::from_iter(
+            provider
+                .obeyed(state.cluster.nodes[node].spec.hold)
+                .map(Hindrance::NodeIsHeld),
+        );
+        if self.has_limit {
+            return all;
+        }
+        for &pod in &state.nodes[node].pods {
+            all.extend(
+                provider
+                    .obeyed(state.group(pod).template.hold)
+                    .map(|key| Hindrance::PodIsHeld(pod, key)),
+            );
+        }
+        // It does not cordon a node first, so no controller lifts its budget.
+        let blocked = listed(state, node, provider)
+            .filter(|pod| !eviction::admits(state, *pod) || state.group(*pod).lifted.is_some());
+        all.extend(blocked.map(Hindrance::Budget));
+        all
+    }
+
+    fn without_room(&self, node: NodeId, state: &mut State) -> Vec<Hindrance> {
+        let offers = Vec::from_iter(self.autoscaler.offers(state).map(|(_, node)| node));
+        let mut pods = Vec::from_iter(listed(state, node, self.provider));
+        pods.retain(|pod| {
+            state.cluster.workload(*pod).can_be_down()
+                && !has_somewhere_to_go(*pod, node, &offers, state)
+        });
+        pods.into_iter().map(Hindrance::NowhereToGo).collect()
+    }
 }
 
 /// As if its node were gone. One of the `offers` could be added for it.
@@ -100,7 +117,7 @@ fn has_somewhere_to_go(pod: PodId, node: NodeId, offers: &[NodeId], state: &mut 
         let presence = state.nodes[node].presence;
         state.set_presence(node, Presence::Absent);
         state.remove(pod);
-        let fits = !scheduler::fitting(state, pod).is_empty()
+        let fits = scheduler::fitting(state, pod).next().is_some()
             || offers
                 .iter()
                 .any(|offer| with_node(state, *offer, |state| scheduler::fits(state, pod, *offer)));

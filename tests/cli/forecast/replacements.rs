@@ -195,6 +195,44 @@ fn only_a_deployments_pods_keep_a_template_that_has_been_changed() {
 }
 
 #[test]
+fn a_rollout_whose_pods_fit_nowhere_is_held_for_the_upgrade() {
+    let dump = pair("StatefulSet", "")
+        .patch(
+            "Pod",
+            "web",
+            "metadata: {labels: {controller-revision-hash: old}}",
+        )
+        .patch(
+            "StatefulSet",
+            "web",
+            "spec: {template: {spec: {nodeSelector: {disk: ssd}}}}, status: {updateRevision: new}",
+        );
+    let change = &dump.report("")["solution"]["changes"][0];
+    assert_eq!(
+        change["patch"],
+        fields("spec: {updateStrategy: {rollingUpdate: {partition: 2}}}")
+    );
+}
+
+#[test]
+fn a_template_that_no_pod_has_run_is_a_doubt() {
+    let dump = pair("StatefulSet", "")
+        .patch(
+            "Pod",
+            "web",
+            "metadata: {labels: {controller-revision-hash: old}}",
+        )
+        .patch(
+            "StatefulSet",
+            "web",
+            "spec: {updateStrategy: {type: OnDelete}}, status: {updateRevision: new}",
+        );
+    dump.forecast("")
+        .ok()
+        .says("has a newer template than its pods");
+}
+
+#[test]
 fn a_claim_that_is_being_deleted_takes_no_new_pod() {
     let deleted = "metadata: {deletionTimestamp: '2026-01-05T09:00:00Z'}";
     let dump =
