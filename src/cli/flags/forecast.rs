@@ -68,7 +68,10 @@ pub struct ForecastArgs {
     /// Read every context of the kubeconfig
     #[arg(long, conflicts_with = "context", help_heading = "Cluster")]
     pub all_contexts: bool,
-    #[command(flatten, next_help_heading = "Upgrade")]
+    #[command(
+        flatten,
+        next_help_heading = "Upgrade (a pool's provider may have other defaults)"
+    )]
     pub upgrade: UpgradeArgs,
     #[command(flatten, next_help_heading = "Repo")]
     pub repo: RepoArgs,
@@ -85,22 +88,22 @@ pub struct UpgradeArgs {
     /// Who runs the upgrade [default: from each node's labels, or else kubectl]
     #[arg(long, value_name = "NAME", value_parser = provider_parser())]
     provider: Option<&'static Provider>,
-    /// How many fresh nodes join ahead of the drains; with 0, each joins after one [kubectl: 1]
+    /// How many fresh nodes join ahead of the drains; with 0, each joins after one [default: 1]
     #[arg(long, value_name = "N")]
     surge: Option<u32>,
-    /// How many nodes are drained at once [kubectl: 1]
+    /// How many nodes are drained at once [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     parallel: Option<u32>,
-    /// When old nodes are cordoned [kubectl: batch]
+    /// When old nodes are cordoned [default: batch]
     #[arg(long, value_name = "WHICH")]
     cordon: Option<Cordon>,
-    /// How many more nodes an autoscaler may add to a pool for Pending pods [kubectl: 0]
+    /// How many more nodes an autoscaler may add to a pool for Pending pods [default: 0]
     #[arg(long, value_name = "N")]
     autoscale: Option<u32>,
     /// Restart each node and uncordon it, with no surge node, in place of replacing it
     #[arg(long)]
     in_place: bool,
-    /// How long one node's drain may take, such as 30m; 0 is no limit [kubectl: 0]
+    /// How long one node's drain may take, such as 30m; 0 is no limit [default: 0]
     #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
     drain_timeout: Option<Seconds>,
 }
