@@ -8,7 +8,7 @@ use super::cluster::{Cluster, PodId, Refusal, Size, WorkloadId};
 use super::diagnosis::{Diagnosis, Shortfall, Unscheduled};
 use super::scheduler::Misfit;
 use crate::model::Str;
-use crate::model::demand::{amount_of, quantity, set_amount};
+use crate::model::demand::{amount_in_words, amount_of, quantity, set_amount};
 use crate::model::scheduling::{Needs, Taint, Toleration};
 use crate::yaml::json::items;
 
@@ -86,11 +86,7 @@ pub fn keep_revision(cluster: &Cluster, pod: PodId) -> Option<PodEdit> {
     let Size::Replicas(count) = workload.size else {
         return None;
     };
-    let changes_revision = workload
-        .pods
-        .iter()
-        .map(|it| &cluster.pods[*it])
-        .any(|it| it.next != it.group);
+    let changes_revision = workload.pods.iter().any(|it| cluster.pods[*it].is_outdated);
     (workload.written.as_ref()?.has_partition && changes_revision)
         .then_some(PodEdit::KeepRevision(count))
 }
@@ -168,8 +164,7 @@ impl PodEdit {
             Self::PreferAntiAffinity => "make its anti-affinity preferred".to_owned(),
             Self::PreferAffinity => "make its pod affinity preferred".to_owned(),
             Self::Request(Request { resource, from, to, .. }) => {
-                let unit = if resource == "cpu" { "CPU" } else { "of memory" };
-                format!("request {} {unit}, not {}", quantity(resource, *to), quantity(resource, *from))
+                format!("request {}, not {}", amount_in_words(resource, *to), quantity(resource, *from))
             }
             Self::Tolerate(taint) => format!("let it tolerate `{}`, the taint of the node that it runs on", taint.key),
             Self::DropPriorityClass(class) => format!("remove `priorityClassName: {class}` from its template"),
@@ -230,6 +225,9 @@ impl PodEdit {
                     .filter(|it| it.name == request.container)
                 {
                     set_amount(&mut container.requests, &request.resource, request.to);
+                    container
+                        .default_requests
+                        .retain(|it| *it != request.resource);
                 }
             }
             Self::Tolerate(Taint { key, value, effect }) => {

@@ -22,6 +22,8 @@ pub struct Demand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Container {
     pub name: Str,
+    /// Its name and tag. A webhook may give a pod's image another registry, or add a digest.
+    pub image: Str,
     /// Whether it ends before the others start. A sidecar does not.
     pub is_init: bool,
     /// A limit stands in for a request that is not given.
@@ -57,6 +59,14 @@ pub fn quantity(resource: &str, amount: i64) -> String {
     match units.into_iter().find(is_whole) {
         Some((shift, unit)) => format!("{}{unit}", amount >> shift),
         None => amount.to_string(),
+    }
+}
+
+/// "1.5 CPU" or "512Mi of memory".
+pub fn amount_in_words(resource: &str, amount: i64) -> String {
+    match (resource, quantity(resource, amount)) {
+        ("cpu", amount) => format!("{amount} CPU"),
+        (_, amount) => format!("{amount} of {resource}"),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The room and the host ports that a pod takes on its node.
 
 use super::quantity;
+use crate::decode::containers;
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::model::Str;
@@ -32,6 +33,7 @@ fn container(item: &Field, is_init: bool, defaults_note: &str) -> Result<Contain
     }
     Ok(Container {
         name: name.into(),
+        image: containers::image(item).unwrap_or_default().into(),
         is_init,
         requests,
         limits,

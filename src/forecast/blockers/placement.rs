@@ -1,11 +1,12 @@
 //! Words for a pod that fits on no node, or that the API server refuses.
 
 use super::Explainer;
-use crate::forecast::cluster::{Cluster, PodId, Refusal, Replacement};
+use crate::forecast::cluster::{Cluster, PodId, Refusal, Replacement, ResourceId};
 use crate::forecast::diagnosis::Unscheduled;
 use crate::forecast::pod_edit::{self, PodEdit};
 use crate::forecast::scheduler::{Misfit, filters};
 use crate::model::Subject;
+use crate::model::demand::amount_in_words;
 
 /// More ways out than this are no longer advice.
 const MOST_REMEDIES: usize = 2;
@@ -184,7 +185,8 @@ fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Optio
         return Some(edit.help());
     }
     let text = match misfit {
-        Misfit::Resource(_) | Misfit::VolumeLimit => ADD_A_NODE,
+        Misfit::Resource(resource) => return Some(resource_remedy(cluster, pod, resource)),
+        Misfit::VolumeLimit => ADD_A_NODE,
         Misfit::Port(_) => "do without the host port",
         Misfit::Repelled => "add a node that the other pod does not use",
         Misfit::NoTopologyKey => "spread it by a label that the nodes have",
@@ -203,6 +205,29 @@ fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Optio
         | Misfit::Absent => return None,
     };
     Some(text.to_owned())
+}
+
+/// One more of the nodes that there are is no help to a pod that none of them could hold.
+fn resource_remedy(cluster: &Cluster, pod: PodId, resource: ResourceId) -> String {
+    let group = &cluster.groups[cluster.pods[pod].next];
+    let (key, demand) = (&cluster.resources[resource], &group.template.needs.demand);
+    let request = demand.request(key, 0);
+    let mut nodes = cluster.eligibility(group).nodes.iter();
+    if nodes.any(|it| cluster.nodes[*it].room[resource] >= request) {
+        return ADD_A_NODE.to_owned();
+    }
+    let amount = amount_in_words(key, request);
+    if demand
+        .containers
+        .iter()
+        .any(|it| it.default_requests.contains(key))
+    {
+        format!(
+            "give it a request of its own, since a LimitRange's default makes it ask for {amount}"
+        )
+    } else {
+        format!("add a node that has room for {amount}")
+    }
 }
 
 /// A volume that a copy of its pod's node would reach is tied to a zone, and not to the node.

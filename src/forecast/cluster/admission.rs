@@ -100,9 +100,15 @@ impl Admission {
             .iter_mut()
             .filter(|_| !ranges.is_empty())
         {
-            fill_in(container, ranges);
+            add_defaults(container, ranges);
         }
         (new != *needs).then(|| Arc::new(new))
+    }
+
+    pub fn fill_in(&self, pod: &mut Template) {
+        if let Some(needs) = self.filled_in(&pod.namespace, &pod.needs) {
+            pod.needs = needs;
+        }
     }
 
     /// What holds for every such pod. Whether a quota has room depends on the others; see [`Self::quotas_of`].
@@ -161,18 +167,18 @@ fn namespace_of(object: &Subject) -> Str {
 }
 
 /// The defaults that a running pod got may have been changed since.
-fn fill_in(container: &mut Container, ranges: &[LimitRange]) {
+fn add_defaults(container: &mut Container, ranges: &[LimitRange]) {
     let of_requests = ranges.iter().flat_map(|it| &it.default_requests);
     let of_limits = ranges.iter().flat_map(|it| &it.default_limits);
     for (amounts, filled, defaults) in [
         (
             &mut container.requests,
-            &container.default_requests,
+            &mut container.default_requests,
             Vec::from_iter(of_requests),
         ),
         (
             &mut container.limits,
-            &container.default_limits,
+            &mut container.default_limits,
             Vec::from_iter(of_limits),
         ),
     ] {
@@ -182,6 +188,9 @@ fn fill_in(container: &mut Container, ranges: &[LimitRange]) {
         for default in defaults {
             if amount_of(amounts, &default.0).is_none() {
                 amounts.push(default.clone());
+                if !filled.contains(&default.0) {
+                    filled.push(default.0.clone());
+                }
             }
         }
     }

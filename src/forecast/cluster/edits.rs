@@ -23,6 +23,7 @@ impl Cluster {
                         place,
                     );
                     let mut spec = model::Budget::new(meta, api, *limit, selector.clone());
+                    // Only pdbops creates budgets. That it is generated matters here, and not by which run.
                     spec.writer = Some(Default::default());
                     self.put_budget(object, Some(spec));
                 }
@@ -94,21 +95,12 @@ impl Cluster {
         for id in groups {
             let mut template = (*self.groups[id].template).clone();
             edit(Arc::make_mut(&mut template.needs));
+            self.admission.fill_in(&mut template);
             let pods = std::mem::take(&mut self.groups[id].pods);
             self.groups[id] = Group {
                 pods,
                 ..self.new_group(Arc::new(template))
             };
-        }
-    }
-
-    /// Has each of a workload's pods come back as it is, whatever its template has become.
-    pub fn keep_revisions(&mut self, workload: WorkloadId) {
-        for &id in &self.workloads[workload].pods {
-            let pod = &mut self.pods[id];
-            if let Some(today) = pod.today.filter(|it| it.is_running()) {
-                (pod.next, pod.next_phase) = (pod.group, today.phase);
-            }
         }
     }
 }

@@ -84,6 +84,8 @@ pub struct Pod {
     pub next: GroupId,
     /// The phase that its replacement reaches, once that has a node.
     pub next_phase: Phase,
+    /// Whether its replacement is made from a newer template than it was.
+    pub is_outdated: bool,
     pub claims: Box<[ClaimId]>,
     /// `None` if it does not exist yet.
     pub today: Option<Today>,
@@ -212,6 +214,7 @@ impl Cluster {
             group,
             next: group,
             next_phase: Phase::Ready,
+            is_outdated: false,
             claims: Box::default(),
             today: None,
         });

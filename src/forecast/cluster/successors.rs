@@ -22,21 +22,13 @@ impl Cluster {
             let mut successors = HashMap::<(GroupId, bool), GroupId>::new();
             for pod in self.workloads[id].pods.clone() {
                 let written = controller.and_then(|it| self.newer_template(pod, it));
-                let group = self.pods[pod].group;
+                let newer = written.map(|it| updated.as_ref().unwrap_or(it));
                 let next = *successors
-                    .entry((group, written.is_some()))
-                    .or_insert_with(|| {
-                        match self.successor(pod, written.map(|it| updated.as_ref().unwrap_or(it)))
-                        {
-                            Some(template) => self.add_group(Arc::new(template)),
-                            None => group,
-                        }
-                    });
-                if next != group {
-                    self.pods[pod].next = next;
-                    self.groups[next].pods.push(pod);
-                }
-                if written.is_some() {
+                    .entry((self.pods[pod].group, newer.is_some()))
+                    .or_insert_with(|| self.add_successor(pod, newer));
+                self.set_next(pod, next);
+                if newer.is_some() {
+                    self.pods[pod].is_outdated = true;
                     self.pods[pod].next_phase = updated_phase.unwrap_or(Phase::Ready);
                     self.workloads[id].has_untried_template = updated.is_none();
                 }
@@ -44,34 +36,65 @@ impl Cluster {
         }
     }
 
-    /// The controller's template, if that is not what the pod was made from.
+    /// Has each of a workload's pods come back at the revision that it has. Admission still applies to that.
+    pub fn keep_revisions(&mut self, workload: WorkloadId) {
+        for pod in self.workloads[workload].pods.clone() {
+            let today = self.pods[pod].today.filter(|it| it.is_running());
+            if let Some(today) = today.filter(|_| self.pods[pod].is_outdated) {
+                let next = self.add_successor(pod, None);
+                self.set_next(pod, next);
+                (self.pods[pod].is_outdated, self.pods[pod].next_phase) = (false, today.phase);
+            }
+        }
+    }
+
+    fn set_next(&mut self, id: PodId, next: GroupId) {
+        let pod = &mut self.pods[id];
+        let before = std::mem::replace(&mut pod.next, next);
+        if before != pod.group {
+            self.groups[before].pods.retain(|it| *it != id);
+        }
+        if next != pod.group {
+            self.groups[next].pods.push(id);
+        }
+    }
+
+    /// The controller's template, if the pod's replacement gets that and the pod was made from another.
     fn newer_template<'c>(
         &self,
         pod: PodId,
         controller: &'c Controller,
     ) -> Option<&'c Arc<Template>> {
-        let (own, written) = (self.template(pod), controller.template.as_ref()?);
-        let is_outdated = match (&controller.update_revision, own.labels.get(REVISION)) {
-            (Some((revision, partition)), Some(own)) => {
-                own != revision && ordinal(&self.pods[pod].name).is_none_or(|it| it >= *partition)
-            }
-            _ => asks_for_more(&written.needs, &own.needs, controller),
-        };
-        is_outdated.then_some(written)
+        let partition = controller.update_revision.as_ref().map_or(0, |it| it.1);
+        let is_held = ordinal(&self.pods[pod].name).is_some_and(|it| it < partition);
+        let written = controller.template.as_ref()?;
+        (!is_held && !is_current(self.template(pod), written, controller)).then_some(written)
     }
 
-    /// A pod of the new revision shows what admission adds to its template, and whether such a pod gets Ready.
+    /// A pod of the new template shows what admission adds to that, and whether such a pod gets Ready. A
+    /// DaemonSet's does not, since each is made for its node.
     fn updated_pod(
         &self,
         workload: WorkloadId,
         controller: &Controller,
     ) -> Option<(Arc<Template>, Phase)> {
-        let (revision, _) = controller.update_revision.as_ref()?;
+        let written = controller
+            .template
+            .as_ref()
+            .filter(|_| !controller.is_daemon_set())?;
         let pods = self.workloads[workload].pods.iter().copied();
-        let updated = pods.filter(|it| self.template(*it).labels.get(REVISION) == Some(revision));
+        let updated = pods.filter(|it| is_current(self.template(*it), written, controller));
         let best =
             &self.pods[updated.max_by_key(|it| self.pods[*it].next_phase == Phase::Ready)?];
         Some((self.groups[best.group].template.clone(), best.next_phase))
+    }
+
+    /// The group of the pod's replacement, which is its own if that is a copy.
+    fn add_successor(&mut self, pod: PodId, newer: Option<&Arc<Template>>) -> GroupId {
+        match self.successor(pod, newer) {
+            Some(template) => self.add_group(Arc::new(template)),
+            None => self.pods[pod].group,
+        }
     }
 
     /// `None` if the replacement is a copy.
@@ -134,21 +157,33 @@ fn made_from(newer: &Template, own: &Template) -> Template {
     next
 }
 
+/// Whether a pod was made from the template that its controller has now.
+fn is_current(own: &Template, written: &Template, controller: &Controller) -> bool {
+    match (&controller.update_revision, own.labels.get(REVISION)) {
+        (Some((revision, _)), Some(own)) => own == revision,
+        _ => !lacks_some_of(&own.needs, &written.needs, controller),
+    }
+}
+
 /// With no revision to go by. Admission only adds to a template, so a pod that lacks something of it is older.
-fn asks_for_more(written: &Needs, own: &Needs, controller: &Controller) -> bool {
+fn lacks_some_of(own: &Needs, written: &Needs, controller: &Controller) -> bool {
     fn lacks<T: PartialEq>(own: &[T], written: &[T]) -> bool {
         written.iter().any(|it| !own.contains(it))
     }
-    let requests_more = written.demand.containers.iter().any(|container| {
+    let is_daemon = controller.is_daemon_set();
+    let has_other_containers = written.demand.containers.iter().any(|container| {
         let same = own
             .demand
             .containers
             .iter()
             .find(|it| it.name == container.name);
-        same.is_none_or(|same| lacks(&same.requests, &container.requests))
+        // A DaemonSet's image has no bearing on a drain.
+        same.is_none_or(|same| {
+            lacks(&same.requests, &container.requests)
+                || (!is_daemon && same.image != container.image)
+        })
     });
-    let is_daemon = controller.is_daemon_set();
-    requests_more
+    has_other_containers
         || lacks(
             own.nodes.selector.requirements(),
             written.nodes.selector.requirements(),

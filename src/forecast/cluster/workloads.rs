@@ -263,12 +263,9 @@ impl Cluster {
     }
 
     fn admit(&mut self, written: &Template) -> GroupId {
-        let needs = self.admission.filled_in(&written.namespace, &written.needs);
-        let needs = needs.unwrap_or_else(|| written.needs.clone());
-        self.add_group(Arc::new(Template {
-            needs,
-            ..written.clone()
-        }))
+        let mut template = written.clone();
+        self.admission.fill_in(&mut template);
+        self.add_group(Arc::new(template))
     }
 
     fn pods_by_node(&self, workload: WorkloadId) -> HashMap<NodeId, PodId> {

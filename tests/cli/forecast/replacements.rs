@@ -194,9 +194,9 @@ fn only_a_deployments_pods_keep_a_template_that_has_been_changed() {
     }
 }
 
-#[test]
-fn a_rollout_whose_pods_fit_nowhere_is_held_for_the_upgrade() {
-    let dump = pair("StatefulSet", "")
+/// A StatefulSet whose pods are all at an older revision than its `spec`.
+fn outdated(spec: &str) -> Dump {
+    pair("StatefulSet", "")
         .patch(
             "Pod",
             "web",
@@ -205,31 +205,95 @@ fn a_rollout_whose_pods_fit_nowhere_is_held_for_the_upgrade() {
         .patch(
             "StatefulSet",
             "web",
-            "spec: {template: {spec: {nodeSelector: {disk: ssd}}}}, status: {updateRevision: new}",
+            &format!("spec: {{{spec}}}, status: {{updateRevision: new}}"),
+        )
+}
+
+fn default_request(cpu: &str) -> Value {
+    let spec = format!("spec: {{limits: [{{type: Container, defaultRequest: {{cpu: {cpu}}}}}]}}");
+    object("v1", "LimitRange", "limits", &spec)
+}
+
+const ON_SSD: &str = "template: {spec: {nodeSelector: {disk: ssd}}}";
+
+#[test]
+fn a_rollout_whose_pods_fit_nowhere_is_held_for_the_upgrade() {
+    for dump in [
+        outdated(ON_SSD),
+        outdated(ON_SSD).with(default_request("1")),
+    ] {
+        let solution = &dump.report("")["solution"];
+        assert_eq!(solution["completes"], true);
+        assert_eq!(
+            solution["changes"][0]["patch"],
+            fields("spec: {updateStrategy: {rollingUpdate: {partition: 2}}}")
         );
-    let change = &dump.report("")["solution"]["changes"][0];
-    assert_eq!(
-        change["patch"],
-        fields("spec: {updateStrategy: {rollingUpdate: {partition: 2}}}")
-    );
+    }
+}
+
+#[test]
+fn a_partition_does_not_hold_back_what_admission_fills_in() {
+    let current = outdated("").patch("StatefulSet", "web", "status: {updateRevision: old}");
+    for dump in [current.clone(), outdated(""), outdated(ON_SSD)] {
+        let solution = &dump.with(default_request("16")).report("")["solution"];
+        assert_eq!(solution["completes"], false, "{solution}");
+    }
+    let run = current.with(default_request("16")).forecast("").exits(1);
+    run.says("Give it a request of its own, since a LimitRange's default makes it ask for 16 CPU.")
+        .never_says("partition");
+}
+
+#[test]
+fn a_pod_that_no_node_could_hold_needs_a_larger_one() {
+    for (requests, help) in [
+        ("cpu: 9", "Add a node that has room for 9 CPU"),
+        (
+            "nvidia.com/gpu: 1",
+            "Add a node that has room for 1 of nvidia.com/gpu",
+        ),
+    ] {
+        let containers =
+            format!("[{{name: app, image: app, resources: {{requests: {{{requests}}}}}}}]");
+        let dump = outdated(&format!(
+            "updateStrategy: {{type: OnDelete}}, template: {{spec: {{containers: {containers}}}}}"
+        ));
+        dump.forecast("").exits(1).says(help);
+    }
 }
 
 #[test]
 fn a_template_that_no_pod_has_run_is_a_doubt() {
-    let dump = pair("StatefulSet", "")
-        .patch(
-            "Pod",
-            "web",
-            "metadata: {labels: {controller-revision-hash: old}}",
-        )
-        .patch(
-            "StatefulSet",
-            "web",
-            "spec: {updateStrategy: {type: OnDelete}}, status: {updateRevision: new}",
-        );
-    dump.forecast("")
+    outdated("updateStrategy: {type: OnDelete}")
+        .forecast("")
         .ok()
         .says("has a newer template than its pods");
+}
+
+#[test]
+fn a_plain_replica_sets_pods_come_back_with_its_image() {
+    let runs = |image: &str| format!("spec: {{containers: [{{name: app, image: '{image}'}}]}}");
+    let with = |places: &str| {
+        Dump::of_nodes("n1 n2 n3")
+            .run("ReplicaSet", "web", places, "")
+            .patch("Pod", "web", &runs("app:1"))
+            .patch(
+                "ReplicaSet",
+                "web",
+                &format!("spec: {{template: {{{}}}}}", runs("app:2")),
+            )
+            .budget("web", "minAvailable: 1")
+    };
+    assert_eq!(with("n1 n2 n3").risks(""), ["not-modelled ReplicaSet/web"]);
+
+    let mirrored = runs("mirror.example:5000/library/app:2@sha256:0f");
+    let tried = with("n1 n2 n3").patch("Pod", "web-2", &mirrored);
+    assert_eq!(
+        (&*tried.verdict(""), tried.risks("").len()),
+        ("completes", 0)
+    );
+
+    let broken = with("n1 n2 n3?").patch("Pod", "web-2", &mirrored);
+    assert_eq!(broken.verdict(""), "n2: web unhealthy-pods");
 }
 
 #[test]
