@@ -3,6 +3,7 @@
 use super::containers;
 use super::field::Field;
 use crate::model::live::HOSTNAME;
+use crate::model::scheduling::REQUIRED;
 
 /// The types of volume that hold nothing which a pod on another node would lack.
 const PASSING_VOLUMES: [&str; 8] = [
@@ -63,8 +64,7 @@ fn has_lasting_volume(spec: &Field) -> bool {
 }
 
 pub fn is_tied_to_node(spec: &Field) -> bool {
-    let required = "requiredDuringSchedulingIgnoredDuringExecution";
-    let terms = spec.at(&["affinity", "nodeAffinity", required, "nodeSelectorTerms"]);
+    let terms = spec.at(&["affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms"]);
     spec.get("nodeName")
         .as_str()
         .is_some_and(|it| !it.is_empty())

@@ -22,6 +22,11 @@ pub fn decode(field: &Field) -> Result<Selector> {
     Ok(Selector::from_iter(requirements))
 }
 
+/// `None` if the field is not set.
+pub fn optional(field: &Field) -> Result<Option<Selector>> {
+    field.is_set().then(|| decode(field)).transpose()
+}
+
 /// The requirements of an invalid selector that can still be read. A tool that applies without
 /// strict validation drops unknown fields, and the budget then selects this much.
 pub fn readable_part(field: &Field) -> Selector {

@@ -249,9 +249,10 @@ fn unready(state: &State, pods: &[PodId]) -> Option<Shortfall> {
         .iter()
         .filter(|it| state.node_of(**it).is_some() && !state.is_healthy(**it));
     let pods = Vec::from_iter(unready.map(|it| state.pods[*it].identity));
-    let has_worse_revision = pods.iter().map(|it| &state.cluster.pods[*it]).any(|pod| {
-        pod.next_phase != Phase::Ready && pod.today.is_some_and(|it| it.phase == Phase::Ready)
-    });
+    let has_worse_revision = pods
+        .iter()
+        .map(|it| &state.cluster.pods[*it])
+        .any(|pod| pod.next_phase != Phase::Ready && pod.is_ready_today());
     (!pods.is_empty()).then_some(Shortfall::Unready {
         pods,
         has_worse_revision,

@@ -26,7 +26,7 @@ pub fn of(cluster: &Cluster, sample: &Sample, shown: &Outcome) -> Vec<Risk> {
     };
     doubts.add_from_sample(sample);
 
-    let usual = Choices::of_run(sample.shown());
+    let usual = Choices::of_run(sample.shown);
     if shown
         .log
         .moved

@@ -121,7 +121,7 @@ pub fn forecast(
 
     let sample = Sample::take(&cluster, progress);
     progress(Stage::Doubts);
-    let choices = Choices::of_run(sample.shown());
+    let choices = Choices::of_run(sample.shown);
     let outcome = upgrade::simulate(&cluster, choices.clone());
     let mut risks = doubts::of(&cluster, &sample, &outcome);
     risks.extend(risks::of(&cluster, &sample, &outcome));
@@ -146,10 +146,10 @@ pub fn forecast(
         solution: None,
         changes,
     };
-    drop(outcome);
+
     if sample.stalled() > 0 {
         let mut runs = Vec::from_iter(0..sample.len());
-        runs.swap(0, sample.shown());
+        runs.swap(0, sample.shown);
         forecast.solution = Some(
             Search {
                 cluster: &cluster,
@@ -158,7 +158,7 @@ pub fn forecast(
                 progress,
                 runs,
             }
-            .solve(),
+            .solve(outcome),
         );
     }
     forecast.name_owners_and_files(environment);

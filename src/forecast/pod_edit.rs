@@ -9,11 +9,9 @@ use super::diagnosis::{Diagnosis, Shortfall, Unscheduled};
 use super::scheduler::Misfit;
 use crate::model::Str;
 use crate::model::demand::{amount_in_words, amount_of, quantity, set_amount};
-use crate::model::scheduling::{Needs, Taint, Toleration};
+use crate::model::scheduling::{Needs, PREFERRED, REQUIRED, Taint, Toleration};
 use crate::yaml::json::items;
 
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const SPREAD: &str = "topologySpreadConstraints";
 /// What a requirement weighs once it is only a preference.
 const HIGHEST_WEIGHT: i64 = 100;

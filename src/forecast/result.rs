@@ -69,7 +69,7 @@ pub struct PoolForecast {
     pub renewal: Estimate,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Duration {
     pub low: Seconds,
     pub likely: Seconds,
@@ -95,8 +95,6 @@ pub struct Delay {
 
 #[derive(Debug)]
 pub struct Solution {
-    /// Whether no run stalls with all of its settings and changes.
-    pub completes: bool,
     pub settings: Vec<SettingChange>,
     pub changes: Vec<ObjectChange>,
     /// How many more changes it has, for owners that were not asked for.
@@ -257,6 +255,13 @@ impl Forecast {
     /// How many of the risks could change the verdict.
     pub fn doubts(&self) -> usize {
         self.risks.iter().filter(|it| it.kind.is_doubt()).count()
+    }
+}
+
+impl Solution {
+    /// Whether no run stalls with all of its settings and changes.
+    pub fn completes(&self) -> bool {
+        self.seconds.is_some()
     }
 }
 

@@ -19,6 +19,8 @@ const MOST_RUNS: usize = 200;
 pub struct Sample {
     /// In the order of their numbers.
     runs: Vec<Run>,
+    /// The number of the run to report.
+    pub shown: usize,
     /// For all that stalls some run: in how many it does, and a node at which.
     pub stalls: BTreeMap<Subject, (usize, NodeId)>,
     /// The workloads that are down in some run, each with a node whose drain does it.
@@ -39,6 +41,7 @@ impl Sample {
     pub fn take(cluster: &Cluster, progress: Progress) -> Self {
         let mut sample = Self {
             runs: Vec::new(),
+            shown: 0,
             stalls: BTreeMap::new(),
             outages: BTreeMap::new(),
             longest: 0,
@@ -60,19 +63,14 @@ impl Sample {
         }
 
         let slowest = upgrade::simulate(cluster, Choices::slowest_possible());
-        let (late, others): (Vec<_>, Vec<_>) = slowest
+        sample.late_with_grace = slowest.first_nodes_stalled_by(|cause| cause == Cause::Timeout);
+        if slowest
             .stuck()
-            .partition(|(.., stuck)| stuck.diagnosis.cause() == Cause::Timeout);
-        sample.late_with_grace = late
-            .into_iter()
-            .rev()
-            .map(|(drain, subject, _)| (subject.clone(), drain.node))
-            .collect();
-        sample.longest = if others.is_empty() {
-            slowest.seconds
-        } else {
-            0
-        };
+            .all(|(.., it)| it.diagnosis.cause() == Cause::Timeout)
+        {
+            sample.longest = slowest.seconds;
+        }
+        sample.shown = sample.most_telling();
         sample
     }
 
@@ -104,8 +102,8 @@ impl Sample {
         self.runs.iter().filter(|it| it.stall.is_some()).count()
     }
 
-    /// The number of the run to report: one that stalls in the most common way, if any stalls.
-    pub fn shown(&self) -> usize {
+    /// A run that stalls in the most common way, if any stalls.
+    fn most_telling(&self) -> usize {
         let mut counts = BTreeMap::<_, usize>::new();
         for stall in self.runs.iter().filter_map(|it| it.stall.as_ref()) {
             *counts.entry(stall).or_default() += 1;
@@ -124,7 +122,7 @@ impl Sample {
     pub fn duration(&self) -> Duration {
         let mut runs = Vec::from_iter(self.runs.iter().filter(|it| it.stall.is_none()));
         if runs.is_empty() {
-            runs = [&self.runs[self.shown()]]
+            runs = [&self.runs[self.shown]]
                 .into_iter()
                 .chain(&self.runs)
                 .collect();

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::Subject;
 use crate::model::live::Seconds;
+use crate::text::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Cordon {
@@ -123,12 +124,51 @@ impl Setting {
         }
     }
 
+    /// For a value that could end a stall under the `old` settings: a clause that says what to do.
+    pub fn help(self, old: Settings) -> String {
+        match self {
+            Self::Surge(0) => "add no surge node".to_owned(),
+            Self::Surge(count) => format!("use {}", more(count, old.surge, "surge node")),
+            Self::Parallel(count) => format!(
+                "drain {} at once, not {}",
+                words::count(count as usize, "node"),
+                old.parallel
+            ),
+            Self::Cordon(_) => "cordon each node only when its drain starts".to_owned(),
+            Self::Autoscale(count) => {
+                format!("let the pool have {}", more(count, old.autoscale, "node"))
+            }
+            Self::InPlace(_) => {
+                "upgrade each node in place, so that it keeps its name and its disks".to_owned()
+            }
+            Self::DrainTimeout(limit) => format!("give each drain {}", words::duration(limit)),
+        }
+    }
+
+    /// What that gives up, as a clause.
+    pub fn cost(self) -> Option<&'static str> {
+        match self {
+            Self::Surge(_) | Self::DrainTimeout(_) => None,
+            Self::Parallel(_) => Some("the upgrade takes longer"),
+            Self::Cordon(_) => Some("a pod may move twice"),
+            Self::Autoscale(_) => Some("the pool is larger until it is scaled down"),
+            Self::InPlace(_) => Some("a pod that is tied to a node is down until that is back"),
+        }
+    }
+
     /// "--surge 2".
     pub fn as_argument(self) -> String {
         match self.to_json() {
             Value::Bool(_) => format!("--{}", self.flag()),
             value => format!("--{} {}", self.flag(), crate::yaml::json::scalar(&value)),
         }
+    }
+}
+
+fn more(new: u32, old: u32, noun: &str) -> String {
+    match new.saturating_sub(old) {
+        1 => format!("one more {noun}"),
+        count => format!("{count} more {noun}s"),
     }
 }
 

@@ -40,7 +40,8 @@ pub use meta::{Annotation, Key, Meta, Owner, Reference};
 pub use object::*;
 pub use place::{Origin, Place};
 pub use remedy::{
-    Action, Author, EVICTION_POLICY, Edit, FixMode, OperatorField, Remedy, Way, size_field,
+    Action, Author, EVICTION_POLICY, Edit, FixMode, OperatorField, Remedy, Way, edited_in,
+    size_field,
 };
 pub use role::Role;
 pub use root::{Area, Lineage, Pruned, Record, RecordedPath, RootName, Sizing};

@@ -137,6 +137,15 @@ impl Author {
     }
 }
 
+/// The object that takes an edit to `object`, and the path of the map in it that has the edit's fields. An
+/// operator's budget is changed in its resource.
+pub fn edited_in<'a>(object: &'a Subject, remedy: Option<&'a Remedy>) -> (&'a Subject, &'a str) {
+    match remedy.and_then(|it| it.author.as_ref()) {
+        Some(Author::Operator(Some(field))) => (&field.resource, &field.parent),
+        _ => (object, "spec"),
+    }
+}
+
 impl Way {
     pub fn includes(&self, edits: &[Edit]) -> bool {
         edits.iter().all(|edit| self.edits.contains(edit))

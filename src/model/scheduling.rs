@@ -10,6 +10,10 @@ pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 /// The effect of a taint that only ranks a node lower.
 pub const SOFT_EFFECT: &str = "PreferNoSchedule";
 
+/// The two lists of each kind of affinity.
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Needs {
     pub demand: Demand,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Action, Author, Edit, Remedy, Subject};
+use crate::model::{Action, Author, Edit, Remedy, Subject, edited_in};
 
 #[derive(Serialize)]
 pub(super) struct Json<'a> {
@@ -42,12 +42,8 @@ impl<'a> Json<'a> {
     }
 }
 
-/// An operator's budget is changed in its resource.
 fn changes<'a>(remedy: &'a Remedy, edit: &'a Edit) -> Vec<Change<'a>> {
-    let (object, parent) = match &remedy.author {
-        Some(Author::Operator(Some(field))) => (&field.resource, field.parent.as_str()),
-        _ => (&edit.object, "spec"),
-    };
+    let (object, parent) = edited_in(&edit.object, Some(remedy));
     let sets = edit.fields().into_iter().map(|(field, value)| What::Set {
         field: format!("{parent}.{field}"),
         value,

@@ -70,12 +70,8 @@ fn webhook(root: &Field, configuration: Subject) -> Result<Option<Live>> {
     for webhook in root.get("webhooks").items()? {
         for rule in webhook.get("rules").items()? {
             if is_about_evictions(&rule)? {
-                let field = webhook.get("namespaceSelector");
-                selectors.push(if field.is_set() {
-                    selector::decode(&field)?
-                } else {
-                    Selector::default()
-                });
+                let namespaces = selector::optional(&webhook.get("namespaceSelector"))?;
+                selectors.push(namespaces.unwrap_or_default());
             }
         }
     }

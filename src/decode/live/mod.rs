@@ -20,7 +20,7 @@ use crate::model::live::{
 };
 use crate::model::scheduling::{CORDON, SOFT_EFFECT, Taint};
 use crate::model::{Budget, Object, Str, Subject};
-pub use quantity::parse as parse_quantity;
+pub use quantity::parse_amount;
 use times::condition;
 
 /// The annotations that keep an autoscaler from draining, each with the value that does not.

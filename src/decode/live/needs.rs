@@ -7,12 +7,9 @@ use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::decode::selector;
 use crate::model::scheduling::{
-    Needs, NodeRules, NodeTerm, PodTerm, Preferences, Spread, Toleration,
+    Needs, NodeRules, NodeTerm, PREFERRED, PodTerm, Preferences, REQUIRED, Spread, Toleration,
 };
 use crate::model::{Labels, Operator, Requirement, Selector, Str};
-
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 /// The pod whose spec is read.
 #[derive(Clone, Copy)]
@@ -152,12 +149,8 @@ fn node_requirement(expression: &Field) -> Result<Requirement> {
     ))
 }
 
-fn optional_selector(field: &Field) -> Result<Option<Selector>> {
-    field.is_set().then(|| selector::decode(field)).transpose()
-}
-
 fn pod_term(item: &Field, pod: Identity) -> Result<PodTerm> {
-    let mut selector = optional_selector(&item.get("labelSelector"))?;
+    let mut selector = selector::optional(&item.get("labelSelector"))?;
     if let Some(selector) = &mut selector {
         for (list, is_match) in [("matchLabelKeys", true), ("mismatchLabelKeys", false)] {
             for key in item.get(list).texts()? {
@@ -169,7 +162,7 @@ fn pod_term(item: &Field, pod: Identity) -> Result<PodTerm> {
         }
     }
 
-    let namespace_selector = optional_selector(&item.get("namespaceSelector"))?;
+    let namespace_selector = selector::optional(&item.get("namespaceSelector"))?;
     let mut namespaces = item.get("namespaces").texts()?;
     if namespaces.is_empty() && namespace_selector.is_none() {
         namespaces.push(pod.namespace.into());

@@ -7,12 +7,9 @@ use crate::model::demand::Resources;
 /// A map of resources, in the scheduler's units.
 pub fn resources(field: &Field) -> Result<Resources> {
     let amount = |entry: &Field| {
-        // A quota has `requests.cpu` and `limits.cpu`.
-        let is_cpu = matches!(entry.key, "cpu" | "requests.cpu" | "limits.cpu");
-        let units = if is_cpu { 3 } else { 0 };
         let parsed = match entry.as_str() {
-            Some(text) => parse(text, units),
-            None => parse(&entry.to_json().to_string(), units),
+            Some(text) => parse_amount(entry.key, text),
+            None => parse_amount(entry.key, &entry.to_json().to_string()),
         };
         let message = || format!("`{}` is not a quantity", entry.key);
         parsed.ok_or_else(|| entry.problem(message(), "use a value such as `250m` or `1Gi`"))
@@ -24,8 +21,15 @@ pub fn resources(field: &Field) -> Result<Resources> {
         .collect()
 }
 
+/// In the scheduler's unit for that resource, which for CPU is a thousandth.
+pub fn parse_amount(resource: &str, text: &str) -> Option<i64> {
+    // A quota has `requests.cpu` and `limits.cpu`.
+    let is_cpu = matches!(resource, "cpu" | "requests.cpu" | "limits.cpu");
+    parse(text, if is_cpu { 3 } else { 0 })
+}
+
 /// The quantity times ten to the power of `shift`, rounded up.
-pub fn parse(text: &str, shift: i32) -> Option<i64> {
+fn parse(text: &str, shift: i32) -> Option<i64> {
     let text = text.strip_prefix('+').unwrap_or(text);
     let end = text.find(|c: char| !c.is_ascii_digit() && c != '.');
     let (number, suffix) = text.split_at(end.unwrap_or(text.len()));

@@ -1,12 +1,12 @@
 //! Words for a budget that has no eviction to give.
 
-use super::{Explainer, placement};
+use super::{Explainer, placement, provider};
 use crate::engine::rules::remedy;
-use crate::forecast::cluster::{BudgetId, PodId, Replacement, WorkloadId};
+use crate::forecast::cluster::{BudgetId, PodId, Pool, Replacement, WorkloadId};
 use crate::forecast::diagnosis::Shortfall;
 use crate::forecast::eviction::{BudgetStatus, Failure};
 use crate::forecast::pod_edit;
-use crate::model::live::Phase;
+
 use crate::model::{Budget, Remedy, Subject};
 use crate::text::words;
 
@@ -80,13 +80,19 @@ impl Explainer<'_> {
     }
 
     /// The budget's own, unless it is only short of pods that cannot be made or placed.
-    pub(super) fn remedy(&self, stuck: &Subject, id: BudgetId, shortfall: &Shortfall) -> Remedy {
+    pub(super) fn remedy(
+        &self,
+        pool: &Pool,
+        stuck: &Subject,
+        id: BudgetId,
+        shortfall: &Shortfall,
+    ) -> Remedy {
         let budget = self.budget(id);
         let own = self.own_remedy(id);
         let hold = budget.hold.as_ref();
         Remedy::manual(match (shortfall, own) {
             (_, Some(own)) if hold.is_some_and(|hold| hold.trouble.is_some()) => return own.clone(),
-            _ if budget.lifts_for_a_drain() => "drain the node yourself, or give its NodePool a `terminationGracePeriod`".to_owned(),
+            _ if budget.lifts_for_a_drain() => provider::to_begin_a_drain(pool),
             // Where its pods run is the controller's choice too, and often follows their data.
             (Shortfall::Unscheduled(_), _) if let Some(hold) = hold => format!(
                 "keep its node, or have {} move its pods to another before the drain",
@@ -130,11 +136,10 @@ impl Explainer<'_> {
     /// The name of the pod's Deployment, if none of the pod's ReplicaSet is Ready while some of another is.
     fn stuck_rollout(&self, pod: PodId) -> Option<&str> {
         let (cluster, workload) = (self.cluster, self.cluster.workload(pod));
-        let ready = workload.pods.iter().filter(|it| {
-            cluster.pods[**it]
-                .today
-                .is_some_and(|it| it.phase == Phase::Ready)
-        });
+        let ready = workload
+            .pods
+            .iter()
+            .filter(|it| cluster.pods[**it].is_ready_today());
         let mut sets = ready.map(|it| &cluster.template(*it).controller).peekable();
         let is_stuck =
             sets.peek().is_some() && sets.all(|set| *set != cluster.template(pod).controller);

@@ -5,7 +5,7 @@ mod placement;
 mod provider;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::advice::Advice;
 use super::choices::Choices;
@@ -58,7 +58,7 @@ pub fn by_node(
             start: drain.start,
             drained: drain.drained,
             end: drain.end,
-            evictions: drain.evictions,
+            evictions: drain.waits.values().map(|it| it.evictions as usize).sum(),
             rounds: drain.rounds,
             slow,
         }
@@ -66,8 +66,12 @@ pub fn by_node(
     drains.map(node).collect()
 }
 
-/// What stalls for want of a node, and would not with one more surge node.
-fn cured_by_surge(cluster: &Cluster, outcome: &Outcome, choices: Choices) -> BTreeSet<Subject> {
+/// What stalls for want of a node and would not with one more surge node, each with that as its help.
+fn cured_by_surge(
+    cluster: &Cluster,
+    outcome: &Outcome,
+    choices: Choices,
+) -> BTreeMap<Subject, String> {
     let lacking = Vec::from_iter(
         outcome
             .stuck()
@@ -78,21 +82,22 @@ fn cured_by_surge(cluster: &Cluster, outcome: &Outcome, choices: Choices) -> BTr
         .map(|(drain, ..)| drain.pool)
         .find(|id| cluster.pools[*id].settings().surge < cures::most_surge(&cluster.pools[*id]));
     let Some(pool) = pool else {
-        return BTreeSet::new();
+        return BTreeMap::new();
     };
-    let more = Setting::Surge(cluster.pools[pool].settings().surge + 1);
+    let settings = cluster.pools[pool].settings();
+    let more = Setting::Surge(settings.surge + 1);
     let still = upgrade::simulate(&cluster.with_setting(pool, more), choices).first_nodes_stalled();
     let subjects = lacking.into_iter().map(|(_, subject, _)| subject);
     subjects
         .filter(|it| !still.contains_key(it))
-        .cloned()
+        .map(|it| (it.clone(), more.help(settings)))
         .collect()
 }
 
 struct Explainer<'a> {
     cluster: &'a Cluster,
     advice: &'a Advice,
-    cured_by_surge: BTreeSet<Subject>,
+    cured_by_surge: BTreeMap<Subject, String>,
 }
 
 impl Explainer<'_> {
@@ -115,7 +120,7 @@ impl Explainer<'_> {
             ),
             Diagnosis::OneBudget(budget, status, shortfall) => (
                 self.reason(*budget, *status, shortfall),
-                self.remedy(subject, *budget, shortfall),
+                self.remedy(pool, subject, *budget, shortfall),
             ),
             Diagnosis::NowhereToGo(unscheduled) => (
                 format!(

@@ -108,9 +108,9 @@ impl Explainer<'_> {
         if workload != stuck {
             remedies[0].insert_str(0, &format!("for {}, ", workload.name));
         }
-        if self.cured_by_surge.contains(stuck) {
+        if let Some(help) = self.cured_by_surge.get(stuck) {
             remedies.retain(|it| it != ADD_A_NODE);
-            remedies.insert(0, "use one more surge node".to_owned());
+            remedies.insert(0, help.clone());
         }
         remedies.join(", or ")
     }

@@ -71,10 +71,8 @@ pub fn too_slow(
         pool.provider.then
     );
     let help = match cures::longer_timeout(pool, slowness.needs) {
-        Some(Setting::DrainTimeout(limit)) => {
-            format!("give each drain {}, or {own_help}", duration(limit))
-        }
-        _ => own_help,
+        Some(longer) => format!("{}, or {own_help}", longer.help(settings)),
+        None => own_help,
     };
     (reason, Remedy::manual(help))
 }
@@ -88,6 +86,13 @@ pub fn not_to_be_disrupted(pool: &Pool, annotation: &str) -> (String, Remedy) {
         reason,
         Remedy::manual("remove the annotation once it may go, or drain the node yourself"),
     )
+}
+
+/// The help for a node that its provider passes over, as it does only while its drains have no limit.
+pub fn to_begin_a_drain(pool: &Pool) -> String {
+    let field = pool.provider.field_for(Setting::DrainTimeout(0));
+    let limit = field.map(|it| format!(", or give its pool a `{it}`"));
+    format!("drain the node yourself{}", limit.unwrap_or_default())
 }
 
 pub fn halted(pool: &Pool, setting: &str) -> (String, Remedy) {

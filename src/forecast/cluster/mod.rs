@@ -22,12 +22,12 @@ use index_vec::{IndexVec, define_index_type, index_vec};
 use super::Options;
 use super::snapshot::Snapshot;
 use crate::model::admission::EvictionWebhook;
-use crate::model::live::{self, Access, Phase, Template, Unschedulable, Volume};
+use crate::model::live::{Access, Phase, Template, Unschedulable, Volume};
 use crate::model::scheduling::NodeRules;
-use crate::model::{self, Labels, Lifts, Str, Subject};
+use crate::model::{self, Labels, Lifts, Selector, Str, Subject};
 pub use admission::{Admission, Refusal};
 use index::GroupIndex;
-pub use index::NAMESPACE_NAME;
+
 pub use nodes::{Eligibility, Node, Origin};
 pub use pools::Pool;
 pub use terms::{Domains, Peers, Term, TermId, Terms};
@@ -89,6 +89,13 @@ pub struct Pod {
     pub claims: Box<[ClaimId]>,
     /// `None` if it does not exist yet.
     pub today: Option<Today>,
+}
+
+impl Pod {
+    pub fn is_ready_today(&self) -> bool {
+        self.today
+            .is_some_and(|it| it.phase == Phase::Ready && it.is_running())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -353,12 +360,13 @@ impl Cluster {
         hold.is_some_and(|hold| hold.lifts == Lifts::OnEviction)
     }
 
+    /// Whether this selects namespaces by labels that were not read.
+    pub fn lacks_labels_for(&self, namespaces: &Selector) -> bool {
+        let mut requirements = namespaces.requirements().iter();
+        self.namespaces.is_empty() && requirements.any(|it| it.key != index::NAMESPACE_NAME)
+    }
+
     pub fn namespace_labels(&self, name: &str) -> Labels {
         index::labels_of(&self.namespaces, name).into_owned()
     }
-}
-
-/// Whether a pod today is Ready, and is not being deleted.
-fn is_ready(today: Option<Today>) -> bool {
-    today.is_some_and(|it| it.phase == live::Phase::Ready && !it.is_terminating)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::nodes::shape_of;
 use super::{Cluster, NodeId, Origin, PoolId};
 use crate::forecast::Options;
-use crate::forecast::providers::{self, KUBECTL, PoolSize, Provider};
+use crate::forecast::providers::{self, KARPENTER, KUBECTL, PoolSize, Provider};
 use crate::forecast::settings::{Basis, Configured, Setting, Settings};
 use crate::forecast::snapshot::Snapshot;
 use crate::forecast::times::Estimate;
@@ -141,12 +141,8 @@ impl Cluster {
         let mut taints = nodes
             .clone()
             .flat_map(|it| it.taints.iter().chain(&it.soft_taints));
-        if runs("karpenter")
-            || nodes
-                .clone()
-                .any(|it| it.labels.get("karpenter.sh/nodepool").is_some())
-        {
-            return Some("Karpenter");
+        if runs(KARPENTER.name) || nodes.clone().any(|it| (KARPENTER.pool_of)(it).is_some()) {
+            return Some(KARPENTER.title);
         }
         let is_seen = runs("cluster-autoscaler")
             || taints.any(|it| AUTOSCALER_TAINTS.contains(&it.key.as_str()));

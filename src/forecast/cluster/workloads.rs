@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::{Cluster, GroupId, Known, NodeId, PodId, WorkloadId, is_ready};
+use super::{Cluster, GroupId, Known, NodeId, PodId, WorkloadId};
 use crate::forecast::snapshot::Snapshot;
 use crate::forecast::times::Estimate;
 use crate::model::live::{Controller, Phase, Seconds, Template, WrittenSpec};
@@ -333,7 +333,7 @@ impl Cluster {
         known: &mut Known,
     ) {
         let pods = &self.workloads[workload].pods;
-        if let Some(&waited_for) = pods.iter().find(|it| !is_ready(self.pods[**it].today)) {
+        if let Some(&waited_for) = pods.iter().find(|it| !self.pods[**it].is_ready_today()) {
             let (group, phase) = (self.pods[waited_for].next, self.pods[waited_for].next_phase);
             let made: HashSet<u32> = pods
                 .iter()

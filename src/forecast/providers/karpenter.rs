@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{AfterTimeout, KUBECTL, Order, PoolSize, Provider, drain_timeout, rounded_up};
-use crate::decode::live::parse_quantity;
+use crate::decode::live::parse_amount;
 use crate::forecast::settings::{Configured, Setting, Settings};
 use crate::model::demand::amount_of;
 use crate::model::live::{Node, PoolResource};
@@ -20,6 +20,10 @@ pub const PROVIDER: Provider = Provider {
     read,
     defaults,
     adjustable: &["parallel"],
+    fields: &[
+        ("autoscale", "limits"),
+        ("drain-timeout", "terminationGracePeriod"),
+    ],
     order: Order::Any,
     works_in_batches: false,
     passes_over: true,
@@ -35,8 +39,13 @@ pub const PROVIDER: Provider = Provider {
     ..KUBECTL
 };
 
+/// A NodePool with no disruption budget has one of 10%.
+fn default_parallel(nodes: u32) -> u32 {
+    nodes.div_ceil(10)
+}
+
 fn defaults(size: PoolSize, known: &[Setting]) -> Vec<Setting> {
-    let parallel = Setting::Parallel(size.nodes.div_ceil(10));
+    let parallel = Setting::Parallel(default_parallel(size.nodes));
     let at_once = Settings::of([&parallel].into_iter().chain(known)).parallel;
     let spare = size.nodes.max(FEWEST_SPARE_NODES);
     vec![parallel, Setting::Surge(at_once), Setting::Autoscale(spare)]
@@ -56,7 +65,9 @@ fn read(resource: &PoolResource, pool: &str, nodes: &[&Node]) -> Option<Configur
         .filter_map(|it| rounded_up(&it["nodes"], nodes.len()))
         .min();
 
-    let at_once = parallel.unwrap_or(nodes.len().div_ceil(10) as u32).max(1);
+    let at_once = parallel
+        .unwrap_or(default_parallel(nodes.len() as u32))
+        .max(1);
     let room = room_for_nodes(&resource.body, nodes);
     let settings = [
         parallel.map(Setting::Parallel),
@@ -78,16 +89,14 @@ fn limits_drift(budget: &Value) -> bool {
 
 /// How many more of its largest nodes the NodePool's `limits` allow.
 fn room_for_nodes(pool: &Value, nodes: &[&Node]) -> Option<u32> {
-    let by_resource = [("cpu", 3), ("memory", 0)]
-        .into_iter()
-        .filter_map(|(name, shift)| {
-            let limit = parse_quantity(&scalar(&pool["spec"]["limits"][name]), shift)?;
-            let sizes = nodes
-                .iter()
-                .filter_map(|it| amount_of(&it.allocatable, name));
-            let used = parse_quantity(&scalar(&pool["status"]["resources"][name]), shift);
-            let used = used.unwrap_or_else(|| sizes.clone().fold(0, i64::saturating_add));
-            (limit - used).max(0).checked_div(sizes.max()?)
-        });
+    let by_resource = ["cpu", "memory"].into_iter().filter_map(|name| {
+        let limit = parse_amount(name, &scalar(&pool["spec"]["limits"][name]))?;
+        let sizes = nodes
+            .iter()
+            .filter_map(|it| amount_of(&it.allocatable, name));
+        let used = parse_amount(name, &scalar(&pool["status"]["resources"][name]));
+        let used = used.unwrap_or_else(|| sizes.clone().fold(0, i64::saturating_add));
+        (limit - used).max(0).checked_div(sizes.max()?)
+    });
     Some(by_resource.min()?.try_into().unwrap_or(u32::MAX))
 }

@@ -9,6 +9,7 @@ pub const PROVIDER: Provider = Provider {
     read: |_, _, _| None,
     defaults: |_, _| Vec::new(),
     adjustable: &["surge", "parallel", "cordon", "in-place", "drain-timeout"],
+    fields: &[],
     hides_autoscaler: false,
 
     order: Order::ByName,

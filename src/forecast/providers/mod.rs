@@ -16,12 +16,13 @@ use crate::config::Period;
 use crate::model::live::{Node, PoolResource, Seconds, Template};
 use crate::model::{Amount, Budget};
 use crate::yaml::json::scalar;
+pub use karpenter::PROVIDER as KARPENTER;
 pub use kubectl::PROVIDER as KUBECTL;
 
 /// A node belongs to the first that knows it. Karpenter's nodes on EKS and AKS have those clouds' labels too.
 pub const ALL: [&Provider; 8] = [
     &KUBECTL,
-    &karpenter::PROVIDER,
+    &KARPENTER,
     &eks::PROVIDER,
     &gke::PROVIDER,
     &aks::PROVIDER,
@@ -43,6 +44,8 @@ pub struct Provider {
     pub defaults: fn(PoolSize, &[Setting]) -> Vec<Setting>,
     /// The flags that its user has a setting for.
     pub adjustable: &'static [&'static str],
+    /// For each flag that its pool's resource has under another name, that name.
+    pub fields: &'static [(&'static str, &'static str)],
     /// Whether its pools often have an autoscaler that is no workload in the cluster.
     pub hides_autoscaler: bool,
 
@@ -108,6 +111,11 @@ pub enum AfterTimeout {
 impl Provider {
     pub fn obeyed(&self, annotation: Option<&'static str>) -> Option<&'static str> {
         annotation.filter(|it| self.obeys.contains(it))
+    }
+
+    pub fn field_for(&self, setting: Setting) -> Option<&'static str> {
+        let found = self.fields.iter().find(|(flag, _)| *flag == setting.flag());
+        found.map(|(_, field)| *field)
     }
 
     /// Whether all that is known of it was read, and never measured.

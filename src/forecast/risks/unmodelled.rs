@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Moved, about, about_node, about_workload};
-use crate::forecast::cluster::{
-    BudgetId, Cluster, NAMESPACE_NAME, NodeId, Origin, PodId, WorkloadId,
-};
+use crate::forecast::cluster::{BudgetId, Cluster, NodeId, Origin, PodId, WorkloadId};
 use crate::forecast::eviction::BudgetStatus;
 use crate::forecast::result::{Risk, RiskKind};
 use crate::forecast::scheduler::filters;
 use crate::forecast::state::State;
 use crate::forecast::upgrade::Outcome;
 use crate::model::live::Access;
-use crate::model::scheduling::PodTerm;
+
 use crate::text::words;
 
 const KIND: RiskKind = RiskKind::NotModelled;
@@ -94,14 +92,8 @@ fn pool_node_of(cluster: &Cluster, pod: PodId) -> Option<NodeId> {
 
 fn in_pod(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = String> {
     let needs = &cluster.template(pod).needs;
-    let needs_namespace_labels = |term: &PodTerm| {
-        let mut requirements = term
-            .namespace_selector
-            .iter()
-            .flat_map(|it| it.requirements());
-        cluster.namespaces.is_empty() && requirements.any(|it| it.key != NAMESPACE_NAME)
-    };
-    let mut terms = needs.affinity.iter().chain(&needs.anti_affinity);
+    let terms = needs.affinity.iter().chain(&needs.anti_affinity);
+    let mut namespaces = terms.filter_map(|it| it.namespace_selector.as_ref());
     let mut claims = cluster.pods[pod]
         .claims
         .iter()
@@ -123,7 +115,7 @@ fn in_pod(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = String> {
         needs
             .claims_devices
             .then(|| "claims devices, which every node is taken to have".to_owned()),
-        terms.any(needs_namespace_labels).then(|| {
+        namespaces.any(|it| cluster.lacks_labels_for(it)).then(|| {
             "has an affinity term over the labels of namespaces, which were not read".to_owned()
         }),
         unbound.map(|it| {
@@ -263,12 +255,7 @@ fn about_webhooks<'a>(cluster: &'a Cluster, moved: &Moved) -> impl Iterator<Item
     let names = BTreeSet::from_iter(moved.keys().map(|pod| &cluster.template(*pod).namespace));
     let namespaces = Vec::from_iter(names.into_iter().map(|name| cluster.namespace_labels(name)));
     let asked = cluster.webhooks.iter().filter(move |webhook| {
-        let needs_labels = webhook
-            .namespaces
-            .requirements()
-            .iter()
-            .any(|it| it.key != NAMESPACE_NAME);
-        let is_unknown = needs_labels && cluster.namespaces.is_empty();
+        let is_unknown = cluster.lacks_labels_for(&webhook.namespaces);
         namespaces
             .iter()
             .any(|labels| is_unknown || webhook.namespaces.matches(labels))

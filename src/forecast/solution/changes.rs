@@ -9,71 +9,28 @@ use crate::forecast::advice::Advice;
 use crate::forecast::cluster::{Cluster, PoolId, WorkloadId};
 use crate::forecast::pod_edit::PodEdit;
 use crate::forecast::result::{ObjectChange, Patch, SettingChange};
-use crate::forecast::settings::{Basis, Cordon, Setting, Settings};
-use crate::model::{Action, Author, Budget, Edit, Subject, size_field};
-use crate::text::words;
+use crate::forecast::settings::{Basis, Setting};
+use crate::model::{Action, Budget, Edit, Subject, edited_in, size_field};
+
 use crate::yaml::json::nested;
 
 pub fn of_setting(cluster: &Cluster, id: PoolId, setting: Setting) -> SettingChange {
     let pool = &cluster.pools[id];
-    let (mut description, cost) = describe(setting, pool.settings());
-    if let Some(configured) = pool
-        .configured
-        .as_ref()
-        .filter(|_| pool.basis(setting) == Basis::Cluster)
+    let mut description = setting.help(pool.settings());
+    if let Some(configured) = &pool.configured
+        && pool.basis(setting) == Basis::Cluster
     {
-        let field = if matches!(setting, Setting::Autoscale(_)) {
-            "the `limits` of "
-        } else {
-            ""
-        };
+        let field = pool.provider.field_for(setting);
+        let field = field
+            .map(|it| format!("the `{it}` of "))
+            .unwrap_or_default();
         description += &format!(", in {field}{}", configured.object.title());
     }
     SettingChange {
         pool: id.index(),
         setting,
         description,
-        cost,
-    }
-}
-
-/// What to do, and what it costs.
-fn describe(new: Setting, old: Settings) -> (String, Option<&'static str>) {
-    let more = |new: u32, old: u32, noun: &str| match new.saturating_sub(old) {
-        1 => format!("one more {noun}"),
-        count => format!("{count} more {noun}s"),
-    };
-    let longer = Some("the upgrade takes longer");
-    match new {
-        Setting::Surge(0) => ("add no surge node".to_owned(), None),
-        Setting::Surge(count) => (
-            format!("use {}", more(count, old.surge, "surge node")),
-            None,
-        ),
-        Setting::Parallel(count) => (
-            format!(
-                "drain {} at once, not {}",
-                words::count(count as usize, "node"),
-                old.parallel
-            ),
-            longer,
-        ),
-        Setting::Cordon(Cordon::Batch) => (
-            "cordon each node only when its drain starts".to_owned(),
-            Some("a pod may move twice"),
-        ),
-        Setting::Cordon(Cordon::All) => ("cordon all the old nodes first".to_owned(), None),
-        Setting::Autoscale(count) => (
-            format!("let the pool have {}", more(count, old.autoscale, "node")),
-            Some("the pool is larger until it is scaled down"),
-        ),
-        Setting::InPlace(_) => (
-            "upgrade each node in place, so that it keeps its name and its disks".to_owned(),
-            Some("a pod that is tied to a node is down until that is back"),
-        ),
-        Setting::DrainTimeout(limit) => {
-            (format!("give each drain {}", words::duration(limit)), None)
-        }
+        cost: setting.cost(),
     }
 }
 
@@ -156,12 +113,8 @@ impl Draft {
             }
         }
 
-        // An operator's budget is changed in its resource.
         let remedy = advice.remedies.get(object);
-        let (target, parent) = match remedy.and_then(|it| it.author.as_ref()) {
-            Some(Author::Operator(Some(field))) => (&field.resource, field.parent.as_str()),
-            _ => (object, "spec"),
-        };
+        let (target, parent) = edited_in(object, remedy);
         let body = nested(&Vec::from_iter(parent.split('.')), spec);
         self.costs.dedup();
         ObjectChange {

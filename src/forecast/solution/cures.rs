@@ -1,5 +1,7 @@
 //! What could end one stall, from the cheapest to the costliest.
 
+use std::cell::OnceCell;
+
 use crate::engine::rules::remedy;
 use crate::forecast::advice::Advice;
 use crate::forecast::cluster::{BudgetId, Cluster, Pool, PoolId, Size, WorkloadId};
@@ -9,7 +11,7 @@ use crate::forecast::pod_edit::{self, PodEdit};
 use crate::forecast::settings::{Cordon, Setting};
 use crate::forecast::state::State;
 use crate::model::live::Seconds;
-use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way};
+use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way, edited_in};
 use crate::text::words;
 
 #[derive(Clone, PartialEq)]
@@ -44,13 +46,24 @@ pub enum Rank {
 
 pub struct Cures<'a> {
     /// With the cures that are being tried.
-    pub cluster: &'a Cluster,
-    pub advice: &'a Advice,
+    cluster: &'a Cluster,
+    /// That one before its upgrade, which only a stall on time needs.
+    today: OnceCell<State<'a>>,
     /// Without any cure.
-    pub original: &'a Cluster,
+    original: &'a Cluster,
+    advice: &'a Advice,
 }
 
-impl Cures<'_> {
+impl<'a> Cures<'a> {
+    pub fn new(cluster: &'a Cluster, original: &'a Cluster, advice: &'a Advice) -> Self {
+        Self {
+            cluster,
+            today: OnceCell::new(),
+            original,
+            advice,
+        }
+    }
+
     pub fn of(&self, diagnosis: &Diagnosis, pool: PoolId) -> Vec<Cure> {
         let edits = pod_edit::for_diagnosis(self.cluster, diagnosis).into_iter();
         let editable =
@@ -89,7 +102,8 @@ impl Cures<'_> {
                         .map(|it| setting(Rank::Passing, pool, it)),
                 );
                 if let Some(budget) = slowness.budget.filter(|_| slowness.rounds > 1) {
-                    let today = BudgetStatus::of(&State::new(self.cluster), budget);
+                    let state = self.today.get_or_init(|| State::new(self.cluster));
+                    let today = BudgetStatus::of(state, budget);
                     let may_go = today.allowed + today.allowed.div_ceil(2).max(1);
                     cures.extend(self.looser(budget, today, today.healthy.saturating_sub(may_go)));
                 }
@@ -150,12 +164,8 @@ impl Cures<'_> {
             return Vec::new();
         };
         // A merge patch cannot name an item of a list.
-        if let Some(Author::Operator(Some(field))) = &remedy.author
-            && field
-                .parent
-                .split('.')
-                .any(|step| step.parse::<usize>().is_ok())
-        {
+        let (_, parent) = edited_in(&subject, Some(remedy));
+        if parent.split('.').any(|step| step.parse::<usize>().is_ok()) {
             return Vec::new();
         }
         remedy
@@ -180,6 +190,9 @@ impl Cures<'_> {
     }
 
     /// The budget in the form that it has, but keeping only so many pods. A quorum must keep its majority.
+    ///
+    /// The engine has numbers only for a budget that blocks with all its pods Ready. This is for one that is
+    /// sound, and yet stalls this upgrade.
     fn looser(&self, id: BudgetId, status: BudgetStatus, kept: u64) -> Option<Cure> {
         let budget = self.spec(id);
         let limit = match budget.limit?.min_count() {

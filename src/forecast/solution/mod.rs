@@ -19,7 +19,7 @@ use super::state::{State, Status};
 use super::upgrade::{self, Outcome};
 use super::{Progress, Stage, blockers};
 use crate::engine::inventory::Inventory;
-use crate::model::live::Phase;
+
 use crate::model::{Action, Subject};
 use cures::{Change, Cure, Cures};
 
@@ -55,12 +55,17 @@ enum Setback {
 }
 
 impl Search<'_> {
-    pub fn solve(mut self) -> Solution {
+    /// `stalled` is a run without any cure.
+    pub fn solve(mut self, stalled: Outcome) -> Solution {
         let (mut plan, mut round) = (Plan::default(), 0);
-        while let Some(setback) = self.first_setback(&plan.cures, &plan.hopeless, true) {
+        let finder = Cures::new(self.cluster, self.cluster, self.advice);
+        let mut next = Setback::of(&stalled, &[], &plan.hopeless, Some(&finder));
+        drop((stalled, finder));
+        while let Some(setback) = next {
             round += 1;
             (self.progress)(Stage::Search { round });
             plan.answer(setback, round > MOST_ROUNDS);
+            next = self.first_setback(&plan.cures, &plan.hopeless, true);
         }
 
         // The cures stay in their order, since a later one may override an earlier one.
@@ -93,7 +98,12 @@ impl Search<'_> {
                 Change::Pods(workload, edit) => edit.apply(&mut cluster, *workload),
             }
         }
-        cluster.link();
+        if cures
+            .iter()
+            .any(|it| !matches!(it.change, Change::Setting(..)))
+        {
+            cluster.link();
+        }
         cluster
     }
 
@@ -104,11 +114,7 @@ impl Search<'_> {
         wants_cures: bool,
     ) -> Option<Setback> {
         let cluster = self.with(cures);
-        let finder = wants_cures.then_some(Cures {
-            cluster: &cluster,
-            advice: self.advice,
-            original: self.cluster,
-        });
+        let finder = wants_cures.then(|| Cures::new(&cluster, self.cluster, self.advice));
         let stops_at_stall = !wants_cures && hopeless.is_empty();
         let (position, setback) = self
             .runs
@@ -175,7 +181,6 @@ impl Search<'_> {
             }
         }
         Solution {
-            completes: left.is_empty(),
             settings: settings_of(&plan.cures)
                 .into_iter()
                 .map(|(pool, setting)| changes::of_setting(self.cluster, pool, setting))
@@ -297,11 +302,9 @@ fn pod_that_is_lost<'c>(cures: &'c [Cure], outcome: &Outcome) -> Option<(&'c Sub
 /// Whether no amount of room would bring it back, or its workload is left with no Ready pod.
 fn is_lost_for_good(id: PodId, end: &State) -> bool {
     let (pod, workload) = (&end.cluster.pods[id], end.cluster.workload(id));
-    let was_ready = pod
-        .today
-        .is_some_and(|it| it.phase == Phase::Ready && it.is_running());
+
     let is_meant_to_run = workload.can_be_down() || workload.replacement == Replacement::Never;
-    was_ready
+    pod.is_ready_today()
         && is_meant_to_run
         && !end.is_healthy(id)
         && match end.pods[id].status {

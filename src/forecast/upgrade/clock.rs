@@ -37,11 +37,19 @@ pub enum PodEvent {
     Available,
 }
 
+/// An event's place in the queue. At one moment, pods stop in the order of their names. The other events follow
+/// as they were added.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Planned {
+    time: Seconds,
+    turn: usize,
+    number: u64,
+}
+
 #[derive(Default)]
 pub struct Clock {
     pub now: Seconds,
-    /// At one moment, pods stop in the order of their names. The other events follow as they were added.
-    events: BTreeMap<(Seconds, usize, u64), Event>,
+    events: BTreeMap<Planned, Event>,
     added: u64,
 }
 
@@ -50,32 +58,35 @@ impl Clock {
         self.now.saturating_add(delay)
     }
 
-    pub fn add(&mut self, time: Seconds, event: Event) {
+    pub fn add(&mut self, time: Seconds, event: Event) -> Planned {
         self.added += 1;
         let turn = match &event {
             Event::Pod(PodEvent::Stopped(old)) => old.pod.index(),
             _ => usize::MAX,
         };
-        self.events
-            .insert((time.max(self.now), turn, self.added), event);
+        let planned = Planned {
+            time: time.max(self.now),
+            turn,
+            number: self.added,
+        };
+        self.events.insert(planned, event);
+        planned
     }
 
-    /// Its drain is over, and waiting for it would only move the clock.
-    pub fn cancel_deadline(&mut self, drain: usize) {
-        self.events
-            .retain(|_, event| !matches!(event, Event::Deadline(other) if *other == drain));
+    pub fn cancel(&mut self, planned: Planned) {
+        self.events.remove(&planned);
     }
 
     /// Moves on to the next event.
     pub fn next(&mut self) -> Option<Event> {
-        let ((time, ..), event) = self.events.pop_first()?;
-        self.now = time;
+        let (planned, event) = self.events.pop_first()?;
+        self.now = planned.time;
         Some(event)
     }
 
     pub fn has_more_now(&self) -> bool {
         self.events
             .first_key_value()
-            .is_some_and(|((time, ..), _)| *time == self.now)
+            .is_some_and(|(first, _)| first.time == self.now)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::clock::{Event, Planned};
 use super::outcome::{Drain, Rounds, Stuck};
 use super::world::{Exit, World};
 use crate::forecast::cluster::{BudgetId, NodeId, PodId, Replacement, WorkloadId};
 use crate::forecast::diagnosis::Diagnosis;
-use crate::forecast::providers::Provider;
+use crate::forecast::providers::{AfterTimeout, Provider};
 use crate::forecast::state::{State, Status};
 use crate::forecast::{eviction, operators};
 use crate::model::live::Seconds;
@@ -21,6 +22,8 @@ pub struct Draining {
     provider: &'static Provider,
     lists_again: bool,
     pub deadline: Option<Seconds>,
+    /// The event at which its provider forces the pods out.
+    forcing: Option<Planned>,
     /// The pods that it has yet to evict, each with its generation.
     left: Vec<(PodId, u32)>,
     /// The pods that it has evicted, and that run on until they have migrated.
@@ -56,12 +59,15 @@ impl Draining {
         let mut pods = std::mem::take(&mut world.state.nodes[node].finished);
         pods.extend(listed(&world.state, node, provider));
         pods.sort_unstable();
+        let deadline = limit.map(|limit| world.clock.after(limit));
+        let forced_at = deadline.filter(|_| provider.after_timeout == AfterTimeout::Forces);
         Self {
             position,
             node,
             provider,
             lists_again: provider.lists_again,
-            deadline: limit.map(|limit| world.clock.after(limit)),
+            deadline,
+            forcing: forced_at.map(|time| world.clock.add(time, Event::Deadline(position))),
             left: pods
                 .into_iter()
                 .map(|pod| (pod, world.state.pods[pod].generation))
@@ -163,7 +169,7 @@ impl Draining {
         wait.evictions += 1;
         let of_workload = wait.rounds.add(now);
         drain.rounds = of_budgets.fold(drain.rounds.max(of_workload), u32::max);
-        drain.evictions += 1;
+
         match world.delete(pod, Exit::Graceful) {
             Some(time) => self.note_gone(pod, time, &world.state, drain),
             None => self.migrating.push(pod),
@@ -270,6 +276,10 @@ impl Draining {
 
     /// The node is empty, as far as its provider can tell.
     pub fn finish(self, world: &mut World, drain: &mut Drain) {
+        // Waiting for its deadline would only move the clock.
+        if let Some(event) = self.forcing {
+            world.clock.cancel(event);
+        }
         let state = &world.state;
         drain.drained = world.clock.now;
         for pod in listed(state, self.node, self.provider).filter(|_| !drain.stalls()) {

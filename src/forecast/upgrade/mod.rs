@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 
 use super::choices::Choices;
 use super::cluster::{Cluster, NodeId, Origin, Pool, PoolId};
-use super::providers::AfterTimeout;
+
 use super::settings::{Cordon, Settings};
 use super::state::{Presence, State};
 use super::times::UNSEEN_NODE;
@@ -110,10 +110,10 @@ impl<'a> Upgrade<'_, 'a> {
                 Some(event) => self.handle(event),
                 None => self.give_up(),
             }
-            let is_moment_over = !self.world.clock.has_more_now();
-            if is_moment_over || self.world.choices.schedules_singly {
+            if self.world.choices.schedules_singly || !self.world.clock.has_more_now() {
                 self.world.settle();
             }
+            // A pod that has just been placed may start within the same moment.
             if self.has_begun && !self.world.clock.has_more_now() {
                 self.follow_up();
             }
@@ -238,7 +238,7 @@ impl<'a> Upgrade<'_, 'a> {
             start: now,
             drained: now,
             end: now,
-            evictions: 0,
+
             rounds: 0,
             waits: Default::default(),
             stuck: Default::default(),
@@ -254,12 +254,6 @@ impl<'a> Upgrade<'_, 'a> {
             limit,
             self.world,
         ));
-        if let Some(limit) = limit.filter(|_| provider.after_timeout == AfterTimeout::Forces) {
-            self.world.clock.add(
-                self.world.clock.after(limit),
-                Event::Deadline(self.drains.len()),
-            );
-        }
         self.drains.push(drain);
         self.busy += 1;
     }
@@ -298,7 +292,7 @@ impl<'a> Upgrade<'_, 'a> {
         let state = &self.world.state;
         for draining in Vec::from_iter(self.draining.extract_if(.., |it| it.is_empty(state))) {
             let position = draining.position;
-            self.world.clock.cancel_deadline(position);
+
             draining.finish(self.world, &mut self.drains[position]);
             self.plan_renewal(position);
         }

@@ -67,13 +67,9 @@ impl Fresh {
     /// The one that joins once `old` is deleted.
     pub fn take_after(&mut self, old: NodeId, cluster: &Cluster) -> Option<NodeId> {
         let zone = cluster.nodes[old].spec.zone();
-        let in_zone = self
-            .nodes
-            .iter()
-            .position(|it| cluster.nodes[*it].spec.zone() == zone);
-        let position = in_zone
-            .filter(|_| self.zones == SurgeZones::Each)
-            .unwrap_or(0);
+        let is_wanted =
+            |it: &NodeId| self.zones != SurgeZones::Each || cluster.nodes[*it].spec.zone() == zone;
+        let position = self.nodes.iter().position(is_wanted).unwrap_or(0);
         (!self.nodes.is_empty()).then(|| self.nodes.remove(position))
     }
 }

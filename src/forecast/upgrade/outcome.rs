@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::forecast::cluster::{BudgetId, NodeId, PodId, PoolId, WorkloadId};
 use crate::forecast::diagnosis::Diagnosis;
+use crate::forecast::result::Cause;
 use crate::forecast::state::State;
 use crate::model::Subject;
 use crate::model::live::Seconds;
@@ -53,7 +54,7 @@ pub struct Drain {
     pub drained: Seconds,
     /// When it had been replaced or restarted.
     pub end: Seconds,
-    pub evictions: usize,
+
     pub rounds: u32,
     pub waits: BTreeMap<WorkloadId, Wait>,
     /// By the workload, or by the node or the pool if it is that which stalls.
@@ -111,8 +112,15 @@ impl Outcome<'_> {
 
     /// For all that is stuck, the first node that it stalls.
     pub fn first_nodes_stalled(&self) -> BTreeMap<Subject, NodeId> {
+        self.first_nodes_stalled_by(|_| true)
+    }
+
+    pub fn first_nodes_stalled_by(
+        &self,
+        counts: impl Fn(Cause) -> bool,
+    ) -> BTreeMap<Subject, NodeId> {
         let mut nodes = BTreeMap::new();
-        for (drain, subject, _) in self.stuck() {
+        for (drain, subject, _) in self.stuck().filter(|(.., it)| counts(it.diagnosis.cause())) {
             nodes.entry(subject.clone()).or_insert(drain.node);
         }
         nodes

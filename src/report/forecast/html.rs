@@ -110,7 +110,7 @@ fn solution_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
                 ..Item::default()
             });
         steps.chain([Item {
-            level: if solution.completes {
+            level: if solution.completes() {
                 "note"
             } else {
                 "warning"

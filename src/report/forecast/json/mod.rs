@@ -10,7 +10,7 @@ use crate::model::live::Seconds;
 use crate::model::{Place, Str, Subject};
 use crate::report::{pretty_json, remedy};
 use solution::Solution;
-use upgrade::{Duration, Pool, Runs, Timing};
+use upgrade::{Pool, Runs, Timing};
 
 pub fn render(answers: &[Answer]) -> String {
     if let [Ok(only)] = answers {
@@ -88,7 +88,7 @@ struct Upgrade<'a> {
     surge: u32,
     pools: Vec<Pool<'a>>,
     runs: Runs,
-    duration: Duration,
+    duration: forecast::Duration,
     timing: Timing<'a>,
     added_nodes: u32,
     solution: Option<Solution<'a>>,
@@ -117,7 +117,7 @@ impl<'a> Upgrade<'a> {
             surge: first.settings.surge,
             pools: forecast.pools.iter().map(Pool::of).collect(),
             runs: Runs::of(forecast),
-            duration: Duration::of(forecast),
+            duration: forecast.duration,
             timing: Timing::of(forecast),
             added_nodes: forecast.added_nodes,
             solution: forecast

@@ -54,7 +54,7 @@ impl<'a> Solution<'a> {
                 .insert(change.setting.flag().to_owned(), change.setting.to_json());
         }
         Self {
-            completes: solution.completes,
+            completes: solution.completes(),
             settings: settings_by_pool
                 .iter()
                 .rev()

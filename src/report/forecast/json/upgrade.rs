@@ -32,13 +32,6 @@ pub struct Runs {
 }
 
 #[derive(Serialize)]
-pub struct Duration {
-    low: Seconds,
-    likely: Seconds,
-    high: Seconds,
-}
-
-#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Timing<'a> {
     measured_starts: usize,
@@ -92,17 +85,6 @@ impl Runs {
         Self {
             total: forecast.runs,
             stalled: forecast.stalled_runs,
-        }
-    }
-}
-
-impl Duration {
-    pub fn of(forecast: &Forecast) -> Self {
-        let time = forecast.duration;
-        Self {
-            low: time.low,
-            likely: time.likely,
-            high: time.high,
         }
     }
 }
