@@ -60,14 +60,16 @@ impl Cluster {
         self.budgets.raw.splice(position..end, new);
     }
 
-    /// Gives a workload at least so many replicas. The new pods are yet to be scheduled.
+    /// Gives a workload at least so many replicas. The new pods are yet to be scheduled, and become Ready if the
+    /// replacement of any of its pods would.
     fn scale_up(&mut self, id: WorkloadId, count: u32) {
         let workload = &self.workloads[id];
-        let mut running = workload
+        let running = workload
             .pods
             .iter()
             .filter(|it| self.pods[**it].today.is_some_and(Today::is_running));
-        let (Size::Replicas(replicas), Some(&model)) = (workload.size, running.next()) else {
+        let best = running.min_by_key(|it| self.pods[**it].next_phase != Phase::Ready);
+        let (Size::Replicas(replicas), Some(&model)) = (workload.size, best) else {
             return;
         };
         for number in 1..=count.saturating_sub(replicas) {

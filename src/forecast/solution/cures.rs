@@ -44,6 +44,34 @@ pub enum Rank {
     Uptime,
 }
 
+impl Cure {
+    /// The number that it gives a budget.
+    pub fn limit(&self) -> Option<Limit> {
+        let Change::Budget(_, way) = &self.change else {
+            return None;
+        };
+        way.edits.iter().find_map(|edit| match edit.action {
+            Action::Limit(limit) => Some(limit),
+            _ => None,
+        })
+    }
+
+    pub fn loosened_budget(&self) -> Option<&Subject> {
+        match &self.change {
+            Change::Budget(budget, _) => self.limit().map(|_| budget),
+            _ => None,
+        }
+    }
+
+    /// The budget for which it adds a replica.
+    pub fn grown_budget(&self) -> Option<&Subject> {
+        match &self.change {
+            Change::Budget(budget, way) if way.adds_replica() => Some(budget),
+            _ => None,
+        }
+    }
+}
+
 pub struct Cures<'a> {
     /// With the cures that are being tried.
     cluster: &'a Cluster,
@@ -189,13 +217,17 @@ impl<'a> Cures<'a> {
         cures
     }
 
-    /// The budget in the form that it has, but keeping only so many pods. A quorum must keep its majority.
+    /// The budget in the form that it has today, but keeping only so many pods. A quorum must keep its majority.
     ///
     /// The engine has numbers only for a budget that blocks with all its pods Ready. This is for one that is
     /// sound, and yet stalls this upgrade.
     fn looser(&self, id: BudgetId, status: BudgetStatus, kept: u64) -> Option<Cure> {
-        let budget = self.spec(id);
-        let limit = match budget.limit?.min_count() {
+        let today = self.original.budget(&(&self.spec(id).meta).into())?;
+        let limit = match self.original.budgets[today]
+            .spec
+            .limit
+            .and_then(Limit::min_count)
+        {
             Some(_) => Limit::MinAvailable(Amount::Count(kept.try_into().ok()?)),
             None => Limit::MaxUnavailable(Amount::Count(
                 status.expected.checked_sub(kept)?.try_into().ok()?,

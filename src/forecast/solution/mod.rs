@@ -20,7 +20,7 @@ use super::upgrade::{self, Outcome};
 use super::{Progress, Stage, blockers};
 use crate::engine::inventory::Inventory;
 
-use crate::model::{Action, Subject};
+use crate::model::Subject;
 use cures::{Change, Cure, Cures};
 
 /// After so many, the stalls that are left count as having no cure.
@@ -227,26 +227,40 @@ impl Setback {
 
 impl Plan {
     fn answer(&mut self, setback: Setback, is_too_late: bool) {
-        let tried_before = self.tried.len();
         match setback {
             Setback::Loses(_, Some(cure)) if !self.tried.contains(&cure) => self.add(cure),
             Setback::Loses(budget, _) => {
                 self.cures
-                    .retain(|cure| loosened_budget(cure) != Some(&budget));
+                    .retain(|cure| cure.loosened_budget() != Some(&budget));
                 self.needed.insert(budget);
             }
-            Setback::Stalls(stalls) => {
-                for (subject, cures) in stalls {
-                    let is_open = |cure: &Cure| {
-                        !self.tried[..tried_before].contains(cure)
-                            && loosened_budget(cure).is_none_or(|it| !self.needed.contains(it))
-                    };
-                    if let Some(cure) = cures.into_iter().find(is_open).filter(|_| !is_too_late) {
-                        self.add(cure);
-                    } else {
-                        self.hopeless.insert(subject);
-                    }
-                }
+            Setback::Stalls(stalls) => self.answer_stalls(stalls, is_too_late),
+        }
+    }
+
+    fn answer_stalls(&mut self, stalls: Vec<(Subject, Vec<Cure>)>, is_too_late: bool) {
+        let tried_before = self.tried.len();
+        let grown = BTreeSet::from_iter(self.cures.iter().filter_map(Cure::grown_budget).cloned());
+        for (subject, cures) in stalls {
+            let is_open = |cure: &Cure| {
+                !self.tried[..tried_before].contains(cure)
+                    && cure
+                        .loosened_budget()
+                        .is_none_or(|it| !self.needed.contains(it))
+            };
+            let Some(cure) = cures.into_iter().find(is_open).filter(|_| !is_too_late) else {
+                self.hopeless.insert(subject);
+                continue;
+            };
+            // A `maxUnavailable` that counts on an added replica works without it too, and would then keep fewer pods
+            // than its cost says. So the replica goes now, and the next round finds the number.
+            let is_maximum = cure.limit().is_some_and(|it| it.min_count().is_none());
+            match cure
+                .loosened_budget()
+                .filter(|it| is_maximum && grown.contains(it))
+            {
+                Some(budget) => self.cures.retain(|it| it.grown_budget() != Some(budget)),
+                None => self.add(cure),
             }
         }
     }
@@ -277,26 +291,19 @@ fn settings_of(cures: &[Cure]) -> Vec<(PoolId, Setting)> {
     all
 }
 
-fn loosened_budget(cure: &Cure) -> Option<&Subject> {
-    let Change::Budget(budget, way) = &cure.change else {
-        return None;
-    };
-    way.edits
-        .iter()
-        .any(|edit| matches!(edit.action, Action::Limit(_)))
-        .then_some(budget)
-}
-
 /// A budget that has been loosened, with a pod of it that was Ready and never is again.
 fn pod_that_is_lost<'c>(cures: &'c [Cure], outcome: &Outcome) -> Option<(&'c Subject, PodId)> {
     let cluster = outcome.end.cluster;
-    cures.iter().filter_map(loosened_budget).find_map(|budget| {
-        let mut pods = cluster.pods_under(cluster.budget(budget)?);
-        Some((
-            budget,
-            pods.find(|pod| is_lost_for_good(*pod, &outcome.end))?,
-        ))
-    })
+    cures
+        .iter()
+        .filter_map(Cure::loosened_budget)
+        .find_map(|budget| {
+            let mut pods = cluster.pods_under(cluster.budget(budget)?);
+            Some((
+                budget,
+                pods.find(|pod| is_lost_for_good(*pod, &outcome.end))?,
+            ))
+        })
 }
 
 /// Whether no amount of room would bring it back, or its workload is left with no Ready pod.

@@ -139,6 +139,22 @@ fn what_costs_no_downtime_comes_first() {
 }
 
 #[test]
+fn a_number_and_its_cost_are_for_the_size_that_the_solution_leaves() {
+    for places in ["n1? n2", "n1 n2?"] {
+        let all = solved(&web(places, "", "minAvailable: 2"), "");
+        assert_eq!(all[0], "Deployment web: set `replicas: 3`");
+        assert!(all[1].contains("use `minAvailable: 1`, not 2"), "{all:?}");
+
+        let report = web(places, "", "minAvailable: 100%").report("");
+        let [change] = list(&report["solution"]["changes"]) else {
+            panic!("{report}")
+        };
+        assert_eq!(change["patch"]["spec"]["maxUnavailable"], 2);
+        assert_eq!(change["cost"], "a drain may take all of its pods at once");
+    }
+}
+
+#[test]
 fn room_comes_from_the_least_setting_that_gives_it() {
     let full = web("n1 n1 n2 n2", &cpu("2"), ONE_AT_A_TIME);
     assert_eq!(solved(&full, "--surge 0"), ["--surge 1"]);
