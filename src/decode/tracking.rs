@@ -155,12 +155,21 @@ fn setter_by_last_applied(root: &Field) -> Option<Setter> {
         .iter()
         .filter_map(|field| Some((applied["spec"].get(field)?, root.at(&["spec", field]))));
     let is_as_applied = fields
-        .map(|(applied, live)| without_empty(applied) == without_empty(&live.to_json()))
+        .map(|(applied, live)| is_same(applied, &live.to_json()))
         .reduce(|a, b| a && b)?;
     Some(match is_as_applied {
         true => Setter::Deployer,
         false => Setter::Other("changed since it was last applied".to_owned()),
     })
+}
+
+/// A size or a budget's number keeps its 0. The empty fields of a source are dropped when it is stored.
+fn is_same(applied: &Value, live: &Value) -> bool {
+    if applied.is_number() {
+        applied == live
+    } else {
+        without_empty(applied) == without_empty(live)
+    }
 }
 
 fn sources(root: &Field, object: &Subject) -> Vec<LiveSource> {

@@ -114,6 +114,19 @@ fn a_fix_that_is_merged_is_not_made_again_and_says_what_is_left() {
 }
 
 #[test]
+fn a_number_that_was_applied_as_zero_and_then_removed_has_been_changed() {
+    let applied = r#"metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec": {"minAvailable": 0}}'}}"#;
+    let dump = under("web", running(3, Some("maxUnavailable: 0"))).patch(
+        "PodDisruptionBudget",
+        "web",
+        applied,
+    );
+    traced(&repo(3, Some("minAvailable: 0")), &dump, "check")
+        .says("changed since it was last applied")
+        .never_says("not yet synced");
+}
+
+#[test]
 fn a_file_that_another_cluster_shares_is_not_edited_for_this_ones_drift() {
     let sandbox = repo(4, Some("minAvailable: 3"));
     sandbox.write(
