@@ -134,6 +134,10 @@ pub struct HoldingBudget {
     /// The pod label that names a failure domain. Once one pod has gone, the controller lets the others of its domain go too.
     pub domain_label: Option<String>,
 
+    /// Lists of nodes, with spaces between the names and `;` between the lists. It lifts only while each list has a
+    /// node that is not cordoned.
+    pub needs_nodes: Option<Template>,
+
     /// Completes "It holds a drain until …".
     pub until: Template,
 
@@ -170,6 +174,7 @@ impl HoldingBudget {
         [&self.until, &self.help]
             .into_iter()
             .chain(&self.when)
+            .chain(&self.needs_nodes)
             .chain(troubles.flat_map(|trouble| [&trouble.reason, &trouble.help]))
     }
 }

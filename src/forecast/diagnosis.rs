@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::{
-    BudgetId, Cluster, PodId, Refusal, Replacement, ResourceId, Size, Today, Workload, WorkloadId,
+    BudgetId, Cluster, NodeId, PodId, Refusal, Replacement, ResourceId, Size, Today, Workload,
+    WorkloadId,
 };
 use super::eviction::{BudgetStatus, Failure};
 use super::operators;
@@ -16,6 +17,8 @@ use crate::model::live::{Phase, Seconds};
 pub enum Diagnosis {
     SeveralBudgets(Vec<BudgetId>),
     OneBudget(BudgetId, BudgetStatus, Shortfall),
+    /// Its controller lifts the budget only while one of these nodes is not cordoned.
+    KeptByCordons(BudgetId, Vec<NodeId>),
     /// It may go only once its copy has a node, and none fits.
     NowhereToGo(Unscheduled),
     /// Its replacement lands on the same node each time.
@@ -79,6 +82,9 @@ pub struct Slowness {
 impl Diagnosis {
     /// For a pod whose eviction is refused.
     pub fn of(state: &State, pod: PodId) -> Self {
+        if let Some((budget, nodes)) = operators::kept_by_cordons(state, pod) {
+            return Self::KeptByCordons(budget, nodes.to_vec());
+        }
         let group = state.group(pod);
         let budget = match (&group.budgets[..], group.lifted) {
             ([only], _) => *only,
@@ -129,7 +135,7 @@ impl Diagnosis {
             Self::TooSlow(_) => Cause::Timeout,
             Self::NotToBeDisrupted(_) => Cause::DoNotDisrupt,
             Self::Halted(_) => Cause::Paused,
-            Self::NotAccepted(_) => Cause::NoEvictionAllowed,
+            Self::NotAccepted(_) | Self::KeptByCordons(..) => Cause::NoEvictionAllowed,
         }
     }
 
@@ -153,7 +159,9 @@ impl Diagnosis {
     pub fn budgets(&self) -> &[BudgetId] {
         match self {
             Self::SeveralBudgets(all) => all,
-            Self::OneBudget(only, ..) | Self::NotAccepted(only) => std::slice::from_ref(only),
+            Self::OneBudget(only, ..) | Self::NotAccepted(only) | Self::KeptByCordons(only, _) => {
+                std::slice::from_ref(only)
+            }
             Self::TooSlow(slowness) => slowness.budget.as_slice(),
             Self::NowhereToGo(_)
             | Self::ComesBack

@@ -102,7 +102,7 @@ pub fn admits(state: &State, pod: PodId) -> bool {
         return true;
     }
     let id = match state.group(pod).budgets[..] {
-        [] => return true,
+        [] => return operators::kept_by_cordons(state, pod).is_none(),
         // Each such pod has a budget of its own, and this one's controller does not lift it.
         [_] if state.cluster.workload(pod).replacement == Replacement::HeldOnNode => return false,
         [only] => only,

@@ -1,6 +1,6 @@
 //! How an operator moves a pod that its own budget holds, or lets it go.
 
-use super::cluster::{BudgetId, PodId};
+use super::cluster::{BudgetId, NodeId, PodId};
 use super::state::{Presence, State};
 
 /// The pod's one budget, if an operator moves the pods that it holds.
@@ -34,6 +34,15 @@ pub fn switch_over(state: &mut State, pod: PodId, budget: BudgetId) -> Option<Po
 pub fn may_restart(state: &State, pod: PodId, budget: BudgetId) -> bool {
     let is_well = |it: PodId| it == pod || !state.exists(it) || state.is_healthy(it);
     standbys(state, pod, budget).next().is_none() && state.pods_under(budget).all(is_well)
+}
+
+/// The pod's budget that a drain would lift, with the nodes that keep it in place by all being cordoned. What a
+/// node that is gone held is taken to have been made again elsewhere.
+pub fn kept_by_cordons<'a>(state: &State<'a>, pod: PodId) -> Option<(BudgetId, &'a [NodeId])> {
+    let budget = state.group(pod).lifted?;
+    let is_cordoned = |node: &NodeId| state.nodes[*node].presence == Presence::Cordoned;
+    let mut lists = state.cluster.budgets[budget].needs_nodes.iter();
+    Some((budget, lists.find(|nodes| nodes.iter().all(is_cordoned))?))
 }
 
 /// Whether the budget's controller lets the pod go because the only pods that are down are in its failure

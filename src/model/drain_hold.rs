@@ -1,5 +1,7 @@
 //! A budget that blocks on purpose, until its controller finds it safe to let the pods go.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Meta, Place, Str};
@@ -18,6 +20,8 @@ pub struct DrainHold {
     pub lifts: Lifts,
     /// The label that names a pod's failure domain, if all the pods of one may go together.
     pub domain_label: Option<Str>,
+    /// It lifts only while each of these has a node that is not cordoned.
+    pub needs_nodes: BTreeSet<BTreeSet<Str>>,
     /// Completes "It holds a drain until …".
     pub until: String,
     /// What to do about its trouble, or else what to know.

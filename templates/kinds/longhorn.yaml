@@ -22,6 +22,17 @@ budgets:
       {% elif policy and policy is startingwith "block-for-eviction" %}Longhorn has copied the data on {{ labels["longhorn.io/node"] }} away
       {% else %}Longhorn finds a healthy replica elsewhere for each volume on {{ labels["longhorn.io/node"] }}{% endif %}
     help: leave it to Longhorn, which deletes it once the node is cordoned and the data is safe
+    # Longhorn does not count a replica on a cordoned node. Under the other policies it needs none, or makes one.
+    needsNodes: >-
+      {% set node = labels["longhorn.io/node"] %}
+      {% set policy = policies[0].value or "block-if-contains-last-replica" %}
+      {% set healthy = replicas | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") | list %}
+      {% set here = healthy | selectattr("spec.nodeID", "eq", node) %}
+      {% set counted = here | rejectattr("status.currentState", "eq", "stopped") if policy == "allow-if-replica-is-stopped"
+      else here if policy == "block-if-contains-last-replica" else [] %}
+      {% set volumes = counted | map(attribute="spec.volumeName") | list %}
+      {% set others = healthy | selectattr("spec.volumeName", "in", volumes) | rejectattr("spec.nodeID", "eq", node) | list %}
+      {% for volume in volumes %}{{ others | selectattr("spec.volumeName", "eq", volume) | map(attribute="spec.nodeID") | join(" ") }};{% endfor %}
     stuck:
       # A replica that has never been healthy holds no data. One that has failed is safe only if another is healthy.
       reason: >-

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::dump::{Dump, cpu, fields};
+use crate::support::dump::{Dump, cpu, fields, node};
 use crate::support::manifests::*;
 use crate::support::{Sandbox, list, text};
 
@@ -153,12 +153,52 @@ fn longhorns_pod_stays_with_its_node_and_only_a_last_replica_stalls() {
 
     let healthy = longhorn("", &[("a n1", "healthy"), ("a n2", "healthy")]);
     assert_eq!(healthy.risks(""), ["assumption PodDisruptionBudget/im-n1"]);
-    assert_eq!(healthy.verdict("--provider eks"), "completes");
+    assert_eq!(healthy.verdict("--provider gke"), "completes");
     // Karpenter waits for the budget, and Longhorn for a cordon.
     assert_eq!(
         healthy.verdict("--provider karpenter"),
         "n1: im-n1 no-eviction-allowed"
     );
+}
+
+#[test]
+fn longhorn_counts_no_replica_on_a_cordoned_node() {
+    let (pair, stalls) = (
+        [("a n1", "healthy"), ("a n2", "healthy")],
+        "n1: im-n1 no-eviction-allowed",
+    );
+    let stopped = [("a n1", "stopped"), ("a n2", "stopped")];
+    let one_outside = [pair[0], pair[1], ("a n3", "healthy")];
+    for (policy, replicas, flags, expected) in [
+        ("", &pair[..], "--provider eks", stalls),
+        ("", &pair, "--cordon all", stalls),
+        ("", &pair, "--parallel 2", stalls),
+        ("", &pair, "--in-place", "completes"),
+        ("", &one_outside, "--cordon all", "completes"),
+        ("allow-if-replica-is-stopped", &pair, "--cordon all", stalls),
+        (
+            "allow-if-replica-is-stopped",
+            &stopped,
+            "--cordon all",
+            "completes",
+        ),
+        ("block-for-eviction", &pair, "--cordon all", "completes"),
+    ] {
+        let dump =
+            longhorn(policy, replicas).with(node("n3", "metadata: {labels: {storage: 'true'}}"));
+        let verdict = dump.verdict(&format!("--nodes !storage {flags}"));
+        assert_eq!(verdict, expected, "{policy} {replicas:?} {flags}");
+    }
+
+    let dump = longhorn("", &pair);
+    dump.forecast("--cordon all")
+        .says("That rests on n2, which is cordoned too by then.");
+    for (flags, settings) in [
+        ("--cordon all", "cordon: batch"),
+        ("--parallel 2", "parallel: 1"),
+    ] {
+        assert_eq!(dump.report(flags)["solution"]["settings"], fields(settings));
+    }
 }
 
 fn ceph(is_managed: bool, first_osd: &str) -> Dump {

@@ -1,6 +1,6 @@
 //! Recognises the budgets that block on purpose, and the workloads that their controllers guard.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use minijinja::Value;
 
@@ -98,6 +98,7 @@ impl Holds {
                         controller: hold.controller.clone(),
                         lifts: entry.lifts,
                         domain_label: None,
+                        needs_nodes: BTreeSet::new(),
                         until: format!("{} lets go", hold.controller),
                         help: format!("fix the entry for {} under `holds`", hold.controller),
                         trouble: Some(Trouble::Stuck(error)),
@@ -157,6 +158,7 @@ fn describe(
         controller: controller.to_owned(),
         lifts: entry.lifts,
         domain_label: entry.domain_label.as_ref().map(Str::from),
+        needs_nodes: node_lists(entry.needs_nodes.as_ref(), variables)?,
         until: line(&entry.until, variables)?,
         help: line(&entry.help, variables)?,
         trouble: None,
@@ -183,6 +185,16 @@ fn describe(
         )));
     }
     Ok(Some(hold))
+}
+
+fn node_lists(
+    template: Option<&Template>,
+    variables: &Value,
+) -> Result<BTreeSet<BTreeSet<Str>>, String> {
+    let text = template.map(|it| line(it, variables)).transpose()?;
+    let lists = text.iter().flat_map(|it| it.split(';'));
+    let lists = lists.map(|list| BTreeSet::from_iter(list.split_whitespace().map(Str::from)));
+    Ok(lists.filter(|it| !it.is_empty()).collect())
 }
 
 /// A template's text on one line, with single spaces.

@@ -2,7 +2,7 @@
 
 use super::{Explainer, placement, provider};
 use crate::engine::rules::remedy;
-use crate::forecast::cluster::{BudgetId, PodId, Pool, Replacement, WorkloadId};
+use crate::forecast::cluster::{BudgetId, NodeId, PodId, Pool, Replacement, WorkloadId};
 use crate::forecast::diagnosis::Shortfall;
 use crate::forecast::eviction::{BudgetStatus, Failure};
 use crate::forecast::pod_edit;
@@ -131,6 +131,24 @@ impl Explainer<'_> {
                 }
             }
         })
+    }
+
+    pub(super) fn kept_by_cordons(&self, id: BudgetId, nodes: &[NodeId]) -> (String, Remedy) {
+        let budget = self.budget(id);
+        let (controller, until) = budget
+            .hold
+            .as_ref()
+            .map_or(("", ""), |it| (&it.controller, &it.until));
+        let names = words::list(nodes.iter().map(|it| self.cluster.node_name(*it)));
+        let verb = if nodes.len() == 1 { "is" } else { "are" };
+        let reason = format!(
+            "Budget {} holds a drain until {until}. That rests on {names}, which {verb} cordoned too by then.",
+            budget.meta.name
+        );
+        let help = format!(
+            "cordon fewer nodes at once, or first have {controller} put a copy on a node that stays open"
+        );
+        (reason, Remedy::manual(help))
     }
 
     /// The name of the pod's Deployment, if none of the pod's ReplicaSet is Ready while some of another is.

@@ -129,6 +129,7 @@ impl Explainer<'_> {
                 ),
                 Remedy::manual(self.to_place(subject, unscheduled)),
             ),
+            Diagnosis::KeptByCordons(budget, nodes) => self.kept_by_cordons(*budget, nodes),
             Diagnosis::ComesBack => provider::comes_back(cluster, pool, stuck),
             Diagnosis::TooSlow(slowness) => provider::too_slow(
                 cluster,

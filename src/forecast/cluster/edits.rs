@@ -1,5 +1,6 @@
 //! Takes changes as made, for `--after-plan` and for a solution. [`Cluster::link`] must follow them.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -53,10 +54,7 @@ impl Cluster {
             .raw
             .partition_point(|it| it.spec.meta.key() < subject.key());
         let end = position + usize::from(self.budget(subject).is_some());
-        let new = spec.map(|spec| Budget {
-            spec: Rc::new(spec),
-            groups: Vec::new(),
-        });
+        let new = spec.map(|spec| Budget::new(spec, &HashMap::new()));
         self.budgets.raw.splice(position..end, new);
     }
 

@@ -134,6 +134,21 @@ pub struct Group {
 pub struct Budget {
     pub spec: Rc<model::Budget>,
     pub groups: Vec<GroupId>,
+    /// Its hold's lists of that name, without those that have a node which was not read.
+    pub needs_nodes: Rc<[Vec<NodeId>]>,
+}
+
+impl Budget {
+    fn new(spec: model::Budget, node_ids: &HashMap<Str, NodeId>) -> Self {
+        let lists = spec.hold.iter().flat_map(|it| &it.needs_nodes);
+        let lists =
+            lists.filter_map(|names| names.iter().map(|it| node_ids.get(it).copied()).collect());
+        Self {
+            needs_nodes: lists.collect(),
+            spec: Rc::new(spec),
+            groups: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -199,12 +214,7 @@ impl Cluster {
         cluster.estimate_starts(owners);
 
         let budgets = snapshot.budgets.into_values();
-        cluster.budgets = budgets
-            .map(|spec| Budget {
-                spec: Rc::new(spec),
-                groups: Vec::new(),
-            })
-            .collect();
+        cluster.budgets = budgets.map(|spec| Budget::new(spec, &node_ids)).collect();
         cluster
             .budgets
             .sort_by(|a, b| a.spec.meta.key().cmp(&b.spec.meta.key()));

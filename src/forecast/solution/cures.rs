@@ -105,6 +105,15 @@ impl<'a> Cures<'a> {
             cures.splice(..0, for_room(pool, &self.original.pools[pool]));
         }
         match diagnosis {
+            Diagnosis::KeptByCordons(..) => {
+                let fewer = fewer_cordons(&self.original.pools[pool]);
+                cures.extend(
+                    fewer
+                        .into_iter()
+                        .flatten()
+                        .map(|it| setting(Rank::Passing, pool, it)),
+                );
+            }
             Diagnosis::SeveralBudgets(all) => cures.extend(self.for_overlap(all)),
             Diagnosis::OneBudget(budget, status, shortfall) => {
                 cures.extend(self.for_budget(*budget, *status, shortfall))
@@ -361,23 +370,31 @@ pub fn in_place(id: PoolId, pool: &Pool) -> Option<Cure> {
     (!pool.settings().in_place && can_adjust(pool, value)).then(|| setting(Rank::Method, id, value))
 }
 
-/// The largest amounts are lowered again, once they have worked.
-fn for_room(id: PoolId, pool: &Pool) -> Vec<Cure> {
+fn fewer_cordons(pool: &Pool) -> [Option<Setting>; 2] {
     let settings = pool.settings();
-    let (most, fewest) = (most_surge(pool), pool.fewest_at_once(settings));
-    let more_surge = |count: u32| {
-        Some(Setting::Surge(count)).filter(|_| settings.surge < count && count <= most)
-    };
-    let adjusted = |value: Setting, is_other: bool| {
-        Some(value).filter(|_| is_other && can_adjust(pool, value))
-    };
-    let passing = [
-        more_surge(settings.surge.saturating_add(1)),
-        adjusted(Setting::Parallel(fewest), settings.parallel > fewest),
-        adjusted(
+    let fewest = pool.fewest_at_once(settings);
+    [
+        (Setting::Parallel(fewest), settings.parallel > fewest),
+        (
             Setting::Cordon(Cordon::Batch),
             settings.cordon == Cordon::All,
         ),
+    ]
+    .map(|(value, is_other)| Some(value).filter(|_| is_other && can_adjust(pool, value)))
+}
+
+/// The largest amounts are lowered again, once they have worked.
+fn for_room(id: PoolId, pool: &Pool) -> Vec<Cure> {
+    let settings = pool.settings();
+    let most = most_surge(pool);
+    let more_surge = |count: u32| {
+        Some(Setting::Surge(count)).filter(|_| settings.surge < count && count <= most)
+    };
+    let [fewer_at_once, in_batches] = fewer_cordons(pool);
+    let passing = [
+        more_surge(settings.surge.saturating_add(1)),
+        fewer_at_once,
+        in_batches,
         more_surge(settings.surge.saturating_add(2)),
     ];
     let more_nodes =
