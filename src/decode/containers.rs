@@ -21,16 +21,15 @@ pub fn of<'d>(workload: &Field<'d>) -> impl Iterator<Item = Container<'d>> {
             let lists =
                 ["command", "args"].map(|key| container.get(key).items().unwrap_or_default());
             Some(Container {
-                image_name: image(&container)?.split(':').next()?,
+                image_name: image(&container)?.split([':', '@']).next()?,
                 words: lists.iter().flatten().filter_map(Field::as_str).collect(),
             })
         })
 }
 
-/// `app:1.2` for `registry.example/team/app:1.2@sha256:…`.
+/// Without its registry and its path: `app:1.2` for `registry.example/team/app:1.2`.
 pub fn image<'d>(container: &Field<'d>) -> Option<&'d str> {
-    let last = container.get("image").as_str()?.rsplit('/').next()?;
-    last.split('@').next()
+    container.get("image").as_str()?.rsplit('/').next()
 }
 
 impl<'d> Container<'d> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, PodId, Refusal, Size, WorkloadId};
+use super::cluster::{Cluster, Partition, PodId, Refusal, WorkloadId};
 use super::diagnosis::{Diagnosis, Shortfall, Unscheduled};
 use super::scheduler::Misfit;
 use crate::model::Str;
@@ -27,8 +27,7 @@ pub enum PodEdit {
     /// A taint of the node that the pod runs on today.
     Tolerate(Taint),
     DropPriorityClass(Str),
-    /// A `partition` of this many, with which a StatefulSet's pods come back at the revision that they have.
-    KeepRevision(u32),
+    StopRollout(Partition),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,24 +51,16 @@ pub fn for_diagnosis(cluster: &Cluster, diagnosis: &Diagnosis) -> Vec<(WorkloadI
                     .contains_key(&Misfit::Spread)
                     .then_some(PodEdit::PreferSpread),
             );
-            edits.splice(..0, keep_revision(cluster, unscheduled.pod));
+            edits.splice(..0, stop_rollout(cluster, unscheduled.pod));
             (unscheduled.pod, edits)
         }
         (
             Diagnosis::OneBudget(_, _, Shortfall::Refused(pod, Refusal::NoPriorityClass(class))),
             _,
         ) => (*pod, vec![PodEdit::DropPriorityClass(class.clone())]),
-        (
-            Diagnosis::OneBudget(
-                _,
-                _,
-                Shortfall::Unready {
-                    pods,
-                    has_worse_revision: true,
-                },
-            ),
-            _,
-        ) => (pods[0], Vec::from_iter(keep_revision(cluster, pods[0]))),
+        (Diagnosis::OneBudget(_, _, Shortfall::Unready { pods, .. }), _) => {
+            (pods[0], Vec::from_iter(stop_rollout(cluster, pods[0])))
+        }
         _ => return Vec::new(),
     };
     edits
@@ -78,15 +69,10 @@ pub fn for_diagnosis(cluster: &Cluster, diagnosis: &Diagnosis) -> Vec<(WorkloadI
         .collect()
 }
 
-/// For a StatefulSet some of whose pods would come back at another revision.
-pub fn keep_revision(cluster: &Cluster, pod: PodId) -> Option<PodEdit> {
-    let workload = cluster.workload(pod);
-    let Size::Replicas(count) = workload.size else {
-        return None;
-    };
-    let changes_revision = workload.pods.iter().any(|it| cluster.pods[*it].is_outdated);
-    (workload.written.as_ref()?.has_partition && changes_revision)
-        .then_some(PodEdit::KeepRevision(count))
+pub fn stop_rollout(cluster: &Cluster, pod: PodId) -> Option<PodEdit> {
+    cluster
+        .partition_to_stop(cluster.pods[pod].workload)
+        .map(PodEdit::StopRollout)
 }
 
 pub fn for_misfit(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Option<PodEdit> {
@@ -97,12 +83,19 @@ pub fn for_misfit(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) 
             let (_, fitting) = unscheduled
                 .largest_request
                 .filter(|(id, _)| *id == resource)?;
-            PodEdit::Request(lower_request(
+            let edit = PodEdit::Request(lower_request(
                 cluster,
                 unscheduled.pod,
                 &cluster.resources[resource],
                 fitting,
-            )?)
+            )?);
+            // A LimitRange may have a minimum, or tie the request to the limit.
+            let template = cluster.edited(pod.next, |needs| edit.change_needs(needs));
+            cluster
+                .admission
+                .refusal(&template)
+                .is_none()
+                .then_some(edit)?
         }
         Misfit::AntiAffinity => PodEdit::PreferAntiAffinity,
         Misfit::Affinity => PodEdit::PreferAffinity,
@@ -124,7 +117,7 @@ pub fn for_misfit(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) 
     })
 }
 
-/// It lowers the container that requests the most, to a round amount. Less than half is no advice.
+/// It lowers the container that requests the most, to a round amount.
 fn lower_request(cluster: &Cluster, pod: PodId, resource: &str, fitting: i64) -> Option<Request> {
     let step = match resource {
         "cpu" => 50,
@@ -140,14 +133,13 @@ fn lower_request(cluster: &Cluster, pod: PodId, resource: &str, fitting: i64) ->
         .filter_map(|it| Some((amount_of(&it.requests, resource)?, &it.name)))
         .max()?;
     let to = from.saturating_sub(demand.request(resource, 0).saturating_sub(fitting)) / step * step;
-    let is_sound =
-        amount_of(&demand.whole, resource).is_none() && to > 0 && (from / 2..from).contains(&to);
-    is_sound.then(|| Request {
+    let request = Request {
         container: container.clone(),
         resource: resource.into(),
         from,
         to,
-    })
+    };
+    (amount_of(&demand.whole, resource).is_none() && request.is_sound()).then_some(request)
 }
 
 impl PodEdit {
@@ -166,8 +158,28 @@ impl PodEdit {
             }
             Self::Tolerate(taint) => format!("let it tolerate `{}`, the taint of the node that it runs on", taint.key),
             Self::DropPriorityClass(class) => format!("remove `priorityClassName: {class}` from its template"),
-            Self::KeepRevision(count) => format!("set `partition: {count}`, so that its pods keep their revision"),
+            Self::StopRollout(Partition { count, .. }) => format!("set `partition: {count}`, so that its pods come back at the old revision"),
         }
+    }
+
+    /// For an edit that was found after others: the same, as a change to the cluster that has none of them.
+    pub fn applied_to(mut self, cluster: &Cluster, workload: WorkloadId) -> Option<Self> {
+        let Self::Request(request) = &mut self else {
+            return Some(self);
+        };
+        let pods = cluster.workloads[workload].pods.iter();
+        let containers = pods.flat_map(|it| {
+            &cluster.groups[cluster.pods[*it].next]
+                .template
+                .needs
+                .demand
+                .containers
+        });
+        let same = containers.filter(|it| it.name == request.container);
+        request.from = same
+            .filter_map(|it| amount_of(&it.requests, &request.resource))
+            .max()?;
+        request.is_sound().then_some(self)
     }
 
     /// What is given up, as a clause.
@@ -186,13 +198,19 @@ impl PodEdit {
             }
             Self::Request(_) => Some("its pods are sure of less than before"),
             Self::DropPriorityClass(_) => Some("its pods have the default priority"),
-            Self::KeepRevision(_) => Some("its rollout stops until the partition is lowered"),
+            Self::StopRollout(Partition {
+                takes_pods_back: false,
+                ..
+            }) => Some("its rollout stops until the partition is lowered"),
+            Self::StopRollout(_) => Some(
+                "its rollout stops, and a pod that has left the old revision goes back to it when it is replaced",
+            ),
         }
     }
 
     pub fn apply(&self, cluster: &mut Cluster, workload: WorkloadId) {
         match self {
-            Self::KeepRevision(_) => cluster.keep_revisions(workload),
+            Self::StopRollout(partition) => cluster.set_partition(workload, partition.count),
             _ => cluster.edit_pods(workload, |needs| self.change_needs(needs)),
         }
     }
@@ -236,7 +254,7 @@ impl PodEdit {
                 });
             }
             Self::DropPriorityClass(_) => (needs.priority_class, needs.priority) = (None, 0),
-            Self::KeepRevision(_) => {}
+            Self::StopRollout(_) => {}
         }
     }
 
@@ -261,7 +279,7 @@ impl PodEdit {
                 "tolerations"
             }
             Self::DropPriorityClass(_) => "priorityClassName",
-            Self::KeepRevision(count) => {
+            Self::StopRollout(Partition { count, .. }) => {
                 return patch["updateStrategy"] = json!({"rollingUpdate": {"partition": count}});
             }
         };
@@ -308,6 +326,11 @@ fn prefer(affinity: &mut Value) -> &'static str {
 }
 
 impl Request {
+    /// Less than half is no advice.
+    fn is_sound(&self) -> bool {
+        self.to > 0 && (self.from / 2..self.from).contains(&self.to)
+    }
+
     /// Containers that could not be kept are named alone, as in a strategic merge patch.
     fn write_in(&self, containers: &mut Value) {
         let mut all = items(containers).to_vec();

@@ -128,6 +128,11 @@ impl Setting {
     pub fn help(self, old: Settings) -> String {
         match self {
             Self::Surge(0) => "add no surge node".to_owned(),
+            Self::Surge(count) if count < old.surge => format!(
+                "use {}, not {}",
+                words::count(count as usize, "surge node"),
+                old.surge
+            ),
             Self::Surge(count) => format!("use {}", more(count, old.surge, "surge node")),
             Self::Parallel(count) => format!(
                 "drain {} at once, not {}",
@@ -146,10 +151,11 @@ impl Setting {
     }
 
     /// What that gives up, as a clause.
-    pub fn cost(self) -> Option<&'static str> {
+    pub fn cost(self, old: Settings) -> Option<&'static str> {
         match self {
-            Self::Surge(_) | Self::DrainTimeout(_) => None,
-            Self::Parallel(_) => Some("the upgrade takes longer"),
+            Self::Surge(count) if count == 0 || count > old.surge => None,
+            Self::DrainTimeout(_) => None,
+            Self::Surge(_) | Self::Parallel(_) => Some("the upgrade takes longer"),
             Self::Cordon(_) => Some("a pod may move twice"),
             Self::Autoscale(_) => Some("the pool is larger until it is scaled down"),
             Self::InPlace(_) => Some("a pod that is tied to a node is down until that is back"),

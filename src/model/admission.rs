@@ -36,6 +36,8 @@ pub struct LimitRange {
     pub is_for_pod: bool,
     pub min: Resources,
     pub max: Resources,
+    /// The most that a limit may be, in thousandths of its request.
+    pub max_ratio: Resources,
     pub default_requests: Resources,
     pub default_limits: Resources,
 }

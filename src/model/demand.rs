@@ -22,7 +22,7 @@ pub struct Demand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Container {
     pub name: Str,
-    /// Its name and tag. A webhook may give a pod's image another registry, or add a digest.
+    /// Without its registry and its path, which a webhook may change in a pod.
     pub image: Str,
     /// Whether it ends before the others start. A sidecar does not.
     pub is_init: bool,
@@ -32,6 +32,20 @@ pub struct Container {
     /// The requests and the limits that a LimitRange has filled in.
     pub default_requests: Vec<Str>,
     pub default_limits: Vec<Str>,
+}
+
+impl Container {
+    /// A webhook may add a digest to a tag, or put one in its place. So only what both have is compared.
+    pub fn has_image_of(&self, other: &Self) -> bool {
+        fn parts(image: &str) -> (&str, Option<&str>, Option<&str>) {
+            let (rest, digest) = image.split_once('@').unzip();
+            let (name, tag) = rest.unwrap_or(image).split_once(':').unzip();
+            (name.or(rest).unwrap_or(image), tag, digest)
+        }
+        let (own, other) = (parts(&self.image), parts(&other.image));
+        let versions = own.2.zip(other.2).or(own.1.zip(other.1));
+        own.0 == other.0 && versions.is_none_or(|(own, other)| own == other)
+    }
 }
 
 pub fn amount_of(resources: &Resources, name: &str) -> Option<i64> {

@@ -173,9 +173,29 @@ pub struct Controller {
     /// The pod that it would make now. `None` if each of its pods is replaced from the template that it was
     /// made from, as in a Deployment.
     pub template: Option<Arc<Template>>,
-    /// For a StatefulSet: the revision of that template, and the first ordinal that gets it.
-    pub update_revision: Option<(Str, u32)>,
+    /// For a StatefulSet: the revision of that template, and the one that it is rolling out from.
+    pub update_revision: Option<Str>,
+    pub current_revision: Option<Str>,
+    pub updates: Updates,
     pub written: WrittenSpec,
+}
+
+/// How a change to a controller's template reaches its pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Updates {
+    Rolling,
+    /// A StatefulSet's rollout, which leaves so many of its first pods at the current revision.
+    Partitioned(u32),
+    Paused,
+    /// Only a replacement gets it, as in a plain ReplicaSet.
+    OnDelete,
+}
+
+impl Updates {
+    /// Whether some replacements would not get it.
+    pub fn are_held(self) -> bool {
+        matches!(self, Self::Partitioned(1..) | Self::Paused)
+    }
 }
 
 /// The lists in a pod template that a forecast may propose to change. A JSON merge patch replaces a list whole.
@@ -183,8 +203,7 @@ pub struct Controller {
 pub struct WrittenSpec {
     pub container_names: Vec<Str>,
     pub names_priority_class: bool,
-    /// Whether it is a StatefulSet whose rollouts can be held by a `partition`.
-    pub has_partition: bool,
+
     /// An object with its `affinity`, `tolerations` and `topologySpreadConstraints`, as text to save memory. It has
     /// the `containers` too, unless they have a field that could hold a secret.
     pub json: Box<str>,

@@ -191,11 +191,18 @@ fn longhorn_counts_no_replica_on_a_cordoned_node() {
     }
 
     let dump = longhorn("", &pair);
+    dump.forecast("--provider eks")
+        .says("help: First have Longhorn put a copy");
+    dump.clone()
+        .patch("Node", "n2", "spec: {unschedulable: true}")
+        .forecast("")
+        .says("help: Uncordon n2, or");
     dump.forecast("--cordon all")
         .says("That rests on n2, which is cordoned too by then.");
     for (flags, settings) in [
         ("--cordon all", "cordon: batch"),
         ("--parallel 2", "parallel: 1"),
+        ("--provider gke --surge 2", "surge: 1"),
     ] {
         assert_eq!(dump.report(flags)["solution"]["settings"], fields(settings));
     }

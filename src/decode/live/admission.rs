@@ -44,6 +44,7 @@ fn limit_ranges(root: &Field, object: Subject) -> Result<Option<Live>> {
             is_for_pod: scope == "Pod",
             min: quantity::resources(&item.get("min"))?,
             max: quantity::resources(&item.get("max"))?,
+            max_ratio: quantity::thousandths(&item.get("maxLimitRequestRatio"))?,
             default_requests: quantity::resources(&item.get("defaultRequest"))?,
             default_limits: quantity::resources(&item.get("default"))?,
         });

@@ -8,7 +8,7 @@ use super::pods::{self, node_name};
 use crate::decode::field::Field;
 use crate::decode::problem::Result;
 use crate::decode::{Type, meta};
-use crate::model::live::{Controller, Template, WrittenSpec};
+use crate::model::live::{Controller, Template, Updates, WrittenSpec};
 use crate::model::{Meta, Owner, Str};
 
 const DEFAULT_BACKOFF_LIMIT: u32 = 6;
@@ -52,11 +52,19 @@ pub fn decode(root: &Field, type_meta: Type) -> Result<Controller> {
         claim_templates: claim_names.map(Str::from).collect(),
         min_ready: spec.get("minReadySeconds").count()?.unwrap_or(0),
         template: may_differ.then(|| next_pod(&template, &meta)).transpose()?,
-        update_revision: update_revision(root)?,
+        update_revision: root
+            .at(&["status", "updateRevision"])
+            .text()?
+            .map(Str::from),
+        current_revision: root
+            .at(&["status", "currentRevision"])
+            .text()?
+            .map(Str::from),
+        updates: updates(&spec, type_meta.kind)?,
         written: if is_a_revision {
             WrittenSpec::default()
         } else {
-            written(root, type_meta)?
+            written(&template.get("spec"))?
         },
         meta,
     })
@@ -95,19 +103,23 @@ fn next_pod(template: &Field, controller: &Meta) -> Result<Arc<Template>> {
     )?))
 }
 
-fn update_revision(root: &Field) -> Result<Option<(Str, u32)>> {
-    let partition = root
-        .at(&["spec", "updateStrategy", "rollingUpdate", "partition"])
-        .count()?;
-    let revision = root.at(&["status", "updateRevision"]).text()?;
-    Ok(revision.map(|it| (it.into(), partition.unwrap_or(0))))
+fn updates(spec: &Field, kind: &str) -> Result<Updates> {
+    let strategy = spec.get("updateStrategy");
+    Ok(match kind {
+        _ if spec.get("paused").is_true() => Updates::Paused,
+        _ if strategy.get("type").text()? == Some("OnDelete") => Updates::OnDelete,
+        "ReplicaSet" | "ReplicationController" => Updates::OnDelete,
+        "StatefulSet" => Updates::Partitioned(
+            strategy
+                .at(&["rollingUpdate", "partition"])
+                .count()?
+                .unwrap_or(0),
+        ),
+        _ => Updates::Rolling,
+    })
 }
 
-fn written(root: &Field, type_meta: Type) -> Result<WrittenSpec> {
-    let (spec, strategy) = (
-        root.at(&["spec", "template", "spec"]),
-        root.at(&["spec", "updateStrategy", "type"]),
-    );
+fn written(spec: &Field) -> Result<WrittenSpec> {
     let containers = spec.get("containers").items()?;
     let is_other_field = |key: &str| !PRINTABLE_FIELDS.contains(&key);
     let may_hold_secret = containers
@@ -129,7 +141,7 @@ fn written(root: &Field, type_meta: Type) -> Result<WrittenSpec> {
     Ok(WrittenSpec {
         container_names: names.map(Str::from).collect(),
         names_priority_class: spec.get("priorityClassName").is_set(),
-        has_partition: type_meta.kind == "StatefulSet" && strategy.text()? != Some("OnDelete"),
+
         json: Value::from(lists).to_string().into(),
     })
 }

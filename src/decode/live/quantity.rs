@@ -6,10 +6,19 @@ use crate::model::demand::Resources;
 
 /// A map of resources, in the scheduler's units.
 pub fn resources(field: &Field) -> Result<Resources> {
+    map_of(field, parse_amount)
+}
+
+/// A map of ratios, by resource.
+pub fn thousandths(field: &Field) -> Result<Resources> {
+    map_of(field, |_, text| parse(text, 3))
+}
+
+fn map_of(field: &Field, parse: fn(&str, &str) -> Option<i64>) -> Result<Resources> {
     let amount = |entry: &Field| {
         let parsed = match entry.as_str() {
-            Some(text) => parse_amount(entry.key, text),
-            None => parse_amount(entry.key, &entry.to_json().to_string()),
+            Some(text) => parse(entry.key, text),
+            None => parse(entry.key, &entry.to_json().to_string()),
         };
         let message = || format!("`{}` is not a quantity", entry.key);
         parsed.ok_or_else(|| entry.problem(message(), "use a value such as `250m` or `1Gi`"))

@@ -6,6 +6,7 @@ use crate::forecast::cluster::{BudgetId, NodeId, PodId, Pool, Replacement, Workl
 use crate::forecast::diagnosis::Shortfall;
 use crate::forecast::eviction::{BudgetStatus, Failure};
 use crate::forecast::pod_edit;
+use crate::forecast::solution::settings;
 
 use crate::model::{Budget, Remedy, Subject};
 use crate::text::words;
@@ -101,8 +102,11 @@ impl Explainer<'_> {
             (Shortfall::Unscheduled(unscheduled), _) => self.to_place(stuck, unscheduled),
             (Shortfall::Refused(pod, refusal), _) => placement::refused(self.cluster, *pod, refusal).1,
             (Shortfall::Unready { pods, has_worse_revision: true }, _) => {
-                let meanwhile = pod_edit::keep_revision(self.cluster, pods[0]).map(|it| format!(", or {}", it.help()));
+                let meanwhile = pod_edit::stop_rollout(self.cluster, pods[0]).map(|it| format!(", or {}", it.help()));
                 format!("mend its template or roll it back{}", meanwhile.unwrap_or_default())
+            }
+            (Shortfall::Unready { pods, .. }, _) if self.cluster.is_mended_by_deletion(pods[0]) => {
+                format!("delete {}, so that it comes back at the old revision", self.cluster.pods[pods[0]].name)
             }
             (Shortfall::Unready { pods, .. }, _) if let Some(name) = self.stuck_rollout(pods[0]) => {
                 format!("finish the rollout of {name}, or undo it")
@@ -133,7 +137,12 @@ impl Explainer<'_> {
         })
     }
 
-    pub(super) fn kept_by_cordons(&self, id: BudgetId, nodes: &[NodeId]) -> (String, Remedy) {
+    pub(super) fn kept_by_cordons(
+        &self,
+        pool: &Pool,
+        id: BudgetId,
+        nodes: &[NodeId],
+    ) -> (String, Remedy) {
         let budget = self.budget(id);
         let (controller, until) = budget
             .hold
@@ -145,9 +154,17 @@ impl Explainer<'_> {
             "Budget {} holds a drain until {until}. That rests on {names}, which {verb} cordoned too by then.",
             budget.meta.name
         );
-        let help = format!(
-            "cordon fewer nodes at once, or first have {controller} put a copy on a node that stays open"
-        );
+        let cordoned_today = nodes
+            .iter()
+            .find(|it| self.cluster.nodes[**it].spec.is_cordoned);
+        let opening = match cordoned_today {
+            Some(node) => Some(format!("uncordon {}", self.cluster.node_name(*node))),
+            None => settings::fewer_cordons(pool)
+                .next()
+                .map(|it| it.help(pool.settings())),
+        };
+        let opening = opening.map(|it| it + ", or ").unwrap_or_default();
+        let help = format!("{opening}first have {controller} put a copy on a node that stays open");
         (reason, Remedy::manual(help))
     }
 

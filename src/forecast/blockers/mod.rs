@@ -13,7 +13,7 @@ use super::cluster::{BudgetId, Cluster, Origin};
 use super::diagnosis::Diagnosis;
 use super::result::{Blocker, NodeForecast};
 use super::settings::Setting;
-use super::solution::cures;
+use super::solution::settings::most_surge;
 use super::upgrade::{self, Drain, Outcome, Stuck};
 use crate::model::{Budget, Remedy, Subject};
 use crate::text::words;
@@ -80,7 +80,7 @@ fn cured_by_surge(
     let pool = lacking
         .iter()
         .map(|(drain, ..)| drain.pool)
-        .find(|id| cluster.pools[*id].settings().surge < cures::most_surge(&cluster.pools[*id]));
+        .find(|id| cluster.pools[*id].settings().surge < most_surge(&cluster.pools[*id]));
     let Some(pool) = pool else {
         return BTreeMap::new();
     };
@@ -129,7 +129,7 @@ impl Explainer<'_> {
                 ),
                 Remedy::manual(self.to_place(subject, unscheduled)),
             ),
-            Diagnosis::KeptByCordons(budget, nodes) => self.kept_by_cordons(*budget, nodes),
+            Diagnosis::KeptByCordons(budget, nodes) => self.kept_by_cordons(pool, *budget, nodes),
             Diagnosis::ComesBack => provider::comes_back(cluster, pool, stuck),
             Diagnosis::TooSlow(slowness) => provider::too_slow(
                 cluster,

@@ -182,7 +182,15 @@ fn counted(cluster: &Cluster, misfit: Misfit, count: usize) -> String {
 fn remedy(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Option<String> {
     let pod = unscheduled.pod;
     if let Some(edit) = pod_edit::for_misfit(cluster, unscheduled, misfit) {
-        return Some(edit.help());
+        let is_held = cluster.workload(pod).updates.are_held();
+        return Some(
+            edit.help()
+                + if is_held {
+                    ", and resume its rollout"
+                } else {
+                    ""
+                },
+        );
     }
     let text = match misfit {
         Misfit::Resource(resource) => return Some(resource_remedy(cluster, pod, resource)),
@@ -212,16 +220,17 @@ fn resource_remedy(cluster: &Cluster, pod: PodId, resource: ResourceId) -> Strin
     let group = &cluster.groups[cluster.pods[pod].next];
     let (key, demand) = (&cluster.resources[resource], &group.template.needs.demand);
     let request = demand.request(key, 0);
-    let mut nodes = cluster.eligibility(group).nodes.iter();
-    if nodes.any(|it| cluster.nodes[*it].room[resource] >= request) {
+    let Some(largest) = cluster
+        .largest_fresh_node(group, resource)
+        .filter(|it| *it < request)
+    else {
         return ADD_A_NODE.to_owned();
-    }
+    };
+    let mut own = demand.clone();
+    own.containers
+        .retain(|it| !it.default_requests.contains(key));
     let amount = amount_in_words(key, request);
-    if demand
-        .containers
-        .iter()
-        .any(|it| it.default_requests.contains(key))
-    {
+    if own.request(key, 0) <= largest {
         format!(
             "give it a request of its own, since a LimitRange's default makes it ask for {amount}"
         )

@@ -3,7 +3,7 @@
 use crate::forecast::cluster::{Cluster, Pool, Replacement};
 use crate::forecast::diagnosis::Slowness;
 use crate::forecast::settings::Setting;
-use crate::forecast::solution::cures;
+use crate::forecast::solution::settings::longer_timeout;
 use crate::forecast::upgrade::Stuck;
 use crate::model::Remedy;
 use crate::text::words::{count, duration};
@@ -70,7 +70,7 @@ pub fn too_slow(
         pool.provider.title,
         pool.provider.then
     );
-    let help = match cures::longer_timeout(pool, slowness.needs) {
+    let help = match longer_timeout(pool, slowness.needs) {
         Some(longer) => format!("{}, or {own_help}", longer.help(settings)),
         None => own_help,
     };

@@ -1,6 +1,7 @@
 //! What the API server would do to a new pod now: fill in its priority and its requests, or refuse it.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::forecast::snapshot::Snapshot;
@@ -12,7 +13,7 @@ use crate::model::{Str, Subject};
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Admission {
     /// `None` if they were not read.
     classes: Option<HashMap<Str, PriorityClass>>,
@@ -151,6 +152,24 @@ impl Admission {
         })
     }
 
+    /// Counts one more such pod against its quotas, and returns whether they had room for it.
+    pub fn take_room(self: &mut Rc<Self>, pod: &Template) -> bool {
+        let mut quotas = self.quotas_of(&pod.namespace).to_vec();
+        for (name, left) in quotas.iter_mut().flat_map(|it| &mut it.left) {
+            let charge = Self::charge(&pod.needs.demand, name);
+            if charge > (*left).max(0) {
+                return false;
+            }
+            *left -= charge;
+        }
+        if !quotas.is_empty() {
+            Rc::make_mut(self)
+                .quotas
+                .insert(pod.namespace.clone(), quotas);
+        }
+        true
+    }
+
     /// What a pod takes of the resource that a quota names so.
     pub fn charge(demand: &Demand, resource: &str) -> i64 {
         match resource.split_once('.') {
@@ -233,6 +252,16 @@ fn beyond(range: &LimitRange, of: impl Fn(&str) -> (Option<i64>, Option<i64>)) -
         return Some(format!(
             "it asks for a request of at least {} for {name}",
             quantity(name, *min)
+        ));
+    }
+    let exceeds_ratio = |(name, ratio): &&(Str, i64)| match of(name) {
+        (Some(request), Some(limit)) => limit.saturating_mul(1000) > request.saturating_mul(*ratio),
+        _ => true,
+    };
+    if let Some((name, ratio)) = range.max_ratio.iter().find(exceeds_ratio) {
+        return Some(format!(
+            "it asks for a limit of at most {} times the request for {name}",
+            *ratio as f64 / 1000.0
         ));
     }
     let (name, max) = range.max.iter().find(|(name, max)| {

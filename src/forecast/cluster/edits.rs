@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Budget, Cluster, Group, Size, Today, WorkloadId};
+use super::{Budget, Cluster, Group, GroupId, PodId, Size, Today, WorkloadId};
 use crate::engine::inventory::Inventory;
-use crate::model::live::Phase;
+use crate::model::live::{Phase, Template, Updates};
 use crate::model::scheduling::Needs;
 use crate::model::{self, Action, Edit, Meta, Origin, Place, PolicyApi, Subject};
 
@@ -58,8 +58,8 @@ impl Cluster {
         self.budgets.raw.splice(position..end, new);
     }
 
-    /// Gives a workload at least so many replicas. The new pods are yet to be scheduled, and become Ready if the
-    /// replacement of any of its pods would.
+    /// Gives a workload at least so many replicas. The new pods that the API server admits are yet to be
+    /// scheduled, and become Ready if the replacement of any of its pods would.
     fn scale_up(&mut self, id: WorkloadId, count: u32) {
         let workload = &self.workloads[id];
         let running = workload
@@ -70,7 +70,10 @@ impl Cluster {
         let (Size::Replicas(replicas), Some(&model)) = (workload.size, best) else {
             return;
         };
-        for number in 1..=count.saturating_sub(replicas) {
+        let group = &self.groups[self.pods[model].next];
+        let admitted = (0..count.saturating_sub(replicas))
+            .take_while(|_| group.refusal.is_none() && self.admission.take_room(&group.template));
+        for number in 1..=admitted.count() {
             let name = format!("{}-added-{number}", self.workloads[id].subject.name);
             let pod = self.add_pod(name.into(), self.pods[model].next, id);
             self.pods[pod].next_phase = self.pods[model].next_phase;
@@ -83,24 +86,45 @@ impl Cluster {
         self.workloads[id].size = Size::Replicas(count.max(replicas));
     }
 
-    /// Changes all of a workload's pods where they are, as if its rollout had left them there.
-    pub fn edit_pods(&mut self, workload: WorkloadId, edit: impl Fn(&mut Needs)) {
-        let pods = self.workloads[workload]
-            .pods
-            .iter()
-            .map(|it| &self.pods[*it]);
-        let mut groups = Vec::from_iter(pods.flat_map(|it| [it.group, it.next]));
-        groups.sort_unstable();
-        groups.dedup();
-        for id in groups {
-            let mut template = (*self.groups[id].template).clone();
-            edit(Arc::make_mut(&mut template.needs));
-            self.admission.fill_in(&mut template);
-            let pods = std::mem::take(&mut self.groups[id].pods);
-            self.groups[id] = Group {
-                pods,
-                ..self.new_group(Arc::new(template))
-            };
+    /// Changes a workload's template. If it rolls out, its pods change where they are.
+    pub fn edit_pods(&mut self, id: WorkloadId, edit: impl Fn(&mut Needs)) {
+        let (updates, pods) = (self.workloads[id].updates, self.workloads[id].pods.clone());
+        if updates.are_held() {
+            return;
+        }
+        let mut edited = HashMap::new();
+        for pod in pods {
+            let (own, next) = (self.pods[pod].group, self.pods[pod].next);
+            if updates == Updates::OnDelete {
+                let new = *edited
+                    .entry(next)
+                    .or_insert_with(|| self.add_group(self.edited(next, &edit)));
+                self.set_next(pod, new);
+                continue;
+            }
+            for group in [own, next] {
+                if edited.insert(group, group).is_none() {
+                    let pods = std::mem::take(&mut self.groups[group].pods);
+                    self.groups[group] = Group {
+                        pods,
+                        ..self.new_group(self.edited(group, &edit))
+                    };
+                }
+            }
+        }
+    }
+
+    /// The group's template after the edit, as the API server would fill it in.
+    pub fn edited(&self, group: GroupId, edit: impl Fn(&mut Needs)) -> Arc<Template> {
+        let mut template = (*self.groups[group].template).clone();
+        edit(Arc::make_mut(&mut template.needs));
+        self.admission.fill_in(&mut template);
+        Arc::new(template)
+    }
+
+    pub fn delete_pod(&mut self, pod: PodId) {
+        if let Some(today) = &mut self.pods[pod].today {
+            today.is_terminating = true;
         }
     }
 }

@@ -8,6 +8,7 @@ mod edits;
 mod index;
 mod nodes;
 mod pools;
+mod revisions;
 mod successors;
 mod terms;
 mod workloads;
@@ -30,6 +31,8 @@ use index::GroupIndex;
 
 pub use nodes::{Eligibility, Node, Origin};
 pub use pools::Pool;
+use revisions::NextRevision;
+pub use revisions::Partition;
 pub use terms::{Domains, Peers, Term, TermId, Terms};
 pub use workloads::{Replacement, Size, Workload};
 
@@ -84,14 +87,20 @@ pub struct Pod {
     pub next: GroupId,
     /// The phase that its replacement reaches, once that has a node.
     pub next_phase: Phase,
-    /// Whether its replacement is made from a newer template than it was.
-    pub is_outdated: bool,
+    next_revision: NextRevision,
     pub claims: Box<[ClaimId]>,
     /// `None` if it does not exist yet.
     pub today: Option<Today>,
 }
 
 impl Pod {
+    /// One that is not Ready on its node is taken to stay so, and one that has none to start well.
+    fn phase_of_a_copy(&self) -> Phase {
+        self.today
+            .filter(|it| it.is_running())
+            .map_or(Phase::Ready, |it| it.phase)
+    }
+
     pub fn is_ready_today(&self) -> bool {
         self.today
             .is_some_and(|it| it.phase == Phase::Ready && it.is_running())
@@ -199,9 +208,7 @@ impl Cluster {
                 phase: pod.phase,
                 is_terminating: pod.is_terminating,
             });
-            if node.is_some() && !pod.is_terminating && pod.phase != Phase::Finished {
-                cluster.pods[id].next_phase = pod.phase;
-            }
+
             cluster.refused_today.extend(
                 pod.unschedulable
                     .filter(|_| node.is_none())
@@ -231,7 +238,7 @@ impl Cluster {
             group,
             next: group,
             next_phase: Phase::Ready,
-            is_outdated: false,
+            next_revision: NextRevision::Same,
             claims: Box::default(),
             today: None,
         });
@@ -360,6 +367,17 @@ impl Cluster {
         group
             .eligibility
             .get_or_init(|| Eligibility::new(rules, &self.nodes))
+    }
+
+    /// How much of a resource the largest node has that may join, and that such a pod may use.
+    pub fn largest_fresh_node(&self, group: &Group, resource: ResourceId) -> Option<i64> {
+        let nodes = self
+            .eligibility(group)
+            .nodes
+            .iter()
+            .map(|it| &self.nodes[*it]);
+        let fresh = nodes.filter(|it| matches!(it.origin, Origin::CopyOf(_)));
+        fresh.map(|it| it.room[resource]).max()
     }
 
     /// Whether an eviction of such a pod starts a migration, which keeps it running until its copy is Ready.

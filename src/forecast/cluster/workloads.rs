@@ -9,7 +9,7 @@ use index_vec::IndexVec;
 use super::{Cluster, GroupId, Known, NodeId, PodId, WorkloadId};
 use crate::forecast::snapshot::Snapshot;
 use crate::forecast::times::Estimate;
-use crate::model::live::{Controller, Phase, Seconds, Template, WrittenSpec};
+use crate::model::live::{Controller, Phase, Seconds, Template, Updates, WrittenSpec};
 use crate::model::{Lifts, Owner, Str, Subject};
 
 /// No StatefulSet is taken to lack more pods than this.
@@ -27,6 +27,10 @@ pub struct Workload {
     pub reuses_names: bool,
     /// Whether its pods come back from a template that none of them has run yet.
     pub has_untried_template: bool,
+    pub updates: Updates,
+    /// For a StatefulSet: the ordinal of its first pod, and a pod at the revision that it had before its rollout.
+    pub(super) first_ordinal: u32,
+    pub(super) pod_before_rollout: Option<PodId>,
     /// How long a pod must be Ready before an ordered StatefulSet makes the next.
     pub min_ready: Seconds,
     /// From a pod's scheduling until it is Ready.
@@ -120,6 +124,9 @@ impl<'a> Owners<'a> {
             spare_failures: controller.and_then(|it| it.spare_failures),
             reuses_names: subject.kind == "StatefulSet" && replacement != Replacement::Never,
             has_untried_template: false,
+            updates: controller.map_or(Updates::Rolling, |it| it.updates),
+            first_ordinal: controller.map_or(0, |it| it.first_ordinal),
+            pod_before_rollout: None,
             min_ready: controller.map_or(0, |it| it.min_ready),
             start: Estimate::of_start(Vec::new(), template.delays),
             written: by_hand.map(|it| Rc::new(it.written.clone())),

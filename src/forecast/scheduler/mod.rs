@@ -257,17 +257,18 @@ pub fn fits_if_taints_are_honored(state: &State, pod: PodId) -> bool {
         })
 }
 
-/// The most of a resource that the pod could request and fit, if its siblings requested no more.
+/// The most of a resource that the pod could request and fit, if its siblings requested the same.
 pub fn largest_request(state: &State, pod: PodId, resource: ResourceId) -> Option<i64> {
     let (peers, workload) = (
         PeerFilter::new(state, pod),
         state.cluster.pods[pod].workload,
     );
-    let (_, request) = *state
-        .group(pod)
-        .requests
-        .iter()
-        .find(|(id, _)| *id == resource)?;
+    let request_of = |pod: &PodId| {
+        let mut requests = state.group(*pod).requests.iter();
+        requests
+            .find(|(id, _)| *id == resource)
+            .map_or(0, |(_, amount)| *amount)
+    };
     let lacks_only_that = |node: &&NodeId| {
         filters::check(state, pod, **node) == Err(Misfit::Resource(resource))
             && peers.check(**node).is_ok()
@@ -282,9 +283,12 @@ pub fn largest_request(state: &State, pod: PodId, resource: ResourceId) -> Optio
             let siblings = node
                 .pods
                 .iter()
-                .filter(|it| state.cluster.pods[**it].workload == workload)
-                .count() as i64;
-            node.free[resource].saturating_add(request.saturating_mul(siblings)) / (siblings + 1)
+                .filter(|it| state.cluster.pods[**it].workload == workload);
+            let room = siblings
+                .clone()
+                .map(request_of)
+                .fold(node.free[resource], i64::saturating_add);
+            room / (siblings.count() as i64 + 1)
         });
     shares.max()
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::cures::{Change, Cure};
+use crate::engine::inventory::Inventory;
 use crate::forecast::advice::Advice;
 use crate::forecast::cluster::{Cluster, PoolId, WorkloadId};
 use crate::forecast::pod_edit::PodEdit;
@@ -30,7 +31,7 @@ pub fn of_setting(cluster: &Cluster, id: PoolId, setting: Setting) -> SettingCha
         pool: id.index(),
         setting,
         description,
-        cost: setting.cost(),
+        cost: setting.cost(pool.settings()),
     }
 }
 
@@ -47,7 +48,7 @@ pub fn of_objects(cluster: &Cluster, advice: &Advice, cures: &[Cure]) -> Vec<Obj
     let mut drafts = BTreeMap::<&Subject, Draft>::new();
     for cure in cures {
         match &cure.change {
-            Change::Setting(..) => {}
+            Change::Setting(..) | Change::Deletion(_) => {}
             Change::Budget(_, way) => {
                 for edit in &way.edits {
                     let draft = drafts.entry(&edit.object).or_default();
@@ -82,6 +83,32 @@ pub fn of_objects(cluster: &Cluster, advice: &Advice, cures: &[Cure]) -> Vec<Obj
         .into_iter()
         .map(|(object, draft)| draft.finish(object, cluster, advice))
         .collect()
+}
+
+/// These must follow the other changes, which decide what the pods come back as.
+pub fn of_pods(
+    cluster: &Cluster,
+    inventory: &Inventory,
+    cures: &[Cure],
+) -> impl Iterator<Item = ObjectChange> {
+    cures.iter().filter_map(|cure| {
+        let Change::Deletion(pod) = cure.change else {
+            return None;
+        };
+        let workload = &cluster.workload(pod).subject;
+        Some(ObjectChange {
+            object: Subject::new(
+                "Pod",
+                workload.namespace.as_deref(),
+                &cluster.pods[pod].name,
+            ),
+            owner: inventory.owner_of_subject(workload),
+            patch: Patch::Delete,
+            description: "delete it last, so that it comes back at the old revision".to_owned(),
+            cost: None,
+            place: None,
+        })
+    })
 }
 
 impl Draft {

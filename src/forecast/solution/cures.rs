@@ -2,15 +2,16 @@
 
 use std::cell::OnceCell;
 
+use super::settings;
 use crate::engine::rules::remedy;
 use crate::forecast::advice::Advice;
-use crate::forecast::cluster::{BudgetId, Cluster, Pool, PoolId, Size, WorkloadId};
+use crate::forecast::cluster::{BudgetId, Cluster, PodId, PoolId, Size, WorkloadId};
 use crate::forecast::diagnosis::{Diagnosis, Shortfall};
 use crate::forecast::eviction::BudgetStatus;
 use crate::forecast::pod_edit::{self, PodEdit};
-use crate::forecast::settings::{Cordon, Setting};
+use crate::forecast::settings::Setting;
 use crate::forecast::state::State;
-use crate::model::live::Seconds;
+
 use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way, edited_in};
 use crate::text::words;
 
@@ -26,6 +27,8 @@ pub enum Change {
     /// The budget, and a remedy for it.
     Budget(Subject, Way),
     Pods(WorkloadId, PodEdit),
+    /// Of a pod that is not Ready, and whose replacement would be.
+    Deletion(PodId),
 }
 
 /// What a cure gives up, from nothing to a workload's uptime.
@@ -74,12 +77,12 @@ impl Cure {
 
 pub struct Cures<'a> {
     /// With the cures that are being tried.
-    cluster: &'a Cluster,
-    /// That one before its upgrade, which only a stall on time needs.
+    pub(super) cluster: &'a Cluster,
+    /// That one before its upgrade, which few stalls need.
     today: OnceCell<State<'a>>,
     /// Without any cure.
     original: &'a Cluster,
-    advice: &'a Advice,
+    pub(super) advice: &'a Advice,
 }
 
 impl<'a> Cures<'a> {
@@ -96,23 +99,20 @@ impl<'a> Cures<'a> {
         let edits = pod_edit::for_diagnosis(self.cluster, diagnosis).into_iter();
         let editable =
             edits.filter(|(workload, _)| self.cluster.workloads[*workload].written.is_some());
-        let mut cures = Vec::from_iter(editable.map(|(workload, edit)| Cure {
-            rank: rank_of(&edit),
-            change: Change::Pods(workload, edit),
+        let mut cures = Vec::from_iter(editable.filter_map(|(workload, edit)| {
+            Some(Cure {
+                rank: rank_of(&edit),
+                change: Change::Pods(workload, edit.applied_to(self.original, workload)?),
+            })
         }));
 
         if diagnosis.unscheduled().is_some() || matches!(diagnosis, Diagnosis::ComesBack) {
-            cures.splice(..0, for_room(pool, &self.original.pools[pool]));
+            cures.splice(..0, settings::for_room(pool, &self.original.pools[pool]));
         }
         match diagnosis {
             Diagnosis::KeptByCordons(..) => {
-                let fewer = fewer_cordons(&self.original.pools[pool]);
-                cures.extend(
-                    fewer
-                        .into_iter()
-                        .flatten()
-                        .map(|it| setting(Rank::Passing, pool, it)),
-                );
+                let fewer = settings::fewer_cordons(&self.cluster.pools[pool]);
+                cures.extend(fewer.map(|it| settings::cure(Rank::Passing, pool, it)));
             }
             Diagnosis::SeveralBudgets(all) => cures.extend(self.for_overlap(all)),
             Diagnosis::OneBudget(budget, status, shortfall) => {
@@ -135,12 +135,11 @@ impl<'a> Cures<'a> {
             }
             Diagnosis::TooSlow(slowness) => {
                 cures.extend(
-                    longer_timeout(&self.original.pools[pool], slowness.needs)
-                        .map(|it| setting(Rank::Passing, pool, it)),
+                    settings::longer_timeout(&self.original.pools[pool], slowness.needs)
+                        .map(|it| settings::cure(Rank::Passing, pool, it)),
                 );
                 if let Some(budget) = slowness.budget.filter(|_| slowness.rounds > 1) {
-                    let state = self.today.get_or_init(|| State::new(self.cluster));
-                    let today = BudgetStatus::of(state, budget);
+                    let today = BudgetStatus::of(self.today(), budget);
                     let may_go = today.allowed + today.allowed.div_ceil(2).max(1);
                     cures.extend(self.looser(budget, today, today.healthy.saturating_sub(may_go)));
                 }
@@ -151,7 +150,11 @@ impl<'a> Cures<'a> {
         cures
     }
 
-    fn spec(&self, id: BudgetId) -> &Budget {
+    pub(super) fn today(&self) -> &State<'a> {
+        self.today.get_or_init(|| State::new(self.cluster))
+    }
+
+    pub(super) fn spec(&self, id: BudgetId) -> &Budget {
         &self.cluster.budgets[id].spec
     }
 
@@ -165,7 +168,7 @@ impl<'a> Cures<'a> {
     }
 
     /// Whether an edit to the budget itself would last.
-    fn is_editable(&self, id: BudgetId) -> bool {
+    pub(super) fn is_editable(&self, id: BudgetId) -> bool {
         !self.blocks_on_purpose(id)
             && matches!(
                 remedy::author(self.spec(id)),
@@ -173,7 +176,13 @@ impl<'a> Cures<'a> {
             )
     }
 
-    fn edit(&self, id: BudgetId, action: Action, rank: Rank, cost: Option<String>) -> Cure {
+    pub(super) fn edit(
+        &self,
+        id: BudgetId,
+        action: Action,
+        rank: Rank,
+        cost: Option<String>,
+    ) -> Cure {
         let object = Subject::from(&self.spec(id).meta);
         let way = Way {
             edits: vec![Edit {
@@ -213,7 +222,15 @@ impl<'a> Cures<'a> {
     }
 
     fn for_budget(&self, id: BudgetId, status: BudgetStatus, shortfall: &Shortfall) -> Vec<Cure> {
-        let mut cures = self.remedies(id);
+        let mended = self
+            .cluster
+            .pods_under(id)
+            .filter(|it| self.cluster.is_mended_by_deletion(*it));
+        let mut cures = Vec::from_iter(mended.map(|pod| Cure {
+            rank: Rank::Free,
+            change: Change::Deletion(pod),
+        }));
+        cures.extend(self.remedies(id));
         if matches!(shortfall, Shortfall::Unready { .. })
             && !self.spec(id).always_allow
             && self.is_editable(id)
@@ -226,7 +243,7 @@ impl<'a> Cures<'a> {
         cures
     }
 
-    /// The budget in the form that it has today, but keeping only so many pods. A quorum must keep its majority.
+    /// The budget in the form that it has today, but keeping only  so many pods.
     ///
     /// The engine has numbers only for a budget that blocks with all its pods Ready. This is for one that is
     /// sound, and yet stalls this upgrade.
@@ -242,10 +259,18 @@ impl<'a> Cures<'a> {
                 status.expected.checked_sub(kept)?.try_into().ok()?,
             )),
         };
-        let workloads = self
-            .cluster
-            .pods_under(id)
-            .map(|pod| self.cluster.workload(pod));
+        let (rank, cost) = self.cost_of_keeping(kept, self.cluster.pods_under(id))?;
+        (kept < status.desired && self.is_editable(id))
+            .then(|| self.edit(id, Action::Limit(limit), rank, Some(cost)))
+    }
+
+    /// What it costs if a drain may leave only so many of these pods. `None` if a quorum would lose its majority.
+    pub(super) fn cost_of_keeping(
+        &self,
+        kept: u64,
+        pods: impl Iterator<Item = PodId> + Clone,
+    ) -> Option<(Rank, String)> {
+        let workloads = pods.map(|pod| self.cluster.workload(pod));
         let mut outvoted = workloads
             .filter(|it| matches!(it.size, Size::Replicas(count) if 2 * kept <= count.into()));
         if outvoted
@@ -258,7 +283,7 @@ impl<'a> Cures<'a> {
             "a drain may leave only {} Ready",
             words::count(kept as usize, "pod")
         );
-        let (rank, cost) = match kept {
+        Some(match kept {
             0 => (
                 Rank::Uptime,
                 "a drain may take all of its pods at once".to_owned(),
@@ -268,63 +293,11 @@ impl<'a> Cures<'a> {
                 format!("{left}, which is no majority if they need a quorum"),
             ),
             _ => (Rank::Protection, left),
-        };
-        (kept < status.desired && self.is_editable(id))
-            .then(|| self.edit(id, Action::Limit(limit), rank, Some(cost)))
-    }
-
-    /// A wide budget leaves out the pods of a narrow one, or one whose pods all have another is deleted.
-    fn for_overlap(&self, all: &[BudgetId]) -> Vec<Cure> {
-        let mut cures = Vec::new();
-        for &id in all.iter().rev() {
-            let subject = Subject::from(&self.spec(id).meta);
-            let ways = self
-                .advice
-                .overlaps
-                .get(&subject)
-                .into_iter()
-                .flat_map(|it| &it.ways);
-            cures.extend(ways.map(|way| of_way(&subject, way)));
-
-            for &other in all.iter().filter(|it| **it != id && self.is_editable(id)) {
-                let (own, others) = (
-                    &self.cluster.budgets[id].groups,
-                    &self.cluster.budgets[other].groups,
-                );
-                if own.iter().all(|group| others.contains(group)) {
-                    let cost =
-                        format!("only budget {} guards its pods", self.spec(other).meta.name);
-                    cures.push(self.edit(id, Action::Delete, Rank::Placement, Some(cost)));
-                } else {
-                    cures.extend(
-                        self.narrowed(id, other)
-                            .map(|it| self.edit(id, it, Rank::Free, None)),
-                    );
-                }
-            }
-        }
-        cures
-    }
-
-    fn narrowed(&self, id: BudgetId, other: BudgetId) -> Option<Action> {
-        let (own, others) = (
-            &self.cluster.budgets[id].groups,
-            &self.cluster.budgets[other].groups,
-        );
-        let mut requirements = self.spec(other).selector.as_ref()?.requirements().iter();
-        let telling = requirements.find(|requirement| {
-            own.iter().all(|group| {
-                let labels = &self.cluster.groups[*group].template.labels;
-                requirement.matches(labels.get(&requirement.key)) == others.contains(group)
-            })
-        })?;
-        let mut selector = self.spec(id).selector.clone()?;
-        selector.add(telling.negated());
-        Some(Action::Selector(selector))
+        })
     }
 }
 
-fn of_way(budget: &Subject, way: &Way) -> Cure {
+pub(super) fn of_way(budget: &Subject, way: &Way) -> Cure {
     let rank = match &way.cost {
         None => Rank::Free,
         Some(_) if way.adds_replica() => Rank::Capacity,
@@ -342,83 +315,4 @@ fn rank_of(edit: &PodEdit) -> Rank {
     } else {
         Rank::Free
     }
-}
-
-fn setting(rank: Rank, pool: PoolId, setting: Setting) -> Cure {
-    Cure {
-        rank,
-        change: Change::Setting(pool, setting),
-    }
-}
-
-fn can_adjust(pool: &Pool, setting: Setting) -> bool {
-    pool.provider.adjustable.contains(&setting.flag())
-}
-
-/// The most surge nodes that the pool can be given.
-pub fn most_surge(pool: &Pool) -> u32 {
-    let (settings, usual) = (pool.settings(), pool.settings_with(&[]));
-    match can_adjust(pool, Setting::Surge(0)) {
-        _ if settings.in_place && !usual.in_place => 0,
-        true => pool.size.nodes,
-        false => usual.surge,
-    }
-}
-
-pub fn in_place(id: PoolId, pool: &Pool) -> Option<Cure> {
-    let value = Setting::InPlace(true);
-    (!pool.settings().in_place && can_adjust(pool, value)).then(|| setting(Rank::Method, id, value))
-}
-
-fn fewer_cordons(pool: &Pool) -> [Option<Setting>; 2] {
-    let settings = pool.settings();
-    let fewest = pool.fewest_at_once(settings);
-    [
-        (Setting::Parallel(fewest), settings.parallel > fewest),
-        (
-            Setting::Cordon(Cordon::Batch),
-            settings.cordon == Cordon::All,
-        ),
-    ]
-    .map(|(value, is_other)| Some(value).filter(|_| is_other && can_adjust(pool, value)))
-}
-
-/// The largest amounts are lowered again, once they have worked.
-fn for_room(id: PoolId, pool: &Pool) -> Vec<Cure> {
-    let settings = pool.settings();
-    let most = most_surge(pool);
-    let more_surge = |count: u32| {
-        Some(Setting::Surge(count)).filter(|_| settings.surge < count && count <= most)
-    };
-    let [fewer_at_once, in_batches] = fewer_cordons(pool);
-    let passing = [
-        more_surge(settings.surge.saturating_add(1)),
-        fewer_at_once,
-        in_batches,
-        more_surge(settings.surge.saturating_add(2)),
-    ];
-    let more_nodes =
-        |count: u32| Some(Setting::Autoscale(settings.autoscale.saturating_add(count)));
-    let ranked = [
-        (Rank::Passing, &passing[..]),
-        (Rank::Capacity, &[more_nodes(2), more_surge(most)]),
-        (Rank::Method, &[more_nodes(Pool::MOST_NODES_TRIED)]),
-    ];
-    let all = ranked.into_iter().flat_map(|(rank, values)| {
-        values
-            .iter()
-            .flatten()
-            .map(move |it| setting(rank, id, *it))
-    });
-    all.chain(in_place(id, pool)).collect()
-}
-
-/// A quarter more than the drain needs, in whole five minutes.
-pub fn longer_timeout(pool: &Pool, needs: Seconds) -> Option<Setting> {
-    let limit = Setting::DrainTimeout(
-        needs
-            .checked_add(needs / 4)?
-            .checked_next_multiple_of(300)?,
-    );
-    can_adjust(pool, limit).then_some(limit)
 }

@@ -5,13 +5,16 @@
 //! out if the upgrade still completes. No change is left that is not needed, though fewer others might do.
 
 mod changes;
-pub mod cures;
+mod cures;
+mod overlaps;
+pub mod settings;
 
 use std::collections::BTreeSet;
 
 use super::advice::Advice;
 use super::choices::Choices;
-use super::cluster::{Cluster, PodId, PoolId, Replacement};
+use super::cluster::{Cluster, PodId, PoolId, Replacement, ResourceId};
+use super::pod_edit::PodEdit;
 use super::result::Solution;
 use super::scheduler::{self, Misfit};
 use super::settings::Setting;
@@ -91,9 +94,14 @@ impl Search<'_> {
         for (pool, setting) in settings_of(cures) {
             cluster.pools[pool].flags.push(setting);
         }
-        for cure in cures {
+        // All are made together, so a rollout that one stops brings the pods none of the others.
+        let (first, rest): (Vec<_>, Vec<_>) = cures
+            .iter()
+            .partition(|it| matches!(it.change, Change::Pods(_, PodEdit::StopRollout(_))));
+        for cure in first.into_iter().chain(rest) {
             match &cure.change {
                 Change::Setting(..) => {}
+                Change::Deletion(pod) => cluster.delete_pod(*pod),
                 Change::Budget(_, way) => cluster.apply(&way.edits, self.inventory),
                 Change::Pods(workload, edit) => edit.apply(&mut cluster, *workload),
             }
@@ -185,7 +193,10 @@ impl Search<'_> {
                 .into_iter()
                 .map(|(pool, setting)| changes::of_setting(self.cluster, pool, setting))
                 .collect(),
-            changes: changes::of_objects(self.cluster, self.advice, &plan.cures),
+            changes: changes::of_objects(self.cluster, self.advice, &plan.cures)
+                .into_iter()
+                .chain(changes::of_pods(self.cluster, self.inventory, &plan.cures))
+                .collect(),
             hidden_changes: 0,
             seconds: left.is_empty().then(|| simulate(0).seconds),
             left,
@@ -220,7 +231,7 @@ impl Setback {
             .and_then(|it| cluster.nodes[it.node?].pool);
         Some(Self::Loses(
             budget.clone(),
-            pool.and_then(|id| cures::in_place(id, &cluster.pools[id])),
+            pool.and_then(|id| settings::in_place(id, &cluster.pools[id])),
         ))
     }
 }
@@ -306,7 +317,20 @@ fn pod_that_is_lost<'c>(cures: &'c [Cure], outcome: &Outcome) -> Option<(&'c Sub
         })
 }
 
-/// Whether no amount of room would bring it back, or its workload is left with no Ready pod.
+fn fits_no_added_node(pod: PodId, end: &State) -> bool {
+    let group = end.group(pod);
+    let is_too_large = |(resource, request): &(ResourceId, i64)| {
+        end.cluster
+            .largest_fresh_node(group, *resource)
+            .is_some_and(|room| room < *request)
+    };
+    group.requests.iter().any(is_too_large)
+        || scheduler::misfits(end, pod)
+            .keys()
+            .all(|it| *it >= Misfit::ClaimDeleted)
+}
+
+/// Whether no number of nodes would bring it back, or its workload is left with no Ready pod.
 fn is_lost_for_good(id: PodId, end: &State) -> bool {
     let (pod, workload) = (&end.cluster.pods[id], end.cluster.workload(id));
 
@@ -316,9 +340,7 @@ fn is_lost_for_good(id: PodId, end: &State) -> bool {
         && !end.is_healthy(id)
         && match end.pods[id].status {
             _ if end.healthy[pod.workload] == 0 => true,
-            Status::Unscheduled => scheduler::misfits(end, id)
-                .keys()
-                .all(|it| *it >= Misfit::ClaimDeleted),
+            Status::Unscheduled => fits_no_added_node(id, end),
             status => status != Status::Waiting,
         }
 }

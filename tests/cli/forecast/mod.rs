@@ -5,6 +5,7 @@ mod placement;
 mod providers;
 mod replacements;
 mod reports;
+mod revisions;
 mod risks;
 mod solutions;
 mod time;

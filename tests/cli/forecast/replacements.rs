@@ -7,13 +7,13 @@ use crate::support::dump::*;
 
 const REFUSED: &str = "n2: web replacement-refused";
 
-fn pair(kind: &str, pod_spec: &str) -> Dump {
+pub(super) fn pair(kind: &str, pod_spec: &str) -> Dump {
     Dump::of_nodes("n1 n2")
         .run(kind, "web", "n1 n2", pod_spec)
         .budget("web", ONE_AT_A_TIME)
 }
 
-fn object(api: &str, kind: &str, name: &str, rest: &str) -> Value {
+pub(super) fn object(api: &str, kind: &str, name: &str, rest: &str) -> Value {
     let namespace = if api == "v1" && kind != "Namespace" {
         "namespace: shop"
     } else {
@@ -148,152 +148,6 @@ fn limit_ranges_and_quotas_change_or_refuse_a_replacement() {
         .budget("web", "maxUnavailable: 2");
     let run = three.with(quota("pods: 2", "pods: 3")).forecast("").ok();
     run.says("loses 1 pod for good: the API server refuses its replacements");
-}
-
-#[test]
-fn a_stateful_sets_pod_comes_back_at_the_revision_that_its_ordinal_gets() {
-    let revision =
-        |name: &str| format!("metadata: {{labels: {{controller-revision-hash: {name}}}}}");
-    let with = |places: &str, spec: &str| {
-        Dump::of_nodes("n1 n2 n3")
-            .run("StatefulSet", "db", places, "")
-            .patch("Pod", "db", &revision("old"))
-            .patch("Pod", "db-2", &revision("new"))
-            .patch("StatefulSet", "db", &format!("spec: {{podManagementPolicy: Parallel, {spec}}}, status: {{updateRevision: new}}"))
-            .budget("db", "minAvailable: 1")
-    };
-    assert_eq!(with("n1 n2 n3", "").verdict(""), "completes");
-    assert_eq!(with("n1 n2 n3?", "").verdict(""), "n2: db unhealthy-pods");
-    with("n1 n2 n3?", "")
-        .forecast("")
-        .says("come back at its new revision")
-        .says("set `partition: 3`");
-    assert_eq!(
-        with(
-            "n1 n2 n3?",
-            "updateStrategy: {rollingUpdate: {partition: 2}}"
-        )
-        .verdict(""),
-        "completes"
-    );
-}
-
-#[test]
-fn only_a_deployments_pods_keep_a_template_that_has_been_changed() {
-    let moved = "spec: {template: {spec: {nodeSelector: {disk: ssd}}}}";
-    for (kind, expected) in [
-        ("StatefulSet", "n2: web replacement-unschedulable"),
-        ("ReplicaSet", "n2: web replacement-unschedulable"),
-        ("Deployment", "completes"),
-    ] {
-        assert_eq!(
-            pair(kind, "").patch(kind, "web", moved).verdict(""),
-            expected,
-            "{kind}"
-        );
-    }
-}
-
-/// A StatefulSet whose pods are all at an older revision than its `spec`.
-fn outdated(spec: &str) -> Dump {
-    pair("StatefulSet", "")
-        .patch(
-            "Pod",
-            "web",
-            "metadata: {labels: {controller-revision-hash: old}}",
-        )
-        .patch(
-            "StatefulSet",
-            "web",
-            &format!("spec: {{{spec}}}, status: {{updateRevision: new}}"),
-        )
-}
-
-fn default_request(cpu: &str) -> Value {
-    let spec = format!("spec: {{limits: [{{type: Container, defaultRequest: {{cpu: {cpu}}}}}]}}");
-    object("v1", "LimitRange", "limits", &spec)
-}
-
-const ON_SSD: &str = "template: {spec: {nodeSelector: {disk: ssd}}}";
-
-#[test]
-fn a_rollout_whose_pods_fit_nowhere_is_held_for_the_upgrade() {
-    for dump in [
-        outdated(ON_SSD),
-        outdated(ON_SSD).with(default_request("1")),
-    ] {
-        let solution = &dump.report("")["solution"];
-        assert_eq!(solution["completes"], true);
-        assert_eq!(
-            solution["changes"][0]["patch"],
-            fields("spec: {updateStrategy: {rollingUpdate: {partition: 2}}}")
-        );
-    }
-}
-
-#[test]
-fn a_partition_does_not_hold_back_what_admission_fills_in() {
-    let current = outdated("").patch("StatefulSet", "web", "status: {updateRevision: old}");
-    for dump in [current.clone(), outdated(""), outdated(ON_SSD)] {
-        let solution = &dump.with(default_request("16")).report("")["solution"];
-        assert_eq!(solution["completes"], false, "{solution}");
-    }
-    let run = current.with(default_request("16")).forecast("").exits(1);
-    run.says("Give it a request of its own, since a LimitRange's default makes it ask for 16 CPU.")
-        .never_says("partition");
-}
-
-#[test]
-fn a_pod_that_no_node_could_hold_needs_a_larger_one() {
-    for (requests, help) in [
-        ("cpu: 9", "Add a node that has room for 9 CPU"),
-        (
-            "nvidia.com/gpu: 1",
-            "Add a node that has room for 1 of nvidia.com/gpu",
-        ),
-    ] {
-        let containers =
-            format!("[{{name: app, image: app, resources: {{requests: {{{requests}}}}}}}]");
-        let dump = outdated(&format!(
-            "updateStrategy: {{type: OnDelete}}, template: {{spec: {{containers: {containers}}}}}"
-        ));
-        dump.forecast("").exits(1).says(help);
-    }
-}
-
-#[test]
-fn a_template_that_no_pod_has_run_is_a_doubt() {
-    outdated("updateStrategy: {type: OnDelete}")
-        .forecast("")
-        .ok()
-        .says("has a newer template than its pods");
-}
-
-#[test]
-fn a_plain_replica_sets_pods_come_back_with_its_image() {
-    let runs = |image: &str| format!("spec: {{containers: [{{name: app, image: '{image}'}}]}}");
-    let with = |places: &str| {
-        Dump::of_nodes("n1 n2 n3")
-            .run("ReplicaSet", "web", places, "")
-            .patch("Pod", "web", &runs("app:1"))
-            .patch(
-                "ReplicaSet",
-                "web",
-                &format!("spec: {{template: {{{}}}}}", runs("app:2")),
-            )
-            .budget("web", "minAvailable: 1")
-    };
-    assert_eq!(with("n1 n2 n3").risks(""), ["not-modelled ReplicaSet/web"]);
-
-    let mirrored = runs("mirror.example:5000/library/app:2@sha256:0f");
-    let tried = with("n1 n2 n3").patch("Pod", "web-2", &mirrored);
-    assert_eq!(
-        (&*tried.verdict(""), tried.risks("").len()),
-        ("completes", 0)
-    );
-
-    let broken = with("n1 n2 n3?").patch("Pod", "web-2", &mirrored);
-    assert_eq!(broken.verdict(""), "n2: web unhealthy-pods");
 }
 
 #[test]

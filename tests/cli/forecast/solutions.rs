@@ -311,6 +311,65 @@ fn a_quorum_keeps_its_majority() {
 }
 
 #[test]
+fn of_two_budgets_the_one_that_protects_is_kept() {
+    for (loose, sound) in [("a", "b"), ("b", "a")] {
+        let over_web = |limit: &str| format!("{limit}, selector: {{matchLabels: {{app: web}}}}");
+        for limit in ["maxUnavailable: 100%", "minAvailable: 1"] {
+            let dump = Dump::of_nodes("n1 n2")
+                .run("Deployment", "web", "n1 n1 n1", "")
+                .budget(loose, &over_web(limit))
+                .budget(sound, &over_web(ONE_AT_A_TIME));
+            assert_eq!(
+                solved(&dump, ""),
+                [format!("PodDisruptionBudget {loose}: delete it")]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_replica_is_added_only_if_its_quota_has_room() {
+    let with = |hard: &str| {
+        let spec =
+            format!("spec: {{hard: {{{hard}}}}}, status: {{used: {{pods: 1, requests.cpu: 1}}}}");
+        let quota = super::replacements::object("v1", "ResourceQuota", "quota", &spec);
+        solved(&web("n1", &cpu("1"), "minAvailable: 1").with(quota), "")
+    };
+    assert_eq!(
+        with("pods: 2, requests.cpu: 2"),
+        ["Deployment web: set `replicas: 2`"]
+    );
+    for hard in ["pods: 1", "pods: 2, requests.cpu: 1500m"] {
+        assert_eq!(
+            with(hard),
+            ["PodDisruptionBudget web: use `maxUnavailable: 1`, not `minAvailable: 1`"]
+        );
+    }
+}
+
+#[test]
+fn no_budget_is_loosened_for_a_pod_that_no_fresh_node_could_hold() {
+    let dump = Dump::of_nodes("n1 n2")
+        .with(node(
+            "large",
+            "metadata: {labels: {large: 'true'}}, status: {allocatable: {cpu: 9}}",
+        ))
+        .run("ReplicaSet", "web", "n1 n2 large", "")
+        .patch("Pod", "web-2", &format!("spec: {{{}}}", cpu("9")))
+        .patch(
+            "ReplicaSet",
+            "web",
+            &format!("spec: {{template: {{spec: {{{}}}}}}}", cpu("9")),
+        )
+        .budget("web", ONE_AT_A_TIME);
+    let solution = dump.report("--nodes !large")["solution"].take();
+    assert_eq!(
+        [&solution["completes"], &solution["changes"]],
+        [&json!(false), &json!([])]
+    );
+}
+
+#[test]
 fn a_spread_that_becomes_a_preference_is_not_there_twice() {
     let constraint = |action: &str| {
         format!(
