@@ -1,9 +1,38 @@
 //! A solution's patches are applied with kubectl, and the real upgrade then completes.
 
 use super::{HOST, Scenario, assert_upgrades_end_as_expected, with_scenarios};
+use crate::support::control_plane::ControlPlane;
 use crate::support::dump::*;
 use crate::support::programs::wait_for;
 use crate::support::{list, text};
+
+/// Returns the names of the objects that it changes.
+fn apply_solution(plane: &ControlPlane, scenario: &Scenario) -> Vec<String> {
+    let report = scenario.forecast(plane);
+    let solution = &report["solution"];
+    assert_eq!(report["verdict"], "stalls", "{}", scenario.name);
+    assert!(
+        solution["completes"] == true && solution["settings"] == fields(""),
+        "{solution:#}"
+    );
+    for change in list(&solution["changes"]) {
+        let object = format!(
+            "-n {} {} {}",
+            scenario.name,
+            text(&change["kind"]),
+            text(&change["name"])
+        );
+        let command = match change["patchType"].as_str() {
+            Some(kind) => format!("patch {object} --type {kind} --patch-file /dev/stdin"),
+            None => format!("delete {object}"),
+        };
+        plane.kubectl(&change["patch"].to_string(), &command).ok();
+    }
+    list(&solution["changes"])
+        .iter()
+        .map(|it| text(&it["name"]))
+        .collect()
+}
 
 #[test]
 fn an_upgrade_that_stalls_completes_with_its_solution() {
@@ -48,26 +77,7 @@ fn an_upgrade_that_stalls_completes_with_its_solution() {
 
     with_scenarios(&scenarios, (15, 0), |plane| {
         for scenario in &scenarios {
-            let report = scenario.forecast(plane);
-            let solution = &report["solution"];
-            assert_eq!(report["verdict"], "stalls", "{}", scenario.name);
-            assert!(
-                solution["completes"] == true && solution["settings"] == fields(""),
-                "{solution:#}"
-            );
-            for change in list(&solution["changes"]) {
-                let object = format!(
-                    "-n {} {} {}",
-                    scenario.name,
-                    text(&change["kind"]),
-                    text(&change["name"])
-                );
-                let command = match change["patchType"].as_str() {
-                    Some(kind) => format!("patch {object} --type {kind} --patch-file /dev/stdin"),
-                    None => format!("delete {object}"),
-                };
-                plane.kubectl(&change["patch"].to_string(), &command).ok();
-            }
+            apply_solution(plane, scenario);
         }
         for scenario in &scenarios {
             let path = format!("/apis/apps/v1/namespaces/{}/deployments", scenario.name);
@@ -78,6 +88,46 @@ fn an_upgrade_that_stalls_completes_with_its_solution() {
                     && [&status["replicas"], &status["updatedReplicas"]] == [wanted; 2]
             });
         }
+        assert_upgrades_end_as_expected(plane, &scenarios);
+    });
+}
+
+#[test]
+fn a_partition_and_a_deletion_undo_a_rollout_that_is_stuck() {
+    let mut set = app("StatefulSet", "db", 3, "");
+    set["spec"]["ordinals"] = fields("start: 5");
+    let scenarios = [Scenario {
+        name: "rollout",
+        surge: 1,
+        objects: vec![set, pdb("db", "maxUnavailable: 1")],
+        expected: "completes",
+    }];
+    with_scenarios(&scenarios, (3, 0), |plane| {
+        let status = || {
+            plane
+                .items("/apis/apps/v1/namespaces/rollout/statefulsets")
+                .remove(0)["status"]
+                .take()
+        };
+        let runs = |image: &str| {
+            let last = plane
+                .items("/api/v1/namespaces/rollout/pods")
+                .pop()
+                .unwrap();
+            last["metadata"]["name"] == "db-7"
+                && last["spec"]["containers"][0]["image"] == image
+                && last["status"]["phase"] == "Running"
+        };
+        wait_for("all three pods", 180, || status()["readyReplicas"] == 3);
+        plane
+            .kubectl("", "-n rollout set image statefulset/db app=crashes")
+            .ok();
+        wait_for("the broken pod", 180, || runs("crashes"));
+
+        assert_eq!(apply_solution(plane, &scenarios[0]), ["db", "db-7"]);
+        wait_for("the old revision", 180, || {
+            runs("app") && status()["readyReplicas"] == 3
+        });
         assert_upgrades_end_as_expected(plane, &scenarios);
     });
 }
