@@ -203,7 +203,6 @@ impl Updates {
 pub struct WrittenSpec {
     pub container_names: Vec<Str>,
     pub names_priority_class: bool,
-
     /// An object with its `affinity`, `tolerations` and `topologySpreadConstraints`, as text to save memory. It has
     /// the `containers` too, unless they have a field that could hold a secret.
     pub json: Box<str>,

@@ -141,7 +141,6 @@ fn written(spec: &Field) -> Result<WrittenSpec> {
     Ok(WrittenSpec {
         container_names: names.map(Str::from).collect(),
         names_priority_class: spec.get("priorityClassName").is_set(),
-
         json: Value::from(lists).to_string().into(),
     })
 }

@@ -7,7 +7,6 @@ use crate::forecast::diagnosis::Shortfall;
 use crate::forecast::eviction::{BudgetStatus, Failure};
 use crate::forecast::pod_edit;
 use crate::forecast::solution::settings;
-
 use crate::model::{Budget, Remedy, Subject};
 use crate::text::words;
 

@@ -28,7 +28,6 @@ use crate::model::scheduling::NodeRules;
 use crate::model::{self, Labels, Lifts, Selector, Str, Subject};
 pub use admission::{Admission, Refusal};
 use index::GroupIndex;
-
 pub use nodes::{Eligibility, Node, Origin};
 pub use pools::Pool;
 use revisions::NextRevision;
@@ -208,7 +207,6 @@ impl Cluster {
                 phase: pod.phase,
                 is_terminating: pod.is_terminating,
             });
-
             cluster.refused_today.extend(
                 pod.unschedulable
                     .filter(|_| node.is_none())

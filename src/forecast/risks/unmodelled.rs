@@ -10,7 +10,6 @@ use crate::forecast::scheduler::filters;
 use crate::forecast::state::State;
 use crate::forecast::upgrade::Outcome;
 use crate::model::live::Access;
-
 use crate::text::words;
 
 const KIND: RiskKind = RiskKind::NotModelled;

@@ -12,7 +12,6 @@ use crate::forecast::pod_edit::PodEdit;
 use crate::forecast::result::{ObjectChange, Patch, SettingChange};
 use crate::forecast::settings::{Basis, Setting};
 use crate::model::{Action, Budget, Edit, Subject, edited_in, size_field};
-
 use crate::yaml::json::nested;
 
 pub fn of_setting(cluster: &Cluster, id: PoolId, setting: Setting) -> SettingChange {

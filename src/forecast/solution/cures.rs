@@ -11,7 +11,6 @@ use crate::forecast::eviction::BudgetStatus;
 use crate::forecast::pod_edit::{self, PodEdit};
 use crate::forecast::settings::Setting;
 use crate::forecast::state::State;
-
 use crate::model::{Action, Amount, Author, Budget, Edit, FixMode, Limit, Subject, Way, edited_in};
 use crate::text::words;
 
@@ -243,7 +242,7 @@ impl<'a> Cures<'a> {
         cures
     }
 
-    /// The budget in the form that it has today, but keeping only  so many pods.
+    /// The budget in the form that it has today, but keeping only so many pods.
     ///
     /// The engine has numbers only for a budget that blocks with all its pods Ready. This is for one that is
     /// sound, and yet stalls this upgrade.

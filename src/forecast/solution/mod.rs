@@ -22,7 +22,6 @@ use super::state::{State, Status};
 use super::upgrade::{self, Outcome};
 use super::{Progress, Stage, blockers};
 use crate::engine::inventory::Inventory;
-
 use crate::model::Subject;
 use cures::{Change, Cure, Cures};
 
@@ -333,7 +332,6 @@ fn fits_no_added_node(pod: PodId, end: &State) -> bool {
 /// Whether no number of nodes would bring it back, or its workload is left with no Ready pod.
 fn is_lost_for_good(id: PodId, end: &State) -> bool {
     let (pod, workload) = (&end.cluster.pods[id], end.cluster.workload(id));
-
     let is_meant_to_run = workload.can_be_down() || workload.replacement == Replacement::Never;
     pod.is_ready_today()
         && is_meant_to_run

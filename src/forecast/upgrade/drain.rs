@@ -169,7 +169,6 @@ impl Draining {
         wait.evictions += 1;
         let of_workload = wait.rounds.add(now);
         drain.rounds = of_budgets.fold(drain.rounds.max(of_workload), u32::max);
-
         match world.delete(pod, Exit::Graceful) {
             Some(time) => self.note_gone(pod, time, &world.state, drain),
             None => self.migrating.push(pod),

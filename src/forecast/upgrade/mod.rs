@@ -14,7 +14,6 @@ use std::collections::VecDeque;
 
 use super::choices::Choices;
 use super::cluster::{Cluster, NodeId, Origin, Pool, PoolId};
-
 use super::settings::{Cordon, Settings};
 use super::state::{Presence, State};
 use super::times::UNSEEN_NODE;
@@ -238,7 +237,6 @@ impl<'a> Upgrade<'_, 'a> {
             start: now,
             drained: now,
             end: now,
-
             rounds: 0,
             waits: Default::default(),
             stuck: Default::default(),
@@ -292,7 +290,6 @@ impl<'a> Upgrade<'_, 'a> {
         let state = &self.world.state;
         for draining in Vec::from_iter(self.draining.extract_if(.., |it| it.is_empty(state))) {
             let position = draining.position;
-
             draining.finish(self.world, &mut self.drains[position]);
             self.plan_renewal(position);
         }

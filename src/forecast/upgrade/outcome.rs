@@ -54,7 +54,6 @@ pub struct Drain {
     pub drained: Seconds,
     /// When it had been replaced or restarted.
     pub end: Seconds,
-
     pub rounds: u32,
     pub waits: BTreeMap<WorkloadId, Wait>,
     /// By the workload, or by the node or the pool if it is that which stalls.
