@@ -1,6 +1,6 @@
 //! Takes changes as made, for `--after-plan` and for a solution. [`Cluster::link`] must follow them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -88,29 +88,32 @@ impl Cluster {
 
     /// Changes a workload's template. If it rolls out, its pods change where they are.
     pub fn edit_pods(&mut self, id: WorkloadId, edit: impl Fn(&mut Needs)) {
-        let (updates, pods) = (self.workloads[id].updates, self.workloads[id].pods.clone());
-        if updates.are_held() {
-            return;
+        match self.workloads[id].updates {
+            updates if updates.are_held() => {}
+            Updates::OnDelete => self.edit_replacements(id, edit),
+            _ => self.edit_in_place(id, edit),
         }
+    }
+
+    fn edit_replacements(&mut self, id: WorkloadId, edit: impl Fn(&mut Needs)) {
         let mut edited = HashMap::new();
-        for pod in pods {
-            let (own, next) = (self.pods[pod].group, self.pods[pod].next);
-            if updates == Updates::OnDelete {
-                let new = *edited
-                    .entry(next)
-                    .or_insert_with(|| self.add_group(self.edited(next, &edit)));
-                self.set_next(pod, new);
-                continue;
-            }
-            for group in [own, next] {
-                if edited.insert(group, group).is_none() {
-                    let pods = std::mem::take(&mut self.groups[group].pods);
-                    self.groups[group] = Group {
-                        pods,
-                        ..self.new_group(self.edited(group, &edit))
-                    };
-                }
-            }
+        for pod in self.workloads[id].pods.clone() {
+            let next = self.pods[pod].next;
+            let new = *edited
+                .entry(next)
+                .or_insert_with(|| self.add_group(self.edited(next, &edit)));
+            self.set_next(pod, new);
+        }
+    }
+
+    fn edit_in_place(&mut self, id: WorkloadId, edit: impl Fn(&mut Needs)) {
+        let pods = self.workloads[id].pods.iter().map(|it| &self.pods[*it]);
+        for group in BTreeSet::from_iter(pods.flat_map(|it| [it.group, it.next])) {
+            let pods = std::mem::take(&mut self.groups[group].pods);
+            self.groups[group] = Group {
+                pods,
+                ..self.new_group(self.edited(group, &edit))
+            };
         }
     }
 

@@ -61,11 +61,13 @@ impl Cluster {
     ) -> Vec<(PodId, Option<Source>)> {
         let is_updated = |pod: &Template| is_made_from(pod, written, controller);
         let updated = self.best_pod(id, |it| !controller.is_daemon_set() && is_updated(it));
-        self.workloads[id].pod_before_rollout =
-            self.best_pod(id, |it| match &controller.current_revision {
-                Some(current) => it.labels.get(REVISION) == Some(current),
-                None => !is_updated(it),
-            });
+        if let Updates::Partitioned(_) = controller.updates {
+            self.workloads[id].pod_before_rollout =
+                self.best_pod(id, |it| match &controller.current_revision {
+                    Some(current) => it.labels.get(REVISION) == Some(current),
+                    None => !is_updated(it),
+                });
+        }
         let is_rolled_back = controller.current_revision.is_some()
             && controller.current_revision == controller.update_revision;
         let revision = if is_rolled_back {
@@ -134,10 +136,7 @@ impl Cluster {
     /// The lowest that covers the pods that the rollout has yet to reach, and those that it has left not Ready.
     pub fn partition_to_stop(&self, id: WorkloadId) -> Option<Partition> {
         let workload = &self.workloads[id];
-        let (Updates::Partitioned(_), Some(_)) = (workload.updates, workload.pod_before_rollout)
-        else {
-            return None;
-        };
+        workload.pod_before_rollout?;
         let open = workload
             .pods
             .iter()

@@ -126,19 +126,22 @@ fn a_template_that_no_pod_has_run_is_a_doubt() {
         .says("has a newer template than its pods");
 }
 
+fn runs(image: &str) -> String {
+    format!("spec: {{containers: [{{name: app, image: '{image}'}}]}}")
+}
+
+/// The image in the template of the ReplicaSet `web`, and the one that its pods run.
+fn with_images(dump: Dump, written: &str, running: &str) -> Dump {
+    let template = format!("spec: {{template: {{{}}}}}", runs(written));
+    dump.patch("Pod", "web", &runs(running))
+        .patch("ReplicaSet", "web", &template)
+}
+
 #[test]
 fn a_plain_replica_sets_pods_come_back_with_its_image() {
-    let runs = |image: &str| format!("spec: {{containers: [{{name: app, image: '{image}'}}]}}");
     let with = |places: &str| {
-        Dump::of_nodes("n1 n2 n3")
-            .run("ReplicaSet", "web", places, "")
-            .patch("Pod", "web", &runs("app:1"))
-            .patch(
-                "ReplicaSet",
-                "web",
-                &format!("spec: {{template: {{{}}}}}", runs("app:2")),
-            )
-            .budget("web", "minAvailable: 1")
+        let set = Dump::of_nodes("n1 n2 n3").run("ReplicaSet", "web", places, "");
+        with_images(set, "app:2", "app:1").budget("web", "minAvailable: 1")
     };
     assert_eq!(with("n1 n2 n3").risks(""), ["not-modelled ReplicaSet/web"]);
 
@@ -323,17 +326,9 @@ fn an_image_that_a_webhook_has_pinned_is_the_same() {
         ("app:1@sha256:1a", "app:1@sha256:0f", 1),
         ("other:1", "app:1", 1),
     ] {
-        let runs = |image: &str| format!("spec: {{containers: [{{name: app, image: '{image}'}}]}}");
         let with = |places: &str| {
-            Dump::of_nodes("n1 n2")
-                .run("ReplicaSet", "web", places, "")
-                .patch("Pod", "web", &runs(running))
-                .patch(
-                    "ReplicaSet",
-                    "web",
-                    &format!("spec: {{template: {{{}}}}}", runs(written)),
-                )
-                .budget("web", ONE_AT_A_TIME)
+            let set = Dump::of_nodes("n1 n2").run("ReplicaSet", "web", places, "");
+            with_images(set, written, running).budget("web", ONE_AT_A_TIME)
         };
         assert_eq!(with("n1 n2").risks("").len(), doubts, "{written} {running}");
         assert_eq!(with("n1? n2").verdict(""), "n2: web unhealthy-pods");
