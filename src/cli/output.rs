@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::engine::Plan;
 use crate::engine::rules::UNREADABLE_INPUT;
+use crate::git::checkout::Head;
 use crate::model::{Finding, Severity};
-use crate::report::{self, Format, Grouping, Stage, Style, View};
-use crate::run::Run;
+use crate::report::{self, Format, Grouping, NextStep, Scope, Stage, Style, View};
+use crate::run::{Request, Run, next_step, scope};
 use crate::system::interrupt;
 
 /// How the global flags want results shown.
@@ -24,19 +25,41 @@ impl Output {
         self
     }
 
-    pub fn view(self, run: &Run, stage: Stage) -> View<'_> {
+    /// `fetched` is the commit that was read, if that was not the checkout.
+    pub fn view<'a>(
+        self,
+        run: &'a Run,
+        request: &'a Request,
+        stage: Stage,
+        fetched: Option<&Head>,
+    ) -> View<'a> {
         View {
+            since: request.since.as_deref(),
+            owners: &request.owners,
+            // It takes a look at every file of a checkout, and only a page shows it.
+            scope: match request.is_for_page {
+                true => scope::of(request, &run.contexts, fetched),
+                false => Scope::default(),
+            },
+            next: Some(next_step::after_plans(run, request, stage)),
             style: self.style,
             ..run.view(stage)
         }
     }
 
+    /// It comes after the logs, so that it is the last line in a terminal as well as in standard output.
+    pub fn end_with(self, next: Option<&NextStep>, is_text: bool) -> Result<()> {
+        match next.filter(|_| is_text && !self.style.is_quiet && !self.logs_json) {
+            Some(next) => print(next.line(self.style.paint)),
+            None => Ok(()),
+        }
+    }
+
     /// The report of `write` or `push`. With JSON logs, a text report is logged instead, so that
     /// all of a job's output has one form.
-    pub fn report_delivery(self, run: &Run, stage: Stage, format: Format) -> Result<()> {
-        let view = self.view(run, stage);
-        if !(self.logs_json && format == Format::Text && stage == Stage::Applied) {
-            return print(report::render(&view, format));
+    pub fn report_delivery(self, view: &View, format: Format) -> Result<()> {
+        if !(self.logs_json && format == Format::Text && view.stage == Stage::Applied) {
+            return print(report::render(view, format));
         }
 
         for change in view.changes() {
@@ -44,7 +67,7 @@ impl Output {
                 tracing::info!("{} {reason}", change.action());
             }
         }
-        log_findings(&view, |it| it.severity >= Severity::Warning);
+        log_findings(view, |it| it.severity >= Severity::Warning);
         Ok(())
     }
 }

@@ -141,6 +141,7 @@ pub fn forecast(
         duration: sample.duration(),
         timing: timing::of(&cluster, &outcome),
         nodes: blockers::by_node(&cluster, &outcome, &advice, Some(choices)),
+        outages: timing::outages(&cluster, &outcome),
         added_nodes: outcome.log.added_nodes,
         risks,
         solution: None,
@@ -225,6 +226,13 @@ impl Forecast {
             risk.owner = inventory.owner_of_subject(&risk.object);
             is_shown(&risk.owner) || risk.object.namespace.is_none()
         });
+        self.outages.retain_mut(|outage| {
+            outage.owner = inventory.owner_of_subject(&outage.workload);
+            is_shown(&outage.owner)
+        });
+        for wait in self.nodes.iter_mut().flat_map(|node| &mut node.waits) {
+            wait.owner = inventory.owner_of_subject(&wait.workload);
+        }
         self.timing
             .slowest
             .retain(|it| is_shown(&inventory.owner_of_subject(&it.workload)));

@@ -1,5 +1,6 @@
 //! The [`Forecast`]: all that the simulation concludes. Reports only read it.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -38,6 +39,8 @@ pub struct Forecast {
     pub timing: Timing,
     /// Those of one run, in the order in which their drains begin. If any run stalls, this one does.
     pub nodes: Vec<NodeForecast>,
+    /// Those of that run, in the order in which they begin.
+    pub outages: Vec<Outage>,
     /// How many nodes an autoscaler adds in that run.
     pub added_nodes: u32,
     pub risks: Vec<Risk>,
@@ -153,8 +156,31 @@ pub struct NodeForecast {
     pub evictions: usize,
     /// How often the drain must wait for replacements to be Ready, plus one.
     pub rounds: u32,
-    /// The workloads that need more than one round, each with its number, slowest first.
-    pub slow: Vec<(Subject, u32)>,
+    /// One for each workload that it evicts pods of.
+    pub waits: Vec<Wait>,
+}
+
+/// How a drain waits for one workload.
+#[derive(Debug)]
+pub struct Wait {
+    pub workload: Subject,
+    pub owner: Option<Arc<str>>,
+    /// At how many moments its pods are evicted.
+    pub rounds: u32,
+    /// From the start of the upgrade: when the last of them is gone.
+    pub until: Seconds,
+}
+
+/// A time in which a workload has no Ready pod.
+#[derive(Debug)]
+pub struct Outage {
+    pub workload: Subject,
+    pub owner: Option<Arc<str>>,
+    /// The node whose drain begins it.
+    pub node: Option<Str>,
+    pub from: Seconds,
+    /// `None` if it never ends.
+    pub until: Option<Seconds>,
 }
 
 #[derive(Debug)]
@@ -292,6 +318,13 @@ impl PoolForecast {
 }
 
 impl NodeForecast {
+    /// The workloads that need more than one round, slowest first.
+    pub fn slow(&self) -> Vec<&Wait> {
+        let mut slow = Vec::from_iter(self.waits.iter().filter(|wait| wait.rounds > 1));
+        slow.sort_by_key(|wait| Reverse(wait.rounds));
+        slow
+    }
+
     pub fn verdict(&self) -> &'static str {
         if self.stalls { "stalls" } else { "drains" }
     }

@@ -1,16 +1,27 @@
-//! What a run's duration rests on, and which workloads make it long.
+//! What a run's duration rests on, which workloads make it long, and when each is down.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::{Cluster, WorkloadId};
-use super::result::{Delay, Timing};
+use super::result::{Delay, Outage, Timing};
 use super::upgrade::Outcome;
 use crate::model::live::Seconds;
 
 const MOST_NAMED: usize = 5;
 /// A workload is named if drains wait for it for at least this long, and for a twentieth of the upgrade.
 const LEAST_DELAY: Seconds = 30;
+
+pub fn outages(cluster: &Cluster, outcome: &Outcome) -> Vec<Outage> {
+    let all = outcome.log.outages.iter().map(|outage| Outage {
+        workload: cluster.workloads[outage.workload].subject.clone(),
+        owner: None,
+        node: outage.node.map(|node| cluster.node_name(node).clone()),
+        from: outage.from,
+        until: outage.until,
+    });
+    all.collect()
+}
 
 pub fn of(cluster: &Cluster, outcome: &Outcome) -> Timing {
     let moved = BTreeSet::from_iter(

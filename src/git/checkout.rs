@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::{Repository, StatusOptions};
+use git2::{Oid, Repository, StatusOptions};
 
 use super::resolve_commit;
 use super::snapshot::Snapshot;
@@ -26,18 +26,40 @@ pub fn origin_url() -> Result<String> {
     }
 }
 
-/// The branch of the checkout at `top`, unless its files have changes that are not committed.
-pub fn clean_branch(top: &Path) -> Option<String> {
-    let repo = Repository::open(top).ok()?;
-    let head = repo.head().ok().filter(|head| head.is_branch())?;
-    let is_clean = repo
-        .statuses(Some(&mut StatusOptions::new()))
-        .ok()?
-        .is_empty();
-    head.shorthand()
-        .ok()
-        .filter(|_| is_clean)
-        .map(str::to_owned)
+/// What a checkout has checked out.
+#[derive(Clone)]
+pub struct Head {
+    /// The address of its remote `origin`.
+    pub origin: Option<String>,
+    /// `None` before the first commit.
+    pub commit: Option<Oid>,
+    pub branch: Option<String>,
+    /// Whether its files are as they are committed.
+    pub is_clean: bool,
+    /// The path that was asked about, from the top of the checkout.
+    pub directory: String,
+}
+
+/// `None` if `path` is in no checkout that may be read.
+pub fn head(path: &Path) -> Option<Head> {
+    let repo = Repository::discover(path).ok()?;
+    let (head, origin) = (repo.head().ok(), repo.find_remote("origin").ok());
+    let branch = head.as_ref().filter(|head| head.is_branch());
+    let real = path.canonicalize().ok()?;
+    Some(Head {
+        origin: origin.and_then(|origin| origin.url().ok().map(str::to_owned)),
+        commit: head.as_ref().and_then(git2::Reference::target),
+        branch: branch.and_then(|branch| branch.shorthand().ok().map(str::to_owned)),
+        is_clean: repo
+            .statuses(Some(&mut StatusOptions::new()))
+            .ok()?
+            .is_empty(),
+        directory: real
+            .strip_prefix(repo.workdir()?)
+            .ok()?
+            .display()
+            .to_string(),
+    })
 }
 
 /// The addresses of all remotes of the checkout at `top`.

@@ -65,10 +65,11 @@ fn verdict(view: &View) -> String {
     if hidden > 0 {
         found += &format!("; {} not visible", words::count(hidden, "source"));
     }
+    let whose = markdown(words::truncate(&view.for_owners(), 200));
     match view.stage {
-        Stage::Checked => format!("{icon} Disruption budgets: {found}"),
+        Stage::Checked => format!("{icon} Disruption budgets{whose}: {found}"),
         _ => format!(
-            "{icon} Disruption budgets: {}; {found}",
+            "{icon} Disruption budgets{whose}: {}; {found}",
             tally(view, tally::TO_DO)
         ),
     }

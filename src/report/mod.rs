@@ -17,6 +17,7 @@ mod overview;
 pub mod proposal;
 mod remedy;
 mod sarif;
+mod scope;
 mod sources;
 pub mod stream;
 mod tally;
@@ -24,6 +25,7 @@ mod terminal;
 mod view;
 
 pub use grouping::Grouping;
+pub use scope::{NextStep, Scope};
 pub use view::{Directories, Stage, Style, View};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

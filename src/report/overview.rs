@@ -1,65 +1,56 @@
 //! The table with a row for each environment, which the text and HTML reports share.
 
-use serde::Serialize;
-
-use super::View;
+use super::{Stage, View};
 use crate::engine::Plan;
 use crate::engine::plan::Protection;
-use crate::model::Severity;
+use crate::model::{Severity, names};
 use crate::text::escape::printable;
 use crate::text::words;
 
-/// How many blocking workloads a row names.
+/// How many blocking budgets a row names.
 const MOST_NAMED: usize = 2;
 
-#[derive(Serialize)]
 pub struct Table {
+    /// Set if the rows are about something other than today.
+    pub caption: Option<&'static str>,
     pub head: &'static [&'static str],
     pub rows: Vec<Vec<String>>,
 }
 
 pub fn of_plans(view: &View) -> Table {
+    let is_future = view.stage != Stage::Checked && view.changes().next().is_some();
     Table {
+        caption: is_future.then_some("Once these changes are deployed"),
         head: &[
             "Environment",
             "Workloads",
             "Protected",
             "Errors",
             "Warnings",
-            "Blocks drains",
+            "Budgets that block",
         ],
-        rows: view.plans.iter().map(row).collect(),
+        rows: view.worst_first().into_iter().map(row).collect(),
     }
 }
 
 fn row(plan: &Plan) -> Vec<String> {
-    let count = |severity| {
-        plan.findings
-            .iter()
-            .filter(|it| it.severity == severity)
-            .count()
-            .to_string()
-    };
+    let count = |severity| plan.findings_of(severity).count().to_string();
     let protected = plan.count_of(Protection::Protected);
     let share = match plan.workloads.len() - plan.count_of(Protection::NotNeeded) {
         0 => "-".to_owned(),
         in_need => format!("{protected} of {in_need} ({}%)", protected * 100 / in_need),
     };
 
-    let blocking: Vec<_> = plan
-        .workloads
-        .iter()
-        .filter(|it| it.protection == Protection::Blocked)
-        .map(|it| &it.workload)
-        .collect();
+    let blocking = plan.blocking_budgets();
+    let blocking =
+        Vec::from_iter(blocking.map(|it| names::qualified(it.namespace.as_deref(), &it.name)));
     let blocks = match blocking.len() {
         0 if !plan.is_complete() => "unknown: input is incomplete".to_owned(),
         0 => "-".to_owned(),
-        1..=MOST_NAMED => words::list(blocking),
+        count @ 1..=MOST_NAMED => format!("{count}: {}", words::list(blocking)),
         count => format!(
-            "{}, {} and {} more",
-            blocking[0],
-            blocking[1],
+            "{count}: {} and {} more",
+            blocking[..MOST_NAMED].join(", "),
             count - MOST_NAMED
         ),
     };
@@ -92,6 +83,7 @@ impl Table {
                 .map(|(cell, width)| format!("{cell:width$}  "));
             printable(String::from_iter(cells).trim_end())
         };
-        rows().map(line).collect()
+        let caption = self.caption.map(|caption| format!("{caption}:"));
+        caption.into_iter().chain(rows().map(line)).collect()
     }
 }

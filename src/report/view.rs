@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::Grouping;
+use super::{Grouping, NextStep, Scope};
 use crate::engine::Plan;
 use crate::engine::change::Change;
 use crate::engine::plan::Sources;
@@ -19,8 +19,11 @@ pub struct View<'a> {
     pub directories: &'a Directories,
     /// The revision that the findings and changes are new since, with `--since`.
     pub since: Option<&'a str>,
-    /// Whether `--owner` has left out all that is someone else's.
-    pub is_for_owners: bool,
+    /// Those of `--owner`, which has left out all that is someone else's.
+    pub owners: &'a [String],
+    /// Only a page shows these two.
+    pub scope: Scope,
+    pub next: Option<NextStep>,
     pub style: Style,
 }
 
@@ -80,7 +83,9 @@ impl<'a> View<'a> {
             stage,
             directories,
             since: None,
-            is_for_owners: false,
+            owners: &[],
+            scope: Scope::default(),
+            next: None,
             style: Style::default(),
         }
     }
@@ -110,9 +115,25 @@ impl<'a> View<'a> {
         [costly, others].concat()
     }
 
-    /// Errors, then warnings, then notes, across all environments.
+    /// The environment with the most budgets that block comes first. One that could not be read may hide any number,
+    /// and so comes before those with none.
+    pub(super) fn worst_first(&self) -> Vec<&'a Plan> {
+        let mut plans = Vec::from_iter(self.plans);
+        plans.sort_by_cached_key(|plan| {
+            Reverse((
+                plan.blocking_budgets().count(),
+                !plan.is_complete(),
+                plan.findings_of(Severity::Error).count(),
+                plan.findings_of(Severity::Warning).count(),
+            ))
+        });
+        plans
+    }
+
+    /// Errors, then warnings, then notes, and of each those of the worst environment first.
     pub(super) fn findings_by_severity(&self) -> Vec<(&'a Plan, &'a Finding)> {
-        let mut findings: Vec<_> = self.findings().collect();
+        let of_plan = |plan: &'a Plan| plan.findings.iter().map(move |finding| (plan, finding));
+        let mut findings = Vec::from_iter(self.worst_first().into_iter().flat_map(of_plan));
         findings.sort_by_key(|(_, finding)| Reverse(finding.severity));
         findings
     }
@@ -191,8 +212,9 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn count(&self, severity: Severity) -> usize {
-        self.findings()
-            .filter(|(_, finding)| finding.severity == severity)
+        self.plans
+            .iter()
+            .flat_map(|plan| plan.findings_of(severity))
             .count()
     }
 
@@ -206,6 +228,14 @@ impl<'a> View<'a> {
             }
         }
         (!counts.is_empty()).then(|| words::list(counts))
+    }
+
+    /// " for checkout", or nothing.
+    pub(super) fn for_owners(&self) -> String {
+        match self.owners {
+            [] => String::new(),
+            owners => format!(" for {}", words::list(owners)),
+        }
     }
 
     pub(super) fn workload_count(&self) -> usize {

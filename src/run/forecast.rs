@@ -15,7 +15,13 @@ use crate::model::live::Live;
 use crate::source::cluster::resources::Reading;
 use crate::system::progress;
 
-pub fn run(request: &Request, options: &Options) -> Result<Vec<Answer>> {
+pub struct Forecasts {
+    pub answers: Vec<Answer>,
+    /// The kubeconfig's context for each answer, if clusters were read through one.
+    pub contexts: Vec<String>,
+}
+
+pub fn run(request: &Request, options: &Options) -> Result<Forecasts> {
     let mut project = Project::in_current_directory(request)?;
     project.changes_files = false;
     let decoder = Decoder {
@@ -27,13 +33,22 @@ pub fn run(request: &Request, options: &Options) -> Result<Vec<Answer>> {
         true => Reading::Both,
         false => Reading::Forecast,
     };
-    let answers = environments::read_clusters(&project, decoder, reading, |chosen| {
-        answer(&project, chosen, options)
+    let all = environments::read_clusters(&project, decoder, reading, |chosen| {
+        Ok((
+            chosen.found.context.clone(),
+            answer(&project, chosen, options)?,
+        ))
     })?;
+    let (contexts, answers): (Vec<_>, Vec<_>) = all.into_iter().unzip();
 
-    let known = answers.iter().flatten().flat_map(|it| &it.owners);
-    owners::warn_of_unknown(&options.owners, known.map(|it| &**it));
-    Ok(answers)
+    if answers.iter().all(Result::is_ok) {
+        let known = answers.iter().flatten().flat_map(|it| &it.owners);
+        owners::check_are_known(&options.owners, known.map(|it| &**it))?;
+    }
+    Ok(Forecasts {
+        answers,
+        contexts: contexts.into_iter().flatten().collect(),
+    })
 }
 
 fn answer(project: &Project, mut chosen: Chosen, options: &Options) -> Result<Answer> {

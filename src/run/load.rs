@@ -101,7 +101,7 @@ fn git_at(project: &Project) -> String {
     match project
         .branch
         .clone()
-        .or_else(|| checkout::clean_branch(&top?))
+        .or_else(|| checkout::head(&top?).filter(|head| head.is_clean)?.branch)
     {
         Some(branch) => format!("on {branch}"),
         None => "in this checkout".to_owned(),

@@ -11,13 +11,14 @@ pub mod init;
 pub mod inject;
 mod load;
 pub mod metrics;
+pub mod next_step;
 mod owner_references;
 mod owners;
 mod project;
-
 pub mod push;
 mod renamed;
 mod request;
+pub mod scope;
 mod search;
 pub mod since;
 mod strays;
@@ -36,6 +37,7 @@ use crate::fix::Edits;
 use crate::report::{Directories, Stage, View};
 use crate::source::repo::Deployed;
 use crate::source::repo::fetch::Fetcher;
+use crate::source::repo::group::Reason;
 use crate::source::repo::programs::Renders;
 use crate::system::progress;
 use crate::text::paths;
@@ -54,6 +56,10 @@ pub struct Run {
     pub directories: Directories,
     /// The output directories that gain a file, and that nothing in the repo deploys.
     pub unsynced_outs: Vec<String>,
+    /// The kubeconfig's context for each plan, if clusters were read through one.
+    pub contexts: Vec<String>,
+    /// Whether it has several environments that were discovered, which `write` and `push` refuse.
+    needs_names: bool,
     home: Home,
     renders: Arc<Renders>,
     fetcher: Arc<Fetcher>,
@@ -98,8 +104,14 @@ impl Run {
             .filter(|(loaded, plan)| can_tell && is_newly_unsynced(loaded, plan))
             .map(|(_, plan)| plan.out.clone())
             .collect();
+        let discovered = loaded.iter().filter(|it| {
+            let group = it.found.group().filter(|_| !it.environment.is_only_checked);
+            group.is_some_and(|group| group.reason != Reason::Configured)
+        });
         Self {
             unsynced_outs,
+            contexts: Vec::from_iter(loaded.iter().filter_map(|it| it.found.context.clone())),
+            needs_names: discovered.count() > 1,
             summary: Summary::of(&project.request.source, loaded, &plans),
             plans,
             directories: project.directories(),
@@ -180,14 +192,18 @@ impl Run {
     }
 
     /// With no owners given, all stays.
-    pub fn keep_only_owners(&mut self, owners: &[String]) {
+    pub fn keep_only_owners(&mut self, owners: &[String]) -> Result<()> {
         if owners.is_empty() {
-            return;
+            return Ok(());
         }
-        owners::warn_of_unknown(owners, self.plans.iter().flat_map(Plan::owners));
+        // What could not be read may be theirs, and the report names it.
+        if self.is_complete() {
+            owners::check_are_known(owners, self.plans.iter().flat_map(Plan::owners))?;
+        }
         for plan in &mut self.plans {
             plan.keep_only_owners(owners);
         }
+        Ok(())
     }
 
     /// Whether every environment was read in full.

@@ -28,8 +28,9 @@ pub struct Request {
     pub fix: FixMode,
     pub allow_prune: bool,
     pub deny: Vec<RuleId>,
-    /// Whether the report has a chart for each budget.
-    pub lists_sizes: bool,
+    pub owners: Vec<String>,
+    /// Whether the report is a page, which has a chart for each budget.
+    pub is_for_page: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +92,7 @@ impl Request {
             fix: self.fix,
             allow_prune: self.allow_prune,
             owner_references: self.owner_references,
-            lists_sizes: self.lists_sizes,
+            lists_sizes: self.is_for_page,
             shows_present_errors: self.since.is_some(),
             ..Options::default()
         }

@@ -18,6 +18,8 @@ pub struct Found {
     pub unlisted_kinds: HashSet<Str>,
     /// For a cluster whose deployers matter: the APIs that it serves.
     pub apis: Vec<String>,
+    /// For a cluster: the kubeconfig's name for it. A pod's own cluster has none.
+    pub context: Option<String>,
     /// For a repo: its part of the graph.
     pub deployed: Option<Deployed>,
     /// For `inject`, which builds no graph: what was read.

@@ -59,7 +59,7 @@ fn an_owner_is_the_first_key_on_the_workload_or_else_on_its_namespace() {
 }
 
 #[test]
-fn a_filter_decides_the_exit_code_and_a_misspelt_owner_is_pointed_out() {
+fn a_filter_decides_the_exit_code_and_a_misspelt_owner_fails() {
     let sandbox = owned();
     sandbox
         .pdbops("check --owner checkout")
@@ -67,8 +67,9 @@ fn a_filter_decides_the_exit_code_and_a_misspelt_owner_is_pointed_out() {
         .says("its owner is checkout")
         .never_says("shop/api");
     sandbox
-        .pdbops("check --owner chekout")
-        .ok()
+        .pdbops("check --owner checkout --owner chekout")
+        .exits(2)
+        .says("nothing that was read belongs to owner `chekout`")
         .says("did you mean `checkout`");
     sandbox
         .pdbops("plan --owner checkout")
@@ -124,6 +125,9 @@ fn a_forecast_names_owners_and_keeps_its_verdict_under_a_filter() {
         (&nodes[1]["verdict"], &nodes[1]["blockers"]),
         (&json!("stalls"), &json!([]))
     );
+    dump.forecast("--owner chekout")
+        .exits(2)
+        .says("did you mean `checkout`");
     dump.forecast("--group-by owner")
         .says("Owner checkout\n")
         .says("No owner\n");

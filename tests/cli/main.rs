@@ -30,6 +30,7 @@ mod inject;
 mod inputs;
 mod interruptions;
 mod layouts;
+mod next_step;
 mod operators;
 mod pruning;
 mod push;

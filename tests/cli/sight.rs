@@ -214,11 +214,12 @@ fn the_step_that_would_reveal_the_most_comes_last() {
         .out;
     assert!(
         out.lines()
-            .last()
+            .nth_back(1)
             .unwrap()
             .starts_with("Not visible: 5 of 7 sources. For 2 sources: pass `--remote`"),
         "{out}"
     );
+    assert!(out.ends_with(": pdbops check --remote\n"), "{out}");
     sandbox.pdbops("check -v").says("For 3 sources: decrypt it");
 }
 

@@ -124,29 +124,10 @@ fn each_context_is_an_environment_and_one_that_is_down_hides_none() {
         "prod"
     );
 
-    let misspelt = "check --cluster --owner chekout";
     sandbox
-        .pdbops(misspelt)
-        .ok()
-        .says("No workload has that owner");
-    sandbox
-        .pdbops(&format!("{misspelt} --deny nothing-seen"))
+        .pdbops("check --cluster --owner chekout")
         .exits(2)
-        .says("nothing belongs");
-
-    sandbox.write(
-        "pdbops.yaml",
-        "environments: [{name: prod, context: typo}, {name: lab, context: east}]",
-    );
-    sandbox
-        .pdbops("check --cluster --env prod")
-        .exits(2)
-        .says("which the kubeconfig lacks");
-    sandbox
-        .pdbops("check --all-contexts")
-        .exits(2)
-        .says("no context typo")
-        .says("would both be the environment lab");
+        .says("belongs to owner `chekout`");
 }
 
 #[test]

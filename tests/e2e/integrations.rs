@@ -42,7 +42,9 @@ impl PluginServer {
 
         let mut sidecar = Sandbox::with(&[("plugin.proto", PROTOCOL)]);
         sidecar
-            .pdbops("init argocd --repo https://git.example/ops/fleet.git --dir .")
+            .pdbops(
+                "init argocd --repo https://git.example/ops/fleet.git --image pdbops:test --dir .",
+            )
             .ok();
         let home = sidecar.dir.display().to_string();
         sidecar.set("ARGOCD_BINARY_NAME", "argocd-cmp-server");

@@ -7,15 +7,18 @@ use crate::cli::output::{self, Output};
 use crate::cli::{Exit, fail};
 use crate::engine::rules::NOT_APPLIED;
 use crate::report::{Format, Stage};
-use crate::run::Run;
 use crate::run::metrics::Recorder;
 use crate::run::push::push;
+use crate::run::{Request, Run, next_step};
 use crate::sink::branch::Outcome;
 
 pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
     let push_request = args.to_request();
     let request = args.write.change.request_for(args.write.source)?;
-    let request = args.write.rules.apply_to(request);
+    let request = Request {
+        is_for_page: args.write.format == Format::Html,
+        ..args.write.rules.apply_to(request)
+    };
     let mut pushed = push(&request, &push_request)?;
 
     // A proposal's changes stay pending until it is merged.
@@ -30,19 +33,20 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     let outcomes = || pushed.outcomes.values().flatten();
     let is_repeat = outcomes().any(|it| matches!(it, Outcome::AlreadyProposed(_)))
         && !outcomes().any(|it| matches!(it, Outcome::Pushed(_)));
+    let stage = if args.dry_run {
+        Stage::Planned
+    } else {
+        Stage::Applied
+    };
+    let mut view = output.view(&pushed.run, &request, stage, Some(&pushed.source));
+    view.next = next_step::after_push(&pushed.run, &request, args.dry_run);
     if !is_repeat || args.write.format != Format::Text {
-        let stage = if args.dry_run {
-            Stage::Planned
-        } else {
-            Stage::Applied
-        };
-        output.report_delivery(&pushed.run, stage, args.write.format)?;
+        output.report_delivery(&view, args.write.format)?;
         output::log_unsynced(&pushed.run);
     } else {
-        output::log_findings(&pushed.run.view(Stage::Applied), |it| {
-            it.rule == NOT_APPLIED
-        });
+        output::log_findings(&view, |it| it.rule == NOT_APPLIED);
     }
+    let next = view.next;
     output::log_notices(&pushed.run);
     if push_request.splits_by_owner {
         log_not_split(&pushed.run, &push_request.branch);
@@ -60,6 +64,10 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
         }
     }
     pushed.run.summary.log();
+    output.end_with(
+        next.as_ref(),
+        args.write.format == Format::Text && is_finished,
+    )?;
     Ok(Exit::failed_unless(is_finished))
 }
 

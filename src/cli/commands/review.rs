@@ -5,9 +5,8 @@ use anyhow::{Result, ensure};
 use crate::cli::flags::ReviewArgs;
 use crate::cli::output::{self, Output};
 use crate::engine::Goal;
-use crate::engine::rules::NOTHING_SEEN;
 use crate::model::Severity;
-use crate::report::{self, Format, Stage, View};
+use crate::report::{self, Format, Stage};
 use crate::run::metrics::Recorder;
 use crate::run::{self, Accept, Request, Run};
 use crate::system::failure::failure;
@@ -21,7 +20,8 @@ pub fn report(
     recorder: &mut Recorder,
 ) -> Result<Run> {
     let request = &Request {
-        lists_sizes: args.format == Format::Html,
+        is_for_page: args.format == Format::Html,
+        owners: args.owners.owners.clone(),
         since: args.since.clone(),
         ..args.rules.apply_to(request)
     };
@@ -53,21 +53,10 @@ pub fn report(
         run::since::keep_only_new(&mut run, request, goal, revision)?;
     }
 
-    let owners = &args.owners.owners;
-    run.keep_only_owners(owners);
-    let has_nothing = run.plans.iter().all(|it| it.owners().next().is_none());
-    if !owners.is_empty() && has_nothing && request.deny.contains(&NOTHING_SEEN) {
-        return Err(failure(
-            "nothing belongs to that owner",
-            "check `--owner`, and `ownerKeys` in pdbops.yaml",
-        ));
-    }
+    run.keep_only_owners(&request.owners)?;
 
-    let view = View {
-        since: args.since.as_deref(),
-        is_for_owners: !owners.is_empty(),
-        ..output.grouped_by(args.owners.group_by).view(&run, stage)
-    };
+    let output = output.grouped_by(args.owners.group_by);
+    let view = output.view(&run, request, stage, None);
     recorder.record_plans(&view);
     output::print(report::render(&view, args.format))?;
     if is_patch {
@@ -88,5 +77,6 @@ pub fn report(
             args.pr,
         )?;
     }
+    output.end_with(view.next.as_ref(), args.format == Format::Text)?;
     Ok(run)
 }

@@ -5,18 +5,24 @@ use anyhow::Result;
 use crate::cli::Exit;
 use crate::cli::flags::WriteArgs;
 use crate::cli::output::{self, Output};
-use crate::report::Stage;
+use crate::report::{Format, Stage};
+use crate::run::Request;
 use crate::run::metrics::Recorder;
 use crate::run::write::write;
 
 pub fn run(args: WriteArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
-    let request = args.rules.apply_to(args.change.request_for(args.source)?);
+    let request = Request {
+        is_for_page: args.format == Format::Html,
+        ..args.rules.apply_to(args.change.request_for(args.source)?)
+    };
     let run = write(&request, args.status.as_deref())?;
 
-    recorder.record_plans(&run.view(Stage::Applied));
-    output.report_delivery(&run, Stage::Applied, args.format)?;
+    let view = output.view(&run, &request, Stage::Applied, None);
+    recorder.record_plans(&view);
+    output.report_delivery(&view, args.format)?;
     output::log_notices(&run);
     output::log_unsynced(&run);
     run.summary.log();
+    output.end_with(view.next.as_ref(), args.format == Format::Text)?;
     Ok(Exit::failed_unless(run.is_finished()))
 }

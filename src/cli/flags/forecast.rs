@@ -166,6 +166,7 @@ impl ForecastArgs {
             },
             config: self.config.clone(),
             env: self.env.clone(),
+            owners: self.owners.owners.clone(),
             ..self.repo.to_request()
         }
     }

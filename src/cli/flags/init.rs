@@ -8,7 +8,7 @@ use super::git::SplitBy;
 use super::source::namespace;
 use crate::config::EnvironmentName;
 use crate::model::FixMode;
-use crate::run::init::{DEFAULT_BRANCH, DEFAULT_IMAGE, InitRequest, Integration, team_of};
+use crate::run::init::{DEFAULT_BRANCH, InitRequest, Integration, team_of};
 
 #[derive(Debug, Args)]
 pub struct InitArgs {
@@ -39,9 +39,9 @@ pub struct InitArgs {
     /// The config [default: pdbops.yaml]
     #[arg(long, value_name = "FILE", requires = "integration")]
     pub config: Option<String>,
-    /// The image that holds pdbops
-    #[arg(long, value_name = "IMAGE", default_value = DEFAULT_IMAGE)]
-    pub image: String,
+    /// The image that holds pdbops; with it, `init argocd` adds the plugin [default: pdbops:VERSION]
+    #[arg(long, value_name = "IMAGE")]
+    pub image: Option<String>,
     /// When the CronJob runs
     #[arg(long, value_name = "CRON", default_value = "*/10 * * * *")]
     pub schedule: String,

@@ -231,6 +231,16 @@ impl Plan {
             .count()
     }
 
+    pub fn findings_of(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
+        self.findings
+            .iter()
+            .filter(move |it| it.severity == severity)
+    }
+
+    pub fn blocking_budgets(&self) -> impl Iterator<Item = &BudgetOutcome> {
+        self.budgets.iter().filter(|budget| budget.blocks)
+    }
+
     pub fn is_complete(&self) -> bool {
         self.unreadable.is_empty()
     }

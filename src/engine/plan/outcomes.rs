@@ -1,6 +1,6 @@
 //! What a plan says about each workload and each budget.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::explanation::{EvictionsAtSize, evictions_by_size};
@@ -93,6 +93,8 @@ fn blocks_drains(context: &RuleContext, id: WorkloadId) -> bool {
 pub struct BudgetOutcome {
     pub namespace: Option<Str>,
     pub name: Str,
+    /// Whether it allows no eviction at some size, or shares a pod with another budget.
+    pub blocks: bool,
     /// `None` if that cannot be told.
     pub evictions: Option<Evictions>,
     pub owner: Option<Arc<str>>,
@@ -161,12 +163,18 @@ fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
 }
 
 pub fn of_budgets(context: &RuleContext) -> Vec<BudgetOutcome> {
+    let workloads = context.workloads();
+    let overlapping: HashSet<BudgetId> = workloads
+        .flat_map(|(id, _)| context.overlapping_budgets(id))
+        .collect();
     context
         .budgets()
         .filter(|(_, budget)| context.analysis.is_in_scope(&budget.meta))
         .map(|(id, budget)| BudgetOutcome {
             namespace: budget.meta.namespace.clone(),
             name: budget.meta.name.clone(),
+            blocks: overlapping.contains(&id)
+                || (context.is_accepted(id) && context.fault(id).is_some()),
             evictions: evictions(context, id),
             owner: context.owner_of_budget(id),
             limit: budget.limit,

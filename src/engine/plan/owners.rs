@@ -90,9 +90,11 @@ impl Plan {
 
     pub fn owners(&self) -> impl Iterator<Item = &str> {
         let of_findings = self.findings.iter().map(|it| &it.owner);
+        let of_budgets = self.budgets.iter().map(|it| &it.owner);
         self.workloads
             .iter()
             .map(|it| &it.owner)
+            .chain(of_budgets)
             .chain(of_findings)
             .filter_map(|it| it.as_deref())
     }

@@ -4,14 +4,13 @@ mod budget;
 mod placement;
 mod provider;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::advice::Advice;
 use super::choices::Choices;
 use super::cluster::{BudgetId, Cluster, Origin};
 use super::diagnosis::Diagnosis;
-use super::result::{Blocker, NodeForecast};
+use super::result::{Blocker, NodeForecast, Wait};
 use super::settings::Setting;
 use super::solution::settings::most_surge;
 use super::upgrade::{self, Drain, Outcome, Stuck};
@@ -39,11 +38,12 @@ pub fn by_node(
         .iter()
         .filter(|it| it.stalls() || cluster.nodes[it.node].origin == Origin::Read);
     let node = |drain: &Drain| {
-        let slow = drain.waits.iter().filter(|(_, wait)| wait.rounds.count > 1);
-        let mut slow = Vec::from_iter(
-            slow.map(|(id, wait)| (cluster.workloads[*id].subject.clone(), wait.rounds.count)),
-        );
-        slow.sort_by_key(|(_, rounds)| Reverse(*rounds));
+        let waits = drain.waits.iter().map(|(id, wait)| Wait {
+            workload: cluster.workloads[*id].subject.clone(),
+            owner: None,
+            rounds: wait.rounds.count,
+            until: wait.until,
+        });
         NodeForecast {
             name: cluster.node_name(drain.node).clone(),
             pool: drain.pool.index(),
@@ -60,7 +60,7 @@ pub fn by_node(
             end: drain.end,
             evictions: drain.waits.values().map(|it| it.evictions as usize).sum(),
             rounds: drain.rounds,
-            slow,
+            waits: waits.collect(),
         }
     };
     drains.map(node).collect()

@@ -25,7 +25,8 @@ mod mode {
 
 pub struct Snapshot<'r> {
     repo: &'r Repository,
-    /// `None` for a branch that does not exist yet.
+    /// Both are `None` for a branch that does not exist yet.
+    pub commit: Option<Oid>,
     pub tree: Option<Tree<'r>>,
 }
 
@@ -44,7 +45,7 @@ impl<'r> Snapshot<'r> {
             Some(id) => Some(repo.find_commit(id)?.tree()?),
             None => None,
         };
-        Ok(Self { repo, tree })
+        Ok(Self { repo, commit, tree })
     }
 
     /// The text of a file, if it exists. It is an error if no file could be written there.

@@ -1,125 +1,128 @@
-//! A forecast as a page: a map of each pool's nodes, the solution, the blockers and the risks.
+//! A forecast as a page: the solution, the timeline, the blockers and the risks.
 
-use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Risk};
-use crate::report::html::page::{Data, Item, List, Node, NodeMap, Page};
+use std::collections::HashMap;
+
+use super::timeline;
+use crate::forecast::{Answer, Forecast, Obstacle, Risk, Verdict};
+use crate::model::{Budget, Subject};
+use crate::report::html::data::{Item, List};
+use crate::report::html::page::{Page, Tone};
+use crate::report::{NextStep, Scope};
 use crate::text::words;
 
-pub fn render(answers: &[Answer]) -> String {
-    let forecasts = || answers.iter().flatten();
-    let blockers = forecasts().flat_map(|forecast| {
+pub fn render(answers: &[Answer], scope: &Scope, next: &NextStep) -> String {
+    let forecasts = Vec::from_iter(super::worst_first(answers).into_iter().flatten());
+    let title = |what: &str, forecast: &Forecast| match answers.len() {
+        1 => what.to_owned(),
+        _ => format!("{what} for {}", forecast.name),
+    };
+    let all = || forecasts.iter().copied();
+    let mut lists = Vec::from_iter(all().filter_map(|it| solution(it, title("Solution", it))));
+    lists.extend(all().map(|it| timeline::of(it, title("Timeline", it))));
+
+    let blockers = all().flat_map(|forecast| {
         let obstacles = forecast.obstacles().into_iter();
-        obstacles.map(|it| blocker_item(forecast, it.blocker, &words::list(it.nodes)))
+        obstacles.map(|it| blocker_item(forecast, it))
     });
-    let risks =
-        forecasts().flat_map(|forecast| forecast.risks.iter().map(|it| risk_item(forecast, it)));
-    let mut lists = vec![
-        List {
-            title: "Blockers",
-            items: blockers.collect(),
-        },
-        List {
-            title: "Doubts and risks",
-            items: risks.collect(),
-        },
+    let risks = all().flat_map(|forecast| forecast.risks.iter().map(|it| risk_item(forecast, it)));
+    let others = [
+        List::of("Blockers", blockers),
+        List::of("Doubts and risks", risks),
+        List::of("Changes that this assumes", all().flat_map(change_items)),
     ];
-    if forecasts().any(|it| it.solution.is_some()) {
-        let items = forecasts().flat_map(solution_items).collect();
-        lists.insert(
-            0,
-            List {
-                title: "Solution",
-                items,
-            },
-        );
-    }
-    if forecasts().any(|it| it.changes.is_some()) {
-        lists.push(List {
-            title: "Changes that this assumes",
-            items: forecasts().flat_map(change_items).collect(),
-        });
-    }
+    lists.extend(others.into_iter().filter(|list| !list.items.is_empty()));
 
     let unread = answers.iter().filter_map(|it| it.as_ref().err());
+    let gaps = unread.flat_map(|it| {
+        it.gaps
+            .iter()
+            .map(|gap| format!("{}: {}", it.name, gap.message))
+    });
+    let assumed: usize = all().map(|it| super::changes(it).count()).sum();
+    let future = format!(
+        "This is the future: it takes {} as made.",
+        words::count(assumed, "change")
+    );
     let page = Page {
         title: "Upgrade forecast",
+        scope,
         verdict: super::verdict_on_all(answers),
-        remarks: unread
-            .flat_map(|it| {
-                it.gaps
-                    .iter()
-                    .map(|gap| format!("In {}, {}.", it.name, gap.message))
-            })
-            .collect(),
-        overview: super::overview(answers),
-        data: Data {
-            maps: forecasts().map(map).collect(),
-            lists,
+        tone: match all().map(Forecast::verdict).max() {
+            Some(Verdict::Completes) if forecasts.len() == answers.len() => Tone::Good,
+            Some(Verdict::Completes | Verdict::MayStall) => Tone::Unsure,
+            Some(Verdict::Stalls) | None => Tone::Bad,
         },
+        gaps: gaps.collect(),
+        remarks: Vec::from_iter((assumed > 0).then_some(future)),
+        overview: (answers.len() > 1).then(|| super::overview(answers)),
+        next: Some(next),
+        lists,
     };
     page.render()
 }
 
-fn map(forecast: &Forecast) -> NodeMap<'_> {
-    let settings = super::settings(forecast)
-        .flat_map(|(setting, assumptions)| [setting].into_iter().chain(assumptions));
-    let sentences = settings.chain(super::timing(forecast));
-    NodeMap {
+fn solution(forecast: &Forecast, title: String) -> Option<List<'_>> {
+    let (solution, freed) = (forecast.solution.as_ref()?, nodes_by_object(forecast));
+    let steps = super::solution::steps(solution, &forecast.pools).into_iter();
+    let items = steps.map(|step| Item {
+        level: "change",
         environment: &forecast.name,
-        setting: sentences.collect::<Vec<_>>().join(" "),
-        nodes: forecast.nodes.iter().map(|it| node(forecast, it)).collect(),
-    }
+        owners: Vec::from_iter(step.owner),
+        nodes: step
+            .object
+            .and_then(|it| freed.get(it).cloned())
+            .unwrap_or_default(),
+        group: match (step.object, step.owner) {
+            (None, _) => "The upgrade's settings".to_owned(),
+            (Some(_), Some(owner)) => format!("Owner {owner}"),
+            (Some(_), None) => "No owner".to_owned(),
+        },
+        details: vec![step.text()],
+        title: step.title,
+        ..Item::default()
+    });
+    Some(List {
+        remarks: vec![super::solution::outcome(solution)],
+        ..List::of(title, items)
+    })
 }
 
-fn node<'a>(forecast: &'a Forecast, node: &'a NodeForecast) -> Node<'a> {
-    Node {
-        name: &node.name,
-        stalls: node.stalls,
-        rounds: node.rounds,
-        outcome: super::outcome_with_assumption(node),
-        blockers: node
-            .blockers
+/// The nodes that each workload and each budget stalls, so that a search for a node finds its fix too.
+fn nodes_by_object(forecast: &Forecast) -> HashMap<Subject, Vec<&str>> {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for Obstacle { blocker, nodes } in forecast.obstacles() {
+        let namespace = blocker.workload.namespace.as_deref();
+        let budgets = blocker
+            .budgets
             .iter()
-            .map(|it| blocker_item(forecast, it, &node.name))
-            .collect(),
+            .map(|name| Subject::new(Budget::KIND, namespace, name));
+        for object in budgets
+            .chain([blocker.workload.clone()])
+            .chain(blocker.caused_by.clone())
+        {
+            all.entry(object).or_default().extend(&nodes);
+        }
     }
+    all
 }
 
-fn blocker_item<'a>(forecast: &'a Forecast, blocker: &'a Blocker, nodes: &str) -> Item<'a> {
+fn blocker_item<'a>(forecast: &'a Forecast, obstacle: Obstacle<'a>) -> Item<'a> {
+    let Obstacle { blocker, nodes } = obstacle;
     Item {
         level: "error",
-        rule: blocker.cause.as_str(),
+        title: format!(
+            "{} blocks {}",
+            blocker.workload.title(),
+            words::list(&nodes)
+        ),
         environment: &forecast.name,
-        owner: blocker.owner.as_deref(),
-        title: format!("{} blocks {nodes}", blocker.workload.title()),
+        rules: vec![blocker.cause.as_str()],
+        owners: Vec::from_iter(blocker.owner.as_deref()),
+        nodes,
         details: vec![super::reason(blocker)],
         help: &blocker.remedy.help,
-        chart: Vec::new(),
+        ..Item::default()
     }
-}
-
-fn solution_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
-    forecast.solution.iter().flat_map(|solution| {
-        let steps = super::solution::steps(solution, &forecast.pools)
-            .into_iter()
-            .map(|step| Item {
-                level: "change",
-                environment: &forecast.name,
-                owner: step.owner,
-                details: vec![step.text()],
-                title: step.title,
-                ..Item::default()
-            });
-        steps.chain([Item {
-            level: if solution.completes() {
-                "note"
-            } else {
-                "warning"
-            },
-            environment: &forecast.name,
-            title: super::solution::outcome(solution),
-            ..Item::default()
-        }])
-    })
 }
 
 fn risk_item<'a>(forecast: &'a Forecast, risk: &'a Risk) -> Item<'a> {
@@ -129,10 +132,11 @@ fn risk_item<'a>(forecast: &'a Forecast, risk: &'a Risk) -> Item<'a> {
         } else {
             "risk"
         },
-        rule: risk.kind.as_str(),
-        environment: &forecast.name,
-        owner: risk.owner.as_deref(),
         title: risk.message.clone(),
+        environment: &forecast.name,
+        rules: vec![risk.kind.as_str()],
+        owners: Vec::from_iter(risk.owner.as_deref()),
+        nodes: Vec::from_iter(risk.node.as_deref()),
         ..Item::default()
     }
 }
@@ -140,8 +144,8 @@ fn risk_item<'a>(forecast: &'a Forecast, risk: &'a Risk) -> Item<'a> {
 fn change_items(forecast: &Forecast) -> impl Iterator<Item = Item<'_>> {
     super::changes(forecast).map(|it| Item {
         level: it.action(),
-        environment: &forecast.name,
         title: it.description(),
+        environment: &forecast.name,
         ..Item::default()
     })
 }

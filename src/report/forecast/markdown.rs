@@ -87,10 +87,15 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         "The changes that are taken as made",
         &table(&["Change"], changes),
     );
-    let nodes = forecast
-        .nodes
-        .iter()
-        .map(|it| [it.name.to_string(), super::outcome_with_assumption(it)]);
+    let nodes = forecast.nodes.iter().map(|node| {
+        let condition = node
+            .assumes_forced
+            .then_some(", if earlier stuck pods are forced out");
+        [
+            node.name.to_string(),
+            super::outcome(node) + condition.unwrap_or_default(),
+        ]
+    });
     text + &fold("Each node", &table(&["Node", "Outcome"], nodes))
 }
 

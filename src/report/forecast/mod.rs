@@ -7,12 +7,14 @@ mod markdown;
 mod setting;
 mod solution;
 mod terminal;
+mod timeline;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::Style;
 use super::grouping::{Keys, group};
 use super::overview::Table;
+use super::{NextStep, Scope, Style};
 use crate::forecast::{Answer, Blocker, Forecast, NodeForecast, Obstacle, Risk, Verdict};
 use crate::text::words;
 use after_plan::{Change, changes};
@@ -30,13 +32,31 @@ pub enum Format {
 }
 
 /// There is an answer for each cluster.
-pub fn render(answers: &[Answer], format: Format, style: Style) -> String {
+pub fn render(
+    answers: &[Answer],
+    format: Format,
+    style: Style,
+    scope: &Scope,
+    next: &NextStep,
+) -> String {
     match format {
         Format::Text => terminal::render(answers, style),
         Format::Json => json::render(answers),
         Format::Markdown => markdown::render(answers, style),
-        Format::Html => html::render(answers),
+        Format::Html => html::render(answers, scope, next),
     }
+}
+
+/// Those that stall come first, by how much blocks them, and then those that could not be read.
+fn worst_first(answers: &[Answer]) -> Vec<&Answer> {
+    let mut all = Vec::from_iter(answers);
+    all.sort_by_cached_key(|answer| {
+        Reverse(match answer {
+            Ok(it) => (it.verdict(), it.obstacles().len(), false),
+            Err(_) => (Verdict::Completes, 0, true),
+        })
+    });
+    all
 }
 
 fn overview(answers: &[Answer]) -> Table {
@@ -63,8 +83,9 @@ fn overview(answers: &[Answer]) -> Table {
         .into(),
     };
     Table {
+        caption: None,
         head: &["Environment", "Nodes", "Upgrade", "Blockers", "Doubts"],
-        rows: answers.iter().map(row).collect(),
+        rows: worst_first(answers).into_iter().map(row).collect(),
     }
 }
 
@@ -74,6 +95,9 @@ fn verdict_on_all(answers: &[Answer]) -> String {
         return verdict(only);
     }
     let read = answers.iter().flatten().count();
+    if read == 0 {
+        return "Nothing was forecast, since no cluster could be read.".to_owned();
+    }
     let with_verdict = |verdict: Verdict| {
         answers
             .iter()
@@ -252,27 +276,16 @@ fn outcome(node: &NodeForecast) -> String {
         words::count(node.rounds as usize, "round"),
         words::duration(node.drained - node.start)
     );
-    let slowest = node
-        .slow
-        .iter()
-        .filter(|(_, count)| Some(*count) == node.slow.first().map(|it| it.1));
+    let slow = node.slow();
+    let slowest = slow.iter().filter(|wait| wait.rounds == slow[0].rounds);
     match node.rounds {
         0 => "has nothing to evict".to_owned(),
-        _ if node.slow.is_empty() => format!("drains in {rounds}"),
+        _ if slow.is_empty() => format!("drains in {rounds}"),
         _ => format!(
             "drains in {rounds}, slowed by {}",
-            words::list(slowest.map(|it| &it.0))
+            words::list(slowest.map(|wait| &wait.workload))
         ),
     }
-}
-
-fn outcome_with_assumption(node: &NodeForecast) -> String {
-    outcome(node)
-        + if node.assumes_forced {
-            ", if earlier stuck pods are forced out"
-        } else {
-            ""
-        }
 }
 
 /// The doubts and then the other risks, each under its heading. One with no risk is left out.

@@ -1,13 +1,15 @@
 //! A solution in words.
 
 use crate::forecast::{PoolForecast, Solution};
-use crate::model::Place;
+use crate::model::{Place, Subject};
 use crate::text::words;
 
 /// One of its settings or changes.
 pub struct Step<'a> {
     /// The object, or the flag.
     pub title: String,
+    /// `None` for a setting.
+    pub object: Option<&'a Subject>,
     pub owner: Option<&'a str>,
     /// A sentence.
     pub what: String,
@@ -23,6 +25,7 @@ pub fn steps<'a>(solution: &'a Solution, pools: &[PoolForecast]) -> Vec<Step<'a>
             "" => format!("`{}` for the nodes of no pool", it.setting.as_argument()),
             name => format!("`{}` for {name}", it.setting.as_argument()),
         },
+        object: None,
         owner: None,
         what: words::sentence(&it.description),
         cost: it.cost,
@@ -30,6 +33,7 @@ pub fn steps<'a>(solution: &'a Solution, pools: &[PoolForecast]) -> Vec<Step<'a>
     });
     let mut changes = Vec::from_iter(solution.changes.iter().map(|it| Step {
         title: it.object.title(),
+        object: Some(&it.object),
         owner: it.owner.as_deref(),
         what: words::sentence(&it.description),
         cost: it.cost.as_deref(),
@@ -80,7 +84,7 @@ pub fn outcome(solution: &Solution) -> String {
             words::duration(seconds)
         ),
         None if count == 0 => format!(
-            "No safe change was found for {left}. The help above says what a person can do."
+            "No safe change was found for {left}. Its blocker's help says what a person can do."
         ),
         None => format!("{with}, it still stalls on {left}, for which no safe change was found."),
     }

@@ -2,88 +2,52 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::data::List;
 use crate::report::overview::Table;
+use crate::report::{NextStep, Scope};
 use crate::text::escape::html;
+use crate::text::words::put;
 
 const STYLE: &str = include_str!("../../../templates/html/report.css");
 const SCRIPT: &str = include_str!("../../../templates/html/report.js");
 
 pub struct Page<'a> {
     pub title: &'static str,
+    pub scope: &'a Scope,
     pub verdict: String,
+    pub tone: Tone,
+    /// What could not be read, and so is missing from the verdict.
+    pub gaps: Vec<String>,
     /// Sentences to show under the verdict.
     pub remarks: Vec<String>,
-    pub overview: Table,
-    pub data: Data<'a>,
-}
-
-/// What the script lays out. Its own `Data` type says the same.
-#[derive(Default, Serialize)]
-pub struct Data<'a> {
-    pub maps: Vec<NodeMap<'a>>,
+    pub overview: Option<Table>,
+    pub next: Option<&'a NextStep>,
     pub lists: Vec<List<'a>>,
 }
 
-#[derive(Serialize)]
-pub struct List<'a> {
-    pub title: &'static str,
-    pub items: Vec<Item<'a>>,
+/// The colour of the verdict.
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Good,
+    Unsure,
+    Bad,
 }
 
-/// A finding, a blocker, a risk, a change or a budget.
-#[derive(Default, Serialize)]
-pub struct Item<'a> {
-    /// `error`, `warning`, `note`, or a word of the list's own.
-    pub level: &'static str,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    pub rule: &'a str,
-    pub environment: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub owner: Option<&'a str>,
-    pub title: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub details: Vec<String>,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    pub help: &'a str,
-    /// Each size, with the evictions that are allowed at it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub chart: Vec<(u64, u64)>,
-}
-
-#[derive(Serialize)]
-pub struct NodeMap<'a> {
-    pub environment: &'a str,
-    pub setting: String,
-    pub nodes: Vec<Node<'a>>,
-}
-
-#[derive(Serialize)]
-pub struct Node<'a> {
-    pub name: &'a str,
-    pub stalls: bool,
-    pub rounds: u32,
-    pub outcome: String,
-    pub blockers: Vec<Item<'a>>,
-}
+/// How many gaps the top of the page names. The findings have them all.
+const MOST_GAPS: usize = 5;
 
 impl Page<'_> {
     pub fn render(&self) -> String {
-        let (title, verdict) = (self.title, html(&self.verdict));
-        let remarks: String = self
-            .remarks
-            .iter()
-            .map(|it| format!("<p>{}</p>\n", html(it)))
-            .collect();
+        let title = html(&format!("{}: {}", self.title, self.headline().0));
         let policy = format!(
             "default-src 'none'; style-src '{}'; script-src '{}'",
             hash_of(STYLE),
             hash_of(SCRIPT)
         );
         // With no `<` in it, no text can end the element that holds the data.
-        let data = serde_json::to_string(&self.data)
+        let data = serde_json::to_string(&self.lists)
             .unwrap_or_default()
             .replace('<', "\\u003c");
         format!(
@@ -93,22 +57,77 @@ impl Page<'_> {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>pdbops: {title}</title>
+<title>{title}</title>
 <style>{STYLE}</style>
 </head>
 <body>
 <main>
-<h1>{title}</h1>
-<p class="verdict">{verdict}</p>
-{remarks}{}<noscript><p>The rest of this report needs JavaScript.</p></noscript>
+<header>
+{}</header>
+<noscript><p>The rest of this report needs JavaScript.</p></noscript>
 </main>
 <script type="application/json" id="data">{data}</script>
 <script>{SCRIPT}</script>
 </body>
 </html>
 "#,
-            table(&self.overview)
+            self.header()
         )
+    }
+
+    /// The first sentence of the verdict, and the rest.
+    fn headline(&self) -> (&str, &str) {
+        let end = self
+            .verdict
+            .find(". ")
+            .map_or(self.verdict.len(), |at| at + 1);
+        (&self.verdict[..end], self.verdict[end..].trim_start())
+    }
+
+    /// The part that no filter changes, and that needs no script.
+    fn header(&self) -> String {
+        let mut text = format!("<h1>{}</h1>\n{}", self.title, scope(self.scope));
+        let tone = match self.tone {
+            Tone::Good => "good",
+            Tone::Unsure => "unsure",
+            Tone::Bad => "bad",
+        };
+        let (headline, rest) = self.headline();
+        put!(
+            text,
+            r#"<p class="verdict {tone}">{}</p>"#,
+            with_code(headline)
+        );
+        let rest = Some(rest).filter(|it| !it.is_empty());
+        for remark in rest
+            .into_iter()
+            .chain(self.remarks.iter().map(String::as_str))
+        {
+            put!(text, "<p>{}</p>", with_code(remark));
+        }
+        for gap in self.gaps.iter().take(MOST_GAPS) {
+            put!(
+                text,
+                r#"<p class="gap"><strong>Not read:</strong> {}</p>"#,
+                with_code(gap)
+            );
+        }
+        if self.gaps.len() > MOST_GAPS {
+            put!(
+                text,
+                r#"<p class="gap">And {} more.</p>"#,
+                self.gaps.len() - MOST_GAPS
+            );
+        }
+        text.extend(self.overview.as_ref().map(table));
+        if let Some(NextStep { purpose, command }) = self.next {
+            put!(
+                text,
+                r#"<p class="next">Next, {purpose}: <code>{}</code></p>"#,
+                html(command)
+            );
+        }
+        text
     }
 }
 
@@ -116,20 +135,55 @@ fn hash_of(source: &str) -> String {
     format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(source)))
 }
 
+/// What is between backticks becomes code.
+fn with_code(text: &str) -> String {
+    let parts = text
+        .split('`')
+        .enumerate()
+        .map(|(index, part)| match index % 2 {
+            0 => html(part),
+            _ => format!("<code>{}</code>", html(part)),
+        });
+    parts.collect()
+}
+
+fn scope(scope: &Scope) -> String {
+    let mut text = "<dl>\n".to_owned();
+    for (name, value) in &scope.read {
+        put!(text, "<div><dt>{name}</dt> <dd>{}</dd></div>", html(value));
+    }
+    if !scope.limits.is_empty() {
+        let limits = html(&scope.limits.join("; "));
+        put!(
+            text,
+            r#"<div class="limits"><dt>Only</dt> <dd>{limits}</dd></div>"#
+        );
+    }
+    text + "</dl>\n"
+}
+
+/// On a phone each row is a block, in which a cell's `data-name` stands in for the table's head.
 fn table(overview: &Table) -> String {
-    let head: String = overview
+    let mut text = "<table>\n".to_owned();
+    text.extend(
+        overview
+            .caption
+            .map(|it| format!("<caption>{it}</caption>\n")),
+    );
+    let head = overview
         .head
         .iter()
-        .map(|it| format!(r#"<th scope="col">{it}</th>"#))
-        .collect();
-    let row = |cells: &Vec<String>| {
-        format!(
-            "<tr>{}</tr>\n",
-            String::from_iter(cells.iter().map(|it| format!("<td>{}</td>", html(it))))
-        )
-    };
-    let rows: String = overview.rows.iter().map(row).collect();
-    format!(
-        "<table aria-label=\"Environments\">\n<thead><tr>{head}</tr></thead>\n<tbody>\n{rows}</tbody>\n</table>\n"
-    )
+        .map(|it| format!(r#"<th scope="col">{it}</th>"#));
+    put!(
+        text,
+        "<thead><tr>{}</tr></thead>\n<tbody>",
+        String::from_iter(head)
+    );
+    for row in &overview.rows {
+        let named = overview.head.iter().zip(row);
+        let cells =
+            named.map(|(name, cell)| format!(r#"<td data-name="{name}">{}</td>"#, html(cell)));
+        put!(text, "<tr>{}</tr>", String::from_iter(cells));
+    }
+    text + "</tbody>\n</table>\n"
 }

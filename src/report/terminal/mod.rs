@@ -192,12 +192,11 @@ pub(super) fn summary(view: &View) -> String {
     let since = view
         .since
         .map(|revision| format!(" new since {}", printable(revision)));
-    let since = since.unwrap_or_default();
+    let since = printable(&view.for_owners()) + &since.unwrap_or_default();
     let found_nothing =
         view.workload_count() == 0 && view.changes().next().is_none() && problems.is_none();
 
     let mut line = match (view.stage, &problems) {
-        _ if found_nothing && view.is_for_owners => "No workload has that owner.".to_owned(),
         _ if found_nothing => "No workload was found, so nothing was checked.".to_owned(),
         (Stage::Checked, None) if view.sources().not_visible > 0 => {
             format!("No errors or warnings{since} in what is visible.")

@@ -112,8 +112,7 @@ impl Reader<'_> {
 
     /// An entry that only shares the context's name does not count, since that would move the output.
     fn name_of_only(&self, given: Option<&str>) -> Option<&str> {
-        let current = || cluster::contexts(self.kubeconfig.as_deref()).ok()?.current;
-        let context = given.map(str::to_owned).or_else(current)?;
+        let context = self.given_or_current(given)?;
         let name = self.configured_name(&context);
         if name.is_none()
             && self
@@ -126,6 +125,11 @@ impl Reader<'_> {
             );
         }
         name
+    }
+
+    fn given_or_current(&self, given: Option<&str>) -> Option<String> {
+        let current = || cluster::contexts(self.kubeconfig.as_deref()).ok()?.current;
+        given.map(str::to_owned).or_else(current)
     }
 
     fn all_contexts(&self) -> Result<Vec<String>> {
@@ -175,7 +179,10 @@ impl Reader<'_> {
                     help.unwrap_or_default(),
                     Place::of(Origin::Cluster),
                 );
-                named(Found::of(vec![gap.into()]))
+                named(Found {
+                    context: Some(context.to_owned()),
+                    ..Found::of(vec![gap.into()])
+                })
             })
     }
 
@@ -203,7 +210,8 @@ impl Reader<'_> {
             reading: self.reading,
             lists_deployers: request.trace.is_some(),
         };
-        let (found, version) = cluster::read(&access, self.decoder)?;
+        let (mut found, version) = cluster::read(&access, self.decoder)?;
+        found.context = self.given_or_current(context);
         if request.owner_references {
             owner_references::check_are_pruned(&found)?;
         }

@@ -10,7 +10,7 @@ pub enum Integration {
     Forecast,
     /// A PrometheusRule over the metrics of a run
     Alerts,
-    /// Argo CD's plugin, and an Application for the budgets branch
+    /// An Argo CD Application for the budgets branch, and with `--image` the plugin
     Argocd,
     /// A Flux GitRepository and Kustomization for the budgets branch
     Flux,
@@ -37,12 +37,15 @@ macro_rules! template {
 }
 
 impl Integration {
-    /// Each file's name and template.
-    pub(super) fn files(self) -> &'static [(&'static str, &'static str)] {
+    /// Each file's name and template. Argo CD's plugin cannot run without an image, and a sync needs neither.
+    pub(super) fn files(self, has_image: bool) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Cronjob => &[template!("pdbops-cronjob.yaml", "cronjob.yaml")],
             Self::Forecast => &[template!("pdbops-forecast-role.yaml", "forecast.yaml")],
             Self::Alerts => &[template!("pdbops-alerts.yaml", "alerts.yaml")],
+            Self::Argocd if !has_image => {
+                &[template!("application.yaml", "argocd-application.yaml")]
+            }
             Self::Argocd => &[
                 template!("plugin.yaml", "argocd-plugin.yaml"),
                 template!("repo-server-patch.yaml", "argocd-sidecar.yaml"),
@@ -58,10 +61,7 @@ impl Integration {
     }
 
     pub(super) fn needs_image(self) -> bool {
-        matches!(
-            self,
-            Self::Cronjob | Self::Argocd | Self::Github | Self::Gitlab
-        )
+        matches!(self, Self::Cronjob | Self::Github | Self::Gitlab)
     }
 
     /// Whether it runs in a cluster, and needs the address of the repository with the budgets.

@@ -22,7 +22,7 @@ use crate::text::{paths, template};
 pub use integration::Integration;
 pub use job::team_of;
 
-pub const DEFAULT_IMAGE: &str = concat!("pdbops:", env!("CARGO_PKG_VERSION"));
+const DEFAULT_IMAGE: &str = concat!("pdbops:", env!("CARGO_PKG_VERSION"));
 
 pub const DEFAULT_BRANCH: &str = "budgets";
 
@@ -44,7 +44,7 @@ pub struct InitRequest {
     pub branch: String,
     pub out: Option<String>,
     pub config: Option<String>,
-    pub image: String,
+    pub image: Option<String>,
     pub schedule: String,
     pub namespaces: Vec<String>,
     pub dir: Option<String>,
@@ -79,7 +79,7 @@ pub fn init(init: &InitRequest) -> Result<String> {
 
     let variables = template::context(&variables::of(integration, init, &project)?);
     let mut files = Vec::new();
-    for (name, template) in integration.files() {
+    for (name, template) in integration.files(init.image.is_some()) {
         let text =
             template::render(template, &variables).map_err(|error| anyhow!("{name}: {error}"))?;
         let path = project.given(&paths::join(init.dir.as_deref().unwrap_or("."), name));

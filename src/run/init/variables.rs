@@ -72,7 +72,7 @@ pub fn of<'a>(
     init: &'a InitRequest,
     project: &'a Project,
 ) -> Result<Variables<'a>> {
-    if integration.needs_image() && init.image == DEFAULT_IMAGE {
+    if integration.needs_image() && init.image.is_none() {
         tracing::warn!(
             "no `--image` is given, and no registry has {DEFAULT_IMAGE}; build the Dockerfile, push it, and name it"
         );
@@ -97,7 +97,7 @@ pub fn of<'a>(
     Ok(Variables {
         name: job::name(init, ""),
         branch: &init.branch,
-        image: &init.image,
+        image: init.image.as_deref().unwrap_or(DEFAULT_IMAGE),
         schedule: &init.schedule,
         namespaces: &init.namespaces,
         out: env.map_or_else(|| project.out.clone(), |env| project.out_of(env)),

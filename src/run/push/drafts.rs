@@ -50,14 +50,8 @@ pub fn of(
         let split = push
             .splits_by_owner
             .then(|| Vec::from_iter(run.plans.iter().map(|plan| plan.part_for(owners))));
-        let view = View {
-            is_for_owners: !owners.is_empty(),
-            ..View::new(
-                split.as_ref().unwrap_or(&run.plans),
-                Stage::Applied,
-                &run.directories,
-            )
-        };
+        let plans = split.as_ref().unwrap_or(&run.plans);
+        let view = View::new(plans, Stage::Applied, &run.directories);
         let part = Part {
             view,
             owners,

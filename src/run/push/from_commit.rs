@@ -41,10 +41,7 @@ pub fn plan(
         Home::default()
     };
     let mut project = Project::open(request, tree, home)?;
-    project.branch = snapshots
-        .stands_for
-        .first()
-        .map(|name| name.trim_start_matches("refs/heads/").to_owned());
+    project.branch = snapshots.source_branch();
     warn_of_unpushed_config(&project, urls);
 
     // Only reading shows which other revisions are deployed. The second time, nothing is rendered anew.

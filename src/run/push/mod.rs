@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use super::forge::ForgeRequest;
 use super::{Request, Run};
+use crate::git::checkout::Head;
 use crate::git::setup;
 use crate::sink::branch::commit::Author;
 use crate::sink::branch::{Delivery, Outcome, Outcomes, Scope, Snapshots};
@@ -40,6 +41,8 @@ pub struct PushRequest {
 
 pub struct Pushed {
     pub run: Run,
+    /// The commit that it read.
+    pub source: Head,
     /// By branch. There are several only with `--split-by`.
     pub outcomes: Outcomes,
     /// These two are for `--pull-request`.
@@ -87,10 +90,17 @@ pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
         timeout: request.timeout,
         split_from: None,
     };
-    let (mut outcomes, (run, texts)) = delivery.run(|snapshots| {
+    let (mut outcomes, (run, source, texts)) = delivery.run(|snapshots| {
         let run = plan(request, &credentials.address.urls(), push, snapshots)?;
         let (drafts, texts) = drafts::of(&run, push, &templates, forge.as_ref())?;
-        Ok((drafts, (run, texts)))
+        let source = Head {
+            origin: credentials.address.urls().into_iter().next(),
+            commit: snapshots.source.commit,
+            branch: snapshots.source_branch(),
+            is_clean: true,
+            directory: String::new(),
+        };
+        Ok((drafts, (run, source, texts)))
     })?;
     // With one branch, a failure leaves nothing to report.
     if outcomes.len() == 1
@@ -100,6 +110,7 @@ pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
     }
     Ok(Pushed {
         run,
+        source,
         outcomes,
         forge,
         texts,

@@ -75,6 +75,13 @@ pub struct Snapshots<'r> {
     pub stands_for: Vec<String>,
 }
 
+impl Snapshots<'_> {
+    pub fn source_branch(&self) -> Option<String> {
+        let name = self.stands_for.first()?;
+        Some(name.trim_start_matches("refs/heads/").to_owned())
+    }
+}
+
 /// What to push, all on the same parent.
 pub struct Drafts {
     pub own: Draft,

@@ -17,7 +17,8 @@ fn fixture(flags: &str) -> String {
 fn the_manual_shows_real_output() {
     let page = std::fs::read_to_string(format!("{PROJECT}/docs/before-an-upgrade.md")).unwrap();
     let printed = fixture("--nodes pool=main --surge 0");
-    assert!(page.contains(&printed), "{printed}");
+    let (report, _next_step) = printed.rsplit_once("Next, ").unwrap();
+    assert!(page.contains(report), "{printed}");
 }
 
 #[test]
@@ -164,6 +165,7 @@ fn incomplete_input_gives_no_verdict() {
 fn a_dump_is_read_however_it_was_saved_or_split() {
     let (text, sandbox) = (whole().text(), Sandbox::new());
     let expected = whole().forecast("").out;
+    let expected_for = |files: &str| expected.replace("forecast - ", &format!("forecast {files} "));
     let utf_16: Vec<u8> = format!("\u{feff}{}", text.replace('\n', "\r\n"))
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -178,7 +180,7 @@ fn a_dump_is_read_however_it_was_saved_or_split() {
     ] {
         assert_eq!(
             sandbox.pdbops(&format!("forecast {files}")).ok().out,
-            expected
+            expected_for(files)
         );
     }
 }

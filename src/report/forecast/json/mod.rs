@@ -210,10 +210,10 @@ fn kind_and_name(subject: &Subject) -> String {
 
 impl<'a> Node<'a> {
     fn of(node: &'a NodeForecast, forecast: &'a Forecast) -> Self {
-        let slow = node.slow.iter().map(|(workload, rounds)| Slow {
-            namespace: &workload.namespace,
-            workload: kind_and_name(workload),
-            rounds: *rounds,
+        let slow = node.slow().into_iter().map(|wait| Slow {
+            namespace: &wait.workload.namespace,
+            workload: kind_and_name(&wait.workload),
+            rounds: wait.rounds,
         });
         Self {
             name: &node.name,

@@ -1,0 +1,291 @@
+//! Chooses the command that a report ends with, on the way from a first check to an upgrade that completes.
+
+use super::forecast::Forecasts;
+use super::{Contexts, Request, Run, Source};
+use crate::engine::Plan;
+use crate::forecast::{self, Forecast, Verdict};
+use crate::model::{Finding, FixMode, Gap, Remedy, Severity};
+use crate::report::{NextStep, Stage};
+
+const ONCE_SYNCED: &str = "once the changes are merged and synced";
+const TO_FORECAST: &str = "to see whether a node upgrade would finish";
+
+/// After `check`, `plan` or `write`.
+pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
+    let same = match stage {
+        Stage::Checked => Command::new("check", request),
+        Stage::Planned | Stage::Applied => Command::new("plan", request).fixing(request.fix),
+    };
+    if !run.is_complete() {
+        return same.step("once the input can be read");
+    }
+    let has_changes = run.plans.iter().any(|plan| !plan.changes.is_empty());
+    if stage == Stage::Applied && has_changes {
+        return forecast_of(request).step(ONCE_SYNCED);
+    }
+
+    let can_edit = !matches!(request.source, Source::Stdin);
+    let preview = |mode: FixMode| {
+        let needs_it = |plan: &Plan| problems(plan).any(|it| least_mode(&it.remedy) == Some(mode));
+        let position = run.plans.iter().position(needs_it)?;
+        let request = for_one_cluster(request, run.contexts.get(position));
+        (can_edit && mode > request.fix).then(|| preview_fixes(&request, mode))
+    };
+    if let Some(step) = preview(FixMode::Safe) {
+        return step;
+    }
+    if stage == Stage::Planned && has_changes {
+        return make_changes(run, request);
+    }
+    if let Some(step) = preview(FixMode::All) {
+        return step;
+    }
+    let is_generated = |finding: &Finding| least_mode(&finding.remedy) == Some(FixMode::Off);
+    let lacks_budgets = |plan: &Plan| !plan.changes.is_empty() && problems(plan).any(is_generated);
+    if let Some(position) = run.plans.iter().position(lacks_budgets) {
+        let request = for_one_cluster(request, run.contexts.get(position));
+        return Command::new("plan", &request).step("to preview the generated budgets");
+    }
+
+    let all_problems = run.plans.iter().flat_map(problems);
+    let mut remedies = run.plans.iter().flat_map(|it| it.sources.remedies_by_use());
+    match all_problems.min_by_key(|it| std::cmp::Reverse(it.severity)) {
+        Some(worst) if worst.remedy.awaits_sync => same.step("once git is synced"),
+        _ if remedies.any(|(remedy, _)| remedy == Gap::REMOTE_HELP) => {
+            same.with("--remote").step("to see the remote sources too")
+        }
+        Some(worst) => Command(format!("pdbops explain {}", worst.rule))
+            .step("to learn what a person must decide"),
+        None => forecast_of(request).step(TO_FORECAST),
+    }
+}
+
+/// `push` reads a repository that need not be the current directory, so no command on its paths can be named.
+pub fn after_push(run: &Run, request: &Request, is_dry_run: bool) -> Option<NextStep> {
+    let has_changes = run.plans.iter().any(|plan| !plan.changes.is_empty());
+    (!is_dry_run).then(|| {
+        forecast_of(&Request {
+            trace: None,
+            ..request.clone()
+        })
+        .step(match has_changes {
+            true => ONCE_SYNCED,
+            false => TO_FORECAST,
+        })
+    })
+}
+
+pub fn after_forecasts(
+    forecasts: &Forecasts,
+    request: &Request,
+    options: &forecast::Options,
+) -> NextStep {
+    let same = Command::forecast(request, options);
+    if forecasts.answers.iter().any(Result::is_err) {
+        return same.step("once the input can be read");
+    }
+    let all = || forecasts.answers.iter().flatten().enumerate();
+    let request_for = |position| for_one_cluster(request, forecasts.contexts.get(position));
+
+    let stalling = || all().filter(|(_, it)| it.verdict() != Verdict::Completes);
+    let fixable = stalling().find_map(|(position, it)| Some((position, mode_to_fix(it)?)));
+    if let Some((position, mode)) = fixable {
+        return preview_fixes(&request_for(position), mode);
+    }
+    if let Some((position, forecast)) = stalling().next() {
+        let solution = forecast.solution.as_ref();
+        return match solution.filter(|it| it.changes.is_empty() && it.completes()) {
+            Some(solution) if forecast.pools.len() == 1 && solution.hidden_changes == 0 => {
+                let mut options = options.clone();
+                for change in &solution.settings {
+                    options
+                        .settings
+                        .retain(|it| it.flag() != change.setting.flag());
+                    options.settings.push(change.setting);
+                }
+                Command::forecast(&request_for(position), &options)
+                    .step("to see the upgrade with those settings")
+            }
+            _ => same.step("once the cluster has the changes"),
+        };
+    }
+    let assumes_changes = |it: &Forecast| it.changes.as_ref().is_some_and(|all| !all.is_empty());
+    match (
+        all().find(|(_, it)| assumes_changes(it)),
+        options.after_plan,
+    ) {
+        (Some((position, _)), Some(mode)) => preview_fixes(&request_for(position), mode),
+        _ => same
+            .with("--format html > forecast.html")
+            .step("for a timeline to follow the upgrade by"),
+    }
+}
+
+fn problems(plan: &Plan) -> impl Iterator<Item = &Finding> {
+    plan.findings
+        .iter()
+        .filter(|it| it.severity > Severity::Note)
+}
+
+/// `None` if no run makes the remedy, or git has it already.
+fn least_mode(remedy: &Remedy) -> Option<FixMode> {
+    let ways = remedy.ways_in(FixMode::All).filter(|_| !remedy.awaits_sync);
+    ways.map(|way| way.needs).min()
+}
+
+/// The least mode that fixes every blocker which any mode can.
+fn mode_to_fix(forecast: &Forecast) -> Option<FixMode> {
+    let blockers = forecast.nodes.iter().flat_map(|node| &node.blockers);
+    blockers.filter_map(|it| least_mode(&it.remedy)).max()
+}
+
+fn preview_fixes(request: &Request, mode: FixMode) -> NextStep {
+    if request.source.is_cluster() && request.trace.is_none() {
+        let plan = Command::new("plan", request).with("--trace .");
+        return plan
+            .fixing(mode)
+            .step("in the repo that deploys the cluster, to preview the fixes");
+    }
+    Command::new("plan", request).fixing(mode).step(match mode {
+        FixMode::All => "to preview the fixes that cost something too",
+        FixMode::Off | FixMode::Safe => "to preview the fixes",
+    })
+}
+
+fn make_changes(run: &Run, request: &Request) -> NextStep {
+    if run.needs_names {
+        return Command("pdbops init".to_owned())
+            .step("to give each environment a lasting name to write under");
+    }
+    let write = Command::new("write", request).fixing(request.fix);
+    match request.allow_prune {
+        true => write.with("--allow-prune"),
+        false => write,
+    }
+    .step(
+        match request.since.is_some() || !request.owners.is_empty() {
+            true => "to make these changes, and those that this report leaves out",
+            false => "to make these changes",
+        },
+    )
+}
+
+/// Only `check` and `forecast` read several clusters.
+fn for_one_cluster(request: &Request, context: Option<&String>) -> Request {
+    let mut request = request.clone();
+    if let Source::Cluster { contexts, .. } = &mut request.source
+        && !matches!(contexts, Contexts::One(_))
+    {
+        *contexts = Contexts::One(context.cloned());
+    }
+    request
+}
+
+/// A forecast of the request's cluster, or of the current one if it reads none.
+fn forecast_of(request: &Request) -> Command {
+    match request.source {
+        Source::Cluster { .. } => Command::reading("forecast", request),
+        _ => Command("pdbops forecast --cluster".to_owned()),
+    }
+}
+
+/// A line for a shell. It is made from the request, since the arguments as typed may hold a URL with a token.
+struct Command(String);
+
+impl Command {
+    /// With the flags of the request that every command takes.
+    fn reading(verb: &str, request: &Request) -> Self {
+        let command = Self(format!("pdbops {verb}"));
+        let command = match &request.source {
+            Source::Paths(paths) | Source::Dump(paths) => {
+                paths.iter().fold(command, |all, path| all.path(path))
+            }
+            Source::Stdin => command.with("-"),
+            Source::Cluster {
+                kubeconfig,
+                contexts,
+            } => {
+                let file = kubeconfig.as_ref().map(|it| it.display());
+                let command = command.with("--cluster").each("--kubeconfig", file);
+                match contexts {
+                    Contexts::One(name) => command.each("--context", name),
+                    Contexts::Several(names) => command.each("--context", names),
+                    Contexts::All => command.with("--all-contexts"),
+                }
+            }
+        };
+        command
+            .each("--trace", &request.trace)
+            .each("--config", &request.config)
+            .each("--env", &request.env)
+            .with_if(request.remote, "--remote")
+            .with_if(request.unconfined_helmfile, "--unconfined-helmfile")
+    }
+
+    /// `check`, `plan` or `write`, on what the request reads.
+    fn new(verb: &str, request: &Request) -> Self {
+        Self::reading(verb, request)
+            .each("--namespace", &request.namespaces)
+            .each("--default-namespace", &request.default_namespace)
+            .each("--kube-version", request.kube_version)
+            .each("--out", &request.out)
+            .each("--release", &request.release)
+            .each("--values", &request.values)
+            .each("--deny", &request.deny)
+            .each("--owner", request.owners.iter().filter(|_| verb != "write"))
+            .with_if(request.owner_references, "--owner-references")
+    }
+
+    fn forecast(request: &Request, options: &forecast::Options) -> Self {
+        let command = Self::reading("forecast", request)
+            .each("--nodes", Some(&options.nodes).filter(|it| !it.is_empty()))
+            .each("--provider", options.provider.map(|it| it.name))
+            .each("--owner", &options.owners)
+            .with_if(options.after_plan.is_some(), "--after-plan")
+            .with_if(options.after_plan == Some(FixMode::All), "--fix=all");
+        let settings = options.settings.iter();
+        settings.fold(command, |all, setting| all.with(&setting.as_argument()))
+    }
+
+    fn fixing(self, mode: FixMode) -> Self {
+        self.with_if(mode == FixMode::Safe, "--fix")
+            .with_if(mode == FixMode::All, "--fix=all")
+    }
+
+    /// `words` are pdbops' own, and need no quotes.
+    fn with(self, words: &str) -> Self {
+        Self(format!("{} {words}", self.0))
+    }
+
+    fn with_if(self, is_wanted: bool, words: &str) -> Self {
+        if is_wanted { self.with(words) } else { self }
+    }
+
+    fn path(self, path: &str) -> Self {
+        match path.starts_with('-') && path != "-" {
+            true => self.with(&quoted(&format!("./{path}"))),
+            false => self.with(&quoted(path)),
+        }
+    }
+
+    /// The flag, once for each value.
+    fn each(self, flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        values.into_iter().fold(self, |command, value| {
+            let value = value.to_string();
+            let separator = if value.starts_with('-') { '=' } else { ' ' };
+            command.with(&format!("{flag}{separator}{}", quoted(&value)))
+        })
+    }
+
+    fn step(self, purpose: &'static str) -> NextStep {
+        NextStep {
+            purpose,
+            command: self.0,
+        }
+    }
+}
+
+fn quoted(word: &str) -> String {
+    // It refuses only a NUL, which no argument can hold.
+    shlex::try_quote(word).map_or(String::new(), String::from)
+}
