@@ -238,6 +238,10 @@ fn a_cluster_is_one_environment_under_its_name_and_its_url() {
 fn a_generator_that_cannot_be_known_or_that_argo_cd_refuses_deletes_nothing() {
     let template = "template: {metadata: {name: '{{name}}'}, spec: {source: {path: '{{name}}'}, destination: {namespace: shop}}}";
     let list = "{list: {elements: [{name: web}]}}";
+    let long_list = |key: &str| {
+        let elements = Vec::from_iter((0..3000).map(|it| format!("{{{key}: a{it}}}")));
+        format!("{{list: {{elements: [{}]}}}}", elements.join(", "))
+    };
     for (generator, cause) in [
         (
             format!("{{matrix: {{generators: [{list}, {{plugin: {{}}}}]}}}}"),
@@ -256,6 +260,14 @@ fn a_generator_that_cannot_be_known_or_that_argo_cd_refuses_deletes_nothing() {
         (
             format!("{{git: {{repoURL: '{OTHER}', directories: [{{path: '*'}}]}}}}"),
             "was not fetched",
+        ),
+        (
+            format!(
+                "{{matrix: {{generators: [{}, {}]}}}}",
+                long_list("name"),
+                long_list("tenant")
+            ),
+            "more than 20000 Applications",
         ),
         (
             "{list: {elements: [{name: web, size: 3}]}}".to_owned(),

@@ -329,6 +329,92 @@ fn values_from_a_secret_are_read_for_real_and_never_stored() {
     assert!(!is_in_cache(&sandbox, "opensesame"));
 }
 
+#[test]
+fn a_failure_is_kept_until_its_input_changes_unless_it_blames_the_machine() {
+    let sandbox = watched(&[
+        (
+            "app/kustomization.yaml",
+            "resources: [web.yaml]\npatches: [{path: p.yaml}]",
+        ),
+        ("app/web.yaml", &deployment("web", 3)),
+        ("app/p.yaml", &deployment("api", 4)),
+        ("chart/Chart.yaml", CHART),
+        (
+            "chart/templates/web.yaml",
+            "{{ required \"give a size\" .Values.size }}",
+        ),
+    ]);
+    for (path, error) in [("app", "no resource matches"), ("chart", "give a size")] {
+        let (renders, first) = run(&sandbox, &format!("check -v {path}"));
+        assert!(renders > 0 && first.contains(error), "{first}");
+        assert_eq!(run(&sandbox, &format!("check -v {path}")), (0, first));
+    }
+    sandbox.write("app/p.yaml", deployment("web", 4));
+
+    let (full, real) = (sandbox.outside("full"), tools("main"));
+    sandbox.fake_program(
+        "kustomize",
+        &format!(
+            "[ $1 = build ] && [ -e {full} ] && echo 'Error: write: no space left on device' >&2 && exit 1\n\
+             exec {real}/kustomize \"$@\""
+        ),
+    );
+    sandbox.write("../full", "");
+    sandbox.pdbops("plan app").exits(2).says("no space left");
+    sandbox.remove("../full");
+    sandbox.pdbops("plan app").ok().says("for 4 replicas");
+}
+
+#[test]
+fn the_go_templates_of_an_application_set_are_kept() {
+    let spec = "spec: {goTemplate: true, generators: [{list: {elements: [{name: WEB}]}}], \
+                template: {metadata: {name: a}, spec: {source: {path: '{{ lower .name }}'}, destination: {namespace: shop}}}}";
+    let sandbox = watched(&[
+        (
+            "argocd/set.yaml",
+            &object("argoproj.io/v1alpha1", "ApplicationSet", "argocd/all", spec),
+        ),
+        ("web/web.yaml", &deployment("web", 3)),
+        ("api/api.yaml", &deployment("api", 8)),
+    ]);
+    let (renders, first) = run(&sandbox, "plan argocd");
+    assert!(renders == 1 && first.contains("for 3 replicas"), "{first}");
+    assert_eq!(run(&sandbox, "plan argocd"), (0, first));
+    sandbox.edit("argocd/set.yaml", "WEB", "API");
+    sandbox.pdbops("plan argocd").says("for 8 replicas");
+}
+
+/// helmfile runs confined, where no script could note it. So a run that adds no entry and rewrites none has not run it.
+#[test]
+fn the_output_of_helmfile_is_kept_wherever_the_checkout_is_until_any_file_changes() {
+    let helmfile = "releases: [{name: web, namespace: shop, chart: ./chart, values: ['sizes/{{ print \"w\" \"eb\" }}.txt']}]";
+    let sandbox = Sandbox::with(&[
+        ("a/helmfile.yaml.gotmpl", helmfile),
+        ("a/sizes/web.txt", "size: 3"),
+        ("a/chart/Chart.yaml", CHART),
+        ("a/chart/templates/web.yaml", &template()),
+    ]);
+    let plan_in = |directory: &str| {
+        sandbox
+            .pipe(format!("cd {directory} && pdbops plan"), "sh")
+            .ok()
+    };
+    let entries = || {
+        std::collections::BTreeSet::from_iter(
+            stored(&sandbox).iter().map(|it| fs::read(it).unwrap()),
+        )
+    };
+    let first = plan_in("a").says("for 3 replicas").out;
+    let before = entries();
+    assert!(before.len() >= 2);
+
+    sandbox.run("mv a b").ok();
+    assert_eq!(plan_in("b").out, first);
+    assert!(entries() == before);
+    sandbox.write("b/sizes/web.txt", "size: 8");
+    plan_in("b").says("for 8 replicas");
+}
+
 fn two_clusters() -> Sandbox {
     let sandbox = watched(&[
         ("base/kustomization.yaml", "resources: [web.yaml]"),

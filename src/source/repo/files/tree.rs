@@ -142,6 +142,11 @@ impl Tree {
         Digest::of(&(&self.root, &self.edits))
     }
 
+    /// Tells the edits that are laid over it from any others.
+    pub fn edits(&self) -> Digest {
+        Digest::of(&self.edits)
+    }
+
     /// `None` if there is nothing at this path.
     pub fn identify(&self, path: &str) -> Option<RealPath> {
         self.real(path).ok().map(RealPath)

@@ -144,6 +144,9 @@ impl Programs {
             {
                 Ok(output) => return Ok(output),
                 Err(Fault::NotInstalled) => continue,
+                Err(Fault::Failed(stderr)) if blames_the_machine(&stderr) => {
+                    (Cause::ProgramStopped, stderr)
+                }
                 Err(Fault::Failed(stderr)) => (Cause::ProgramFailed, stderr),
                 Err(fault) => (Cause::ProgramStopped, fault.to_string()),
             };
@@ -157,6 +160,20 @@ impl Programs {
 
         Err(not_installed(name, place).into())
     }
+}
+
+/// Whether an error has Go's words for a machine that has run out of something, which says nothing about the input.
+fn blames_the_machine(stderr: &str) -> bool {
+    let errors = [
+        "no space left on device",
+        "disk quota exceeded",
+        "too many open files",
+        "cannot allocate memory",
+        "resource temporarily unavailable",
+        "input/output error",
+        "signal: killed",
+    ];
+    errors.iter().any(|words| stderr.contains(words))
 }
 
 pub fn not_installed(name: &'static str, place: &Place) -> Gap {

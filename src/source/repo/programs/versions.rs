@@ -31,6 +31,11 @@ impl Versions<'_> {
         self.answer("helm", &["version"])
     }
 
+    /// `helmfile version` would ask the network for a newer one.
+    pub fn helmfile(self) -> Option<String> {
+        Some(self.answer("helmfile", &["--version"])? + &self.helm()?)
+    }
+
     /// A release that names no namespace gets the kubeconfig's.
     pub fn helm_and_its_namespace(self) -> Option<String> {
         Some(self.helm()? + &self.answer("helm", &["env", "HELM_NAMESPACE"])?)

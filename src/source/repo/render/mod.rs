@@ -21,7 +21,7 @@ use go_template::GoTemplates;
 pub use helm::{ANY_COMPUTED_API, Questions};
 use helm::{Charts, Helm};
 use helmfile::Helmfile;
-pub use helmfile::{EnvironmentVariables, Query, ValuesOf};
+pub use helmfile::{EnvironmentVariables, Query, SOURCE, ValuesOf};
 use kustomize::Kustomize;
 pub use reader::Reader;
 

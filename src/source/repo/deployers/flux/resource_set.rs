@@ -118,7 +118,7 @@ fn resources(set: &GitOpsObject, inputs: &[Value], context: Context) -> OrGap<Ve
     let results = context
         .renderer
         .go_templates
-        .render(Dialect::ResourceSet, &texts, inputs, &set.meta.place)
+        .render(Dialect::ResourceSet, &texts, inputs, set)
         .map_err(|failure| template_failed(set, &failure))?;
 
     let mut resources = Vec::new();

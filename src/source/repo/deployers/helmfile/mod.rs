@@ -13,7 +13,9 @@ use crate::model::{Cause, DeclaredDeployer, Gap, HELM_RELEASE, Place, Subject};
 use crate::source::repo::files::Tree;
 use crate::source::repo::graph::Target;
 use crate::source::repo::programs::{OrGap, printed_nothing};
-use crate::source::repo::render::{EnvironmentVariables, Query, Reader, Renderer, ValuesOf};
+use crate::source::repo::render::{
+    EnvironmentVariables, Query, Reader, Renderer, SOURCE, ValuesOf,
+};
 use crate::source::repo::scan::helmfiles::{DEFAULT_ENVIRONMENT, written_environments};
 use crate::text::paths;
 use crate::text::secrets::Secrets;
@@ -214,7 +216,7 @@ fn build(renderer: &Renderer, tree: &Tree, query: Query) -> OrGap<Vec<State>> {
         let source = document
             .text
             .lines()
-            .find_map(|line| line.strip_prefix("#  Source: "));
+            .find_map(|line| line.strip_prefix(SOURCE));
         let shown = source.and_then(|path| tree.shown(Path::new(path.trim()), paths::parent(file)));
         let parsed = document.parse().map_err(|error| {
             Gap::not_visible(

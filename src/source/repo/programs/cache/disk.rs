@@ -18,7 +18,7 @@ use crate::system::interrupt;
 use crate::text::digest::Digest;
 
 /// Raise it when a release of the same version would store another text for the same render.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 const EXTENSION: &str = "sealed";
 

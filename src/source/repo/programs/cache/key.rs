@@ -44,10 +44,14 @@ impl Key {
     }
 
     fn try_add_contents(&mut self, top: &Path) -> io::Result<()> {
+        // CI systems keep the cache inside the checkout.
+        let cache = super::user_cache();
         let walk = ignore::WalkBuilder::new(top)
             .standard_filters(false)
             .follow_links(true)
-            .filter_entry(|entry| entry.file_name() != ".git")
+            .filter_entry(move |entry| {
+                entry.file_name() != ".git" && Some(entry.path()) != cache.as_deref()
+            })
             .sort_by_file_name(Ord::cmp)
             .build();
 

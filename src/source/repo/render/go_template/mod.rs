@@ -15,11 +15,11 @@ use std::{fs, io};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::model::{Cause, Gap, Place};
+use crate::model::{Cause, Gap, GitOpsObject, Place};
 use crate::source::repo::programs::{
-    OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed, write_chart,
+    Document, Job, Key, OnFailure, OrGap, Output, Programs, Renders, Versions, scratch_failed,
+    write_chart,
 };
-use crate::text::digest::Digest;
 use crate::text::secrets::InputValues;
 use crate::yaml::json::{first_document, items};
 
@@ -46,7 +46,7 @@ impl Dialect {
 
 pub struct GoTemplates<'a> {
     programs: Arc<Programs>,
-    rendered: &'a OnceMap<Arc<Vec<String>>>,
+    renders: &'a Renders,
 }
 
 /// The templates that need the engine, each as Helm must be given it.
@@ -58,21 +58,24 @@ struct Batch<'a> {
     jobs: Vec<(usize, usize)>,
 }
 
+struct BatchJob<'a> {
+    templates: &'a GoTemplates<'a>,
+    batch: Batch<'a>,
+    owner: &'a GitOpsObject,
+}
+
 impl<'a> GoTemplates<'a> {
     pub fn new(programs: Arc<Programs>, renders: &'a Renders) -> Self {
-        Self {
-            programs,
-            rendered: &renders.go_templates,
-        }
+        Self { programs, renders }
     }
 
-    /// For each set of parameters, the result of each text. One failure fails them all.
+    /// For each set of parameters, the result of each text. One failure fails them all. `owner` has the templates.
     pub fn render(
         &self,
         dialect: Dialect,
         texts: &[&str],
         parameters: &[Value],
-        place: &Place,
+        owner: &GitOpsObject,
     ) -> OrGap<Vec<Vec<String>>> {
         let mut batch = Batch {
             parameters,
@@ -99,8 +102,15 @@ impl<'a> GoTemplates<'a> {
             looked_up.push(results);
         }
 
-        let rendered = self.run(&batch, place)?;
-        let mut rendered = rendered.iter().cloned();
+        let rendered = match batch.jobs.is_empty() {
+            true => Output::default(),
+            false => self.renders.render(&BatchJob {
+                templates: self,
+                batch,
+                owner,
+            })?,
+        };
+        let mut rendered = rendered.iter().map(|result| result.text.clone());
         let mut complete =
             |result: Option<String>| result.or_else(|| rendered.next()).unwrap_or_default();
         Ok(looked_up
@@ -108,42 +118,54 @@ impl<'a> GoTemplates<'a> {
             .map(|results| results.into_iter().map(&mut complete).collect())
             .collect())
     }
+}
 
-    fn run(&self, batch: &Batch, place: &Place) -> OrGap<Arc<Vec<String>>> {
-        if batch.jobs.is_empty() {
-            return Ok(Arc::default());
-        }
+impl Job for BatchJob<'_> {
+    fn key(&self) -> Key {
+        let mut key = Key::new();
+        key.add(&(DRIVER, &self.batch));
+        key
+    }
 
-        self.rendered.insert_cloned(Digest::of(batch), |_| {
-            let mut helm = Command::new("helm");
-            helm.args(["template", "t"])
-                .arg(batch.write_chart().map_err(scratch_failed(place))?);
+    fn takes_secrets(&self) -> bool {
+        !self.owner.secrets.is_empty()
+    }
 
-            let summary = "has a template that fails";
-            let input = || {
-                let mut input = InputValues::default();
-                batch
-                    .parameters
-                    .iter()
-                    .for_each(|set| input.add_by_path(set));
-                input
-            };
-            let on_failure = OnFailure::new(summary.to_owned(), place)
-                .hiding(&input)
-                .reworded(&rewrite::cause_of);
-            let output = self.programs.helm(helm, &on_failure)?;
+    fn programs(&self) -> Option<String> {
+        let GoTemplates { programs, renders } = self.templates;
+        Versions { programs, renders }.helm()
+    }
 
-            let results: Vec<String> = items(&first_document(&output)["results"])
+    fn place(&self) -> &Place {
+        &self.owner.meta.place
+    }
+
+    fn run(&self) -> OrGap<Output> {
+        let (batch, place) = (&self.batch, self.place());
+        let mut helm = Command::new("helm");
+        helm.args(["template", "t"])
+            .arg(batch.write_chart().map_err(scratch_failed(place))?);
+
+        let summary = "has a template that fails";
+        let input = || {
+            let mut input = InputValues::default();
+            batch
+                .parameters
                 .iter()
-                .filter_map(from_base64)
-                .collect();
-            if results.len() != batch.jobs.len() {
-                return Err(
-                    Gap::unreadable(Cause::ProgramFailed, summary, "", place.clone()).into(),
-                );
-            }
-            Ok(Arc::new(results))
-        })
+                .for_each(|set| input.add_by_path(set));
+            input
+        };
+        let on_failure = OnFailure::new(summary.to_owned(), place)
+            .hiding(&input)
+            .reworded(&rewrite::cause_of);
+        let output = first_document(&self.templates.programs.helm(helm, &on_failure)?);
+
+        let results = items(&output["results"]).iter().filter_map(from_base64);
+        let results = Output::from_iter(results.map(Document::of_text));
+        if results.len() != batch.jobs.len() {
+            return Err(Gap::unreadable(Cause::ProgramFailed, summary, "", place.clone()).into());
+        }
+        Ok(results)
     }
 }
 

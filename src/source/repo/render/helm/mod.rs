@@ -86,6 +86,10 @@ impl Job for ReleaseJob<'_> {
         Some(programs)
     }
 
+    fn place(&self) -> &Place {
+        &self.release.place
+    }
+
     fn run(&self) -> OrGap<Output> {
         let traced = |document: &yaml::Document| Document {
             text: document.text.to_owned(),
@@ -101,9 +105,7 @@ impl ReleaseJob<'_> {
         let text = self
             .helm
             .template(self)
-            .map_err(|failure| self.without_secrets(failure));
-        // A chart may need the named templates or the values of a dependency, which a stub lacks.
-        let text = text.map_err(|failure| self.stubbed.clone().map_or(failure, Box::new))?;
+            .map_err(|failure| self.without_secrets(failure))?;
         if text.trim().is_empty() && !self.helm.prints_anything(&self.release.place) {
             return Err(printed_nothing(
                 "helm",
@@ -112,6 +114,13 @@ impl ReleaseJob<'_> {
             ));
         }
         self.helm.post_render(self.release, text)
+    }
+
+    /// A chart may need the named templates or the values of a dependency, which a stub lacks.
+    fn blame_stub(&self, failure: Box<Gap>) -> Box<Gap> {
+        let stub = self.stubbed.clone().filter(|_| failure.is_unreadable());
+        let place = self.release.place.clone();
+        stub.map_or(failure, |stub| Box::new(Gap { place, ..stub }))
     }
 
     /// A chart may put a secret into its error in any form, such as base64. So the error that is shown
@@ -170,16 +179,15 @@ impl<'a> Helm<'a> {
     /// The release's manifests, with its patches applied.
     pub fn render(&self, release: &Release) -> OrGap<Output> {
         let job = self.job(release)?;
-        // The failure may be that of the same release, which another object asked for first.
-        self.renders.render(&job).map_err(|mut gap| {
-            gap.place = release.place.clone();
-            gap
-        })
+        self.renders
+            .render(&job)
+            .map_err(|failure| job.blame_stub(failure))
     }
 
     /// The same as helm prints it.
     pub fn whole_text(&self, release: &Release) -> OrGap<String> {
-        self.job(release)?.text()
+        let job = self.job(release)?;
+        job.text().map_err(|failure| job.blame_stub(failure))
     }
 
     /// A chart may well print nothing, when all of it is turned off. This tells that from a broken helm.

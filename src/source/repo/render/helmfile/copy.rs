@@ -15,7 +15,7 @@ use crate::source::repo::scan::helmfiles::is_state_file;
 use crate::system::scratch;
 use crate::text::paths;
 
-const FILTER: &str = include_str!("../../../../../templates/helmfile/filter.gotmpl");
+pub const FILTER: &str = include_str!("../../../../../templates/helmfile/filter.gotmpl");
 
 const EXTENSIONS: [&str; 6] = [".yaml", ".yml", ".gotmpl", ".tpl", ".json", ".env"];
 

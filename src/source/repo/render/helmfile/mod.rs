@@ -1,6 +1,7 @@
 //! Has the real helmfile work out a helmfile's releases and their values, and run nothing else.
 
 mod copy;
+mod job;
 mod programs;
 mod variables;
 
@@ -14,11 +15,12 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{OnFailure, OnceMap, OrGap, Programs, Renders, scratch_failed};
 use crate::source::repo::scan::files_named_in;
 use crate::system::sandbox::{self, Access};
-use crate::system::scratch;
 use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::text::secrets::{InputValues, Secrets};
 use copy::FilteredCopy;
+use job::BuildJob;
+pub use job::SOURCE;
 use programs::Executables;
 
 /// Where a program's loader and libraries are.
@@ -92,6 +94,8 @@ pub struct Helmfile<'a> {
     may_run_unconfined: bool,
     /// By the top of the checkout that each mirrors.
     copies: OnceMap<Arc<FilteredCopy>>,
+    /// By the same: all that is in it, or `None` if that cannot be told.
+    contents: OnceMap<Option<Digest>>,
     /// Set once those on PATH have not started when confined.
     behind_wrappers: OnceLock<Option<Executables>>,
 }
@@ -104,6 +108,7 @@ impl<'a> Helmfile<'a> {
             renders: options.renders,
             may_run_unconfined: options.unconfined_helmfile,
             copies: OnceMap::default(),
+            contents: OnceMap::default(),
             behind_wrappers: OnceLock::new(),
         }
     }
@@ -117,27 +122,8 @@ impl<'a> Helmfile<'a> {
 
     /// The output of `helmfile build`: a document for the file and for each that it includes, after
     /// a comment with its absolute path.
-    pub fn build(&self, query: &Query) -> OrGap<Arc<str>> {
-        let file = query.file;
-        let (tree, place) = (self.walker.tree, Place::in_file(file));
-        self.renders
-            .helmfiles
-            .insert_cloned(Digest::of(&(query, tree.identity())), |_| {
-                let directory = tree
-                    .real(paths::parent(file))
-                    .map_err(scratch_failed(&place))?;
-                let call = Call {
-                    home: scratch::directory().map_err(scratch_failed(&place))?,
-                    copy: self.copy(file)?,
-                    query,
-                    programs: &self.programs,
-                    place: &place,
-                    input: &|| self.input_values(file),
-                };
-
-                let output = self.run(&call, &directory.join(paths::file_name(file)))?;
-                Ok(call.copy.restore_paths(&output).into())
-            })
+    pub fn build(&self, query: &Query) -> OrGap<String> {
+        BuildJob::new(self, query)?.output()
     }
 
     fn run(&self, call: &Call, real: &Path) -> OrGap<String> {
@@ -191,12 +177,14 @@ impl<'a> Helmfile<'a> {
         input
     }
 
+    /// The top of the file's checkout.
+    fn top_of(&self, file: &str) -> String {
+        let mut ancestors = self.walker.tree.ancestors(paths::parent(file));
+        ancestors.pop().unwrap_or_default()
+    }
+
     fn copy(&self, file: &str) -> OrGap<Arc<FilteredCopy>> {
-        let tree = self.walker.tree;
-        let top = tree
-            .ancestors(paths::parent(file))
-            .pop()
-            .unwrap_or_default();
+        let top = self.top_of(file);
         self.copies.insert_cloned(Digest::of(&top), |_| {
             let copy = FilteredCopy::new(&self.walker, &top);
             copy.map(Arc::new)

@@ -31,7 +31,7 @@ pub fn explain(
     prepared: &Prepared,
     deployers: &[DeployerKind],
 ) -> Gap {
-    if failure.lacks_program() {
+    if failure.lacks_program() || !failure.is_unreadable() {
         return failure;
     }
 

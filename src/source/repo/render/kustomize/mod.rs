@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::helm::Charts;
 use crate::decode::DeployerKind;
-use crate::model::{Cause, Gap};
+use crate::model::{Cause, Gap, Place};
 use crate::source::repo::fetch::Fetcher;
 use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
@@ -70,6 +70,10 @@ impl Job for BuildJob<'_> {
             versions += &Versions { programs, renders }.helm_and_its_namespace()?;
         }
         Some(versions)
+    }
+
+    fn place(&self) -> &Place {
+        &self.prepared.place
     }
 
     fn run(&self) -> OrGap<Output> {
@@ -128,11 +132,14 @@ impl<'a> Kustomize<'a> {
     /// The output without the parts that `prepared` left out, and with origin annotations.
     pub fn render(&self, build: &Build, prepared: &Prepared) -> OrGap<Output> {
         refuse_outside_paths(self.walker.tree, prepared)?;
-        self.renders.render(&BuildJob {
+        let job = BuildJob {
             kustomize: self,
             build,
             prepared,
-        })
+        };
+        self.renders
+            .render(&job)
+            .map_err(|failure| self.explain(*failure, prepared))
     }
 
     /// The output as the user's own build would print it. It is an error if any part is left out.
@@ -143,22 +150,22 @@ impl<'a> Kustomize<'a> {
             return Err(gap.into());
         }
         refuse_outside_paths(self.walker.tree, &prepared)?;
-        Ok(self.build(&build, &prepared, Origins::Omitted)?.text)
+        let built = self.build(&build, &prepared, Origins::Omitted);
+        Ok(built
+            .map_err(|failure| self.explain(*failure, &prepared))?
+            .text)
+    }
+
+    fn explain(&self, failure: Gap, prepared: &Prepared) -> Box<Gap> {
+        diagnose::explain(failure, &self.walker, prepared, self.deployers).into()
     }
 
     fn build(&self, build: &Build, prepared: &Prepared, origins: Origins) -> OrGap<Built> {
         let _step = progress::step(format!("building {}", prepared.directory));
-        let result = match diagnose::too_many_aliases(self.walker.tree, prepared) {
-            Some(gap) => Err(gap.into()),
-            None => self.run(build, prepared, origins),
-        };
-        result.map_err(|failure| {
-            diagnose::explain(*failure, &self.walker, prepared, self.deployers).into()
-        })
-    }
-
-    fn run(&self, build: &Build, prepared: &Prepared, origins: Origins) -> OrGap<Built> {
         let tree = self.walker.tree;
+        if let Some(gap) = diagnose::too_many_aliases(tree, prepared) {
+            return Err(gap.into());
+        }
         let place = &prepared.place;
         let failed = scratch_failed(place);
 

@@ -1,13 +1,13 @@
 //! The matrix and merge generators, which combine others.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::generate;
 use super::{Generated, Set, template};
 use crate::source::repo::programs::OrGap;
-use crate::yaml::json::{self, fields, items, text};
+use crate::yaml::json::{self, fields, items, strings, text};
 
 /// Nested matrices multiply, and each set is a render.
 const MAX_SETS: usize = 20_000;
@@ -23,20 +23,24 @@ pub fn matrix(set: Set, spec: &Value) -> OrGap<Generated> {
         mut doubts,
     } = generate(set, first)?;
 
+    // Each outer set gets a copy of the child. Made all at once, those would be as large as a matrix past the limit.
+    let at_once = (2 * MAX_SETS).div_ceil(strings(second).len().max(1));
     let mut parameters = Vec::new();
-    for (outer, child) in outer_sets.iter().zip(fill_child(set, second, &outer_sets)?) {
-        let inner = generate(set, &child)?;
-        gap = gap.or(inner.gap);
-        if doubts.is_empty() {
-            doubts = inner.doubts;
-        }
-        for inner in inner.parameters {
-            parameters.push(joined(set, outer, inner)?);
-        }
-        if parameters.len() > MAX_SETS {
-            return Err(set.gap(&format!(
-                "has a matrix of more than {MAX_SETS} Applications"
-            )));
+    for outer_sets in outer_sets.chunks(at_once) {
+        for (outer, child) in outer_sets.iter().zip(fill_child(set, second, outer_sets)?) {
+            let inner = generate(set, &child)?;
+            gap = gap.or(inner.gap);
+            if doubts.is_empty() {
+                doubts = inner.doubts;
+            }
+            if parameters.len() + inner.parameters.len() > MAX_SETS {
+                return Err(set.gap(&format!(
+                    "has a matrix of more than {MAX_SETS} Applications"
+                )));
+            }
+            for inner in inner.parameters {
+                parameters.push(joined(set, outer, inner)?);
+            }
         }
     }
     Ok(Generated {
@@ -114,9 +118,9 @@ pub fn merge(set: Set, spec: &Value) -> OrGap<Generated> {
         if let Some(gap) = gap.filter(|_| !first["clusters"].is_object()) {
             return Err(gap.into());
         }
+        let by_key = HashMap::<_, _>::from_iter(overrides.iter().map(|it| (key_of(it), it)));
         for parameters in &mut merged.parameters {
-            let key = key_of(parameters);
-            if let Some(over) = overrides.iter().find(|it| key_of(it) == key) {
+            if let Some(over) = by_key.get(&key_of(parameters)) {
                 json::merge(parameters, over);
             }
         }

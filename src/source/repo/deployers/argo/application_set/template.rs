@@ -48,7 +48,7 @@ fn fill_go(
         .context
         .renderer
         .go_templates
-        .render(dialect, &texts, parameters, &set.object.meta.place)
+        .render(dialect, &texts, parameters, set.object)
         .map_err(|failure| template_failed(set.object, &failure))?;
 
     let fill_with = |results: Vec<String>| {
