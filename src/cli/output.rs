@@ -1,6 +1,6 @@
 //! Prints results to standard output, and logs what a plan has to say besides.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
 use anyhow::{Context, Result, ensure};
 
@@ -8,7 +8,7 @@ use crate::engine::Plan;
 use crate::engine::rules::UNREADABLE_INPUT;
 use crate::git::checkout::Head;
 use crate::model::{Finding, Severity};
-use crate::report::{self, Format, Grouping, NextStep, Scope, Stage, Style, View};
+use crate::report::{self, Format, Grouping, NextStep, Report, Scope, Stage, Style, View};
 use crate::run::{Request, Run, next_step, scope};
 use crate::system::interrupt;
 
@@ -59,7 +59,7 @@ impl Output {
     /// all of a job's output has one form.
     pub fn report_delivery(self, view: &View, format: Format) -> Result<()> {
         if !(self.logs_json && format == Format::Text && view.stage == Stage::Applied) {
-            return print(report::render(view, format));
+            return print_report(view, format);
         }
 
         for change in view.changes() {
@@ -73,14 +73,25 @@ impl Output {
 }
 
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    print_with(|stdout| stdout.write_all(text.as_ref()))
+}
+
+pub fn print_report(view: &View, format: Format) -> Result<()> {
+    match report::render(view, format) {
+        Report::Text(text) => print(text),
+        Report::Json(document) => print_with(|stdout| {
+            serde_json::to_writer_pretty(&mut *stdout, &document)?;
+            writeln!(stdout)
+        }),
+    }
+}
+
+fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
     // A renderer that a signal killed looks like one that failed, and that is not a result.
     ensure!(!interrupt::is_requested(), "stopped by a signal");
 
-    let mut stdout = std::io::stdout().lock();
-    match stdout
-        .write_all(text.as_ref())
-        .and_then(|()| stdout.flush())
-    {
+    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         // A reader that has had enough, such as `head`, is no error.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),

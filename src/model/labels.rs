@@ -1,12 +1,13 @@
 //! A set of labels.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Str;
 
-/// Sorted by key. A vector, since a fleet holds tens of thousands of small sets.
+/// Sorted by key. A slice that copies share, since a fleet holds tens of thousands of small sets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Labels(Vec<(Str, Str)>);
+pub struct Labels(Arc<[(Str, Str)]>);
 
 impl Labels {
     fn position(&self, key: &str) -> Result<usize, usize> {
@@ -21,13 +22,12 @@ impl Labels {
     }
 
     pub fn set(&mut self, key: &str, value: &str) {
-        match self.position(key) {
-            Ok(index) => self.0[index].1 = value.into(),
-            Err(index) => {
-                self.0.reserve_exact(1);
-                self.0.insert(index, (key.into(), value.into()));
-            }
-        }
+        let (before, after) = match self.position(key) {
+            Ok(index) => (&self.0[..index], &self.0[index + 1..]),
+            Err(index) => self.0.split_at(index),
+        };
+        let all = before.iter().cloned().chain([(key.into(), value.into())]);
+        self.0 = all.chain(after.iter().cloned()).collect();
     }
 
     /// Sets each of these labels.
@@ -38,7 +38,14 @@ impl Labels {
     }
 
     pub fn remove(&mut self, key: &str) {
-        self.0.retain(|(other, _)| other != key);
+        if self.get(key).is_some() {
+            self.0 = self
+                .0
+                .iter()
+                .filter(|(other, _)| other != key)
+                .cloned()
+                .collect();
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -62,8 +69,7 @@ impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
         pairs.reverse();
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
         pairs.dedup_by(|a, b| a.0 == b.0);
-        pairs.shrink_to_fit();
-        Self(pairs)
+        Self(pairs.into())
     }
 }
 

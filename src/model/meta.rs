@@ -43,6 +43,16 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// `None` unless the object is from a cluster, and so has a uid.
+    pub fn of(meta: &Meta) -> Option<Self> {
+        Some(Self {
+            api_version: meta.api_version.clone(),
+            kind: meta.kind.clone(),
+            name: meta.name.clone(),
+            uid: meta.uid.clone()?,
+        })
+    }
+
     /// Whether its kind is one of Kubernetes' own. The group of a custom resource has a dot.
     pub fn is_built_in(&self) -> bool {
         !self.api_version.contains('.')

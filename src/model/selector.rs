@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -28,7 +29,7 @@ pub struct Requirement {
 /// A pod must meet every requirement, so a selector with none matches every pod. The requirements
 /// are kept sorted, so that equal selectors compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Selector(Vec<Requirement>);
+pub struct Selector(Arc<[Requirement]>);
 
 impl Requirement {
     pub fn new(key: &str, operator: Operator) -> Self {
@@ -152,8 +153,10 @@ impl Selector {
 
     /// Adds a requirement. A `NotIn` is merged with any `NotIn` that its key already has.
     pub fn add(&mut self, mut new: Requirement) {
+        let mut all = Vec::with_capacity(self.0.len() + 1);
+        all.extend_from_slice(&self.0);
         if let Operator::NotIn(values) = &mut new.operator {
-            self.0.retain(|old| match &old.operator {
+            all.retain(|old| match &old.operator {
                 Operator::NotIn(old_values) if old.key == new.key => {
                     values.extend_from_slice(old_values);
                     false
@@ -163,10 +166,10 @@ impl Selector {
             values.sort();
             values.dedup();
         }
-        if let Err(position) = self.0.binary_search(&new) {
-            self.0.reserve_exact(1);
-            self.0.insert(position, new);
+        if let Err(position) = all.binary_search(&new) {
+            all.insert(position, new);
         }
+        self.0 = all.into();
     }
 }
 
@@ -175,8 +178,7 @@ impl FromIterator<Requirement> for Selector {
         let mut requirements: Vec<Requirement> = requirements.into_iter().collect();
         requirements.sort();
         requirements.dedup();
-        requirements.shrink_to_fit();
-        Self(requirements)
+        Self(requirements.into())
     }
 }
 

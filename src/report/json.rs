@@ -1,62 +1,65 @@
 //! The versioned JSON report. Fields may be added; none is ever removed or changed.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{View, pretty_json, remedy};
+use super::{View, remedy};
 use crate::engine::change;
 use crate::engine::plan::{self, Plan};
 use crate::model::{self, Certainty, DeployedRoot, Place, Resolved, RootName, Sizes, Str, Subject};
 
-pub(super) fn render(view: &View) -> String {
-    let environments = view.plans.iter().map(|plan| Environment::of(plan, view));
-    pretty_json(&Document {
+/// The report of a large cluster is larger than all else in memory, so each item is made only as it is written.
+pub fn document(view: &View) -> impl Serialize {
+    Document {
         version: 1,
-        environments: environments.collect(),
-    })
+        environments: Each(view.plans.iter().map(|plan| environment(plan, view))),
+    }
+}
+
+/// A list that is serialised from an iterator.
+struct Each<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
 }
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct Document<E> {
     version: u32,
-    environments: Vec<Environment<'a>>,
+    environments: E,
 }
 
 #[derive(Serialize)]
-struct Environment<'a> {
+struct Environment<'a, W, B, C, F> {
     name: &'a str,
     role: &'static str,
     complete: bool,
     sources: Sources,
     roots: Vec<Root<'a>>,
     out: &'a str,
-    workloads: Vec<Workload<'a>>,
-    budgets: Vec<Budget<'a>>,
-    changes: Vec<Change<'a>>,
-    findings: Vec<Finding<'a>>,
+    workloads: W,
+    budgets: B,
+    changes: C,
+    findings: F,
 }
 
-impl<'a> Environment<'a> {
-    fn of(plan: &'a Plan, view: &View<'a>) -> Self {
-        Self {
-            name: &plan.name,
-            role: plan.role.as_str(),
-            complete: plan.is_complete(),
-            sources: Sources {
-                read: plan.sources.read,
-                not_visible: plan.sources.not_visible,
-                failed: plan.sources.failed,
-            },
-            roots: plan.roots.iter().map(Root::of).collect(),
-            out: &plan.out,
-            workloads: plan
-                .workloads
-                .iter()
-                .map(|it| Workload::of(it, plan))
-                .collect(),
-            budgets: plan.budgets.iter().map(|it| Budget::of(it, plan)).collect(),
-            changes: view.changes_of(plan).iter().map(Change::of).collect(),
-            findings: plan.findings.iter().map(Finding::of).collect(),
-        }
+fn environment<'a>(plan: &'a Plan, view: &View<'a>) -> impl Serialize + use<'a> {
+    Environment {
+        name: &plan.name,
+        role: plan.role.as_str(),
+        complete: plan.is_complete(),
+        sources: Sources {
+            read: plan.sources.read,
+            not_visible: plan.sources.not_visible,
+            failed: plan.sources.failed,
+        },
+        roots: plan.roots.iter().map(Root::of).collect(),
+        out: &plan.out,
+        workloads: Each(plan.workloads.iter().map(|it| Workload::of(it, plan))),
+        budgets: Each(plan.budgets.iter().map(|it| Budget::of(it, plan))),
+        changes: Each(view.changes_of(plan).iter().map(Change::of)),
+        findings: Each(plan.findings.iter().map(Finding::of)),
     }
 }
 

@@ -51,18 +51,25 @@ pub enum Format {
     Gitlab,
 }
 
-pub fn render(view: &View, format: Format) -> String {
-    match format {
+/// A report, ready to print.
+pub enum Report<J> {
+    Text(String),
+    /// It is serialised as it is printed.
+    Json(J),
+}
+
+pub fn render(view: &View, format: Format) -> Report<impl serde::Serialize> {
+    Report::Text(match format {
+        Format::Json => return Report::Json(json::document(view)),
         Format::Text => terminal::render(view),
         Format::Diff => diff::render(view),
-        Format::Json => json::render(view),
         Format::Markdown => markdown::render(view, markdown::COMMENT_LIMIT),
         Format::Html => html::of_plans(view),
         Format::Github => github::render(view),
         Format::Sarif => sarif::render(view),
         Format::Junit => junit::render(view),
         Format::Gitlab => gitlab::render(view),
-    }
+    })
 }
 
 fn pretty_json(value: &impl serde::Serialize) -> String {

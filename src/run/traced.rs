@@ -150,7 +150,7 @@ fn blocked_by_drift<'p>(
     let blocked = HashSet::<Subject>::from_iter(trace::blocked_by_drift(live, declared));
     let mut all = Vec::new();
     for generated in &plan.generated {
-        let budget = &generated.budget;
+        let budget = &generated.to_budget();
         let name = Subject::from(&budget.meta);
         let Some(stored) = declared
             .inventory
@@ -163,7 +163,7 @@ fn blocked_by_drift<'p>(
         if let Some(change) = plan
             .changes
             .iter()
-            .find(|change| change.path == generated.path() && !edits.is_empty())
+            .find(|change| *change.path == *generated.path && !edits.is_empty())
         {
             all.push((
                 change,

@@ -58,7 +58,7 @@ pub fn report(
     let output = output.grouped_by(args.owners.group_by);
     let view = output.view(&run, request, stage, None);
     recorder.record_plans(&view);
-    output::print(report::render(&view, args.format))?;
+    output::print_report(&view, args.format)?;
     if is_patch {
         output::log_findings(&view, |it| it.severity == Severity::Error);
         for warning in report::diff::edits_left_out(&view) {

@@ -6,8 +6,23 @@ use crate::engine::inventory::BudgetId;
 use crate::engine::policy::Analysis;
 use crate::model::{Budget, Edit, Key};
 
+/// The budgets that the plan writes.
+pub struct Changed {
+    generated: Vec<Budget>,
+    amended: BTreeMap<BudgetId, Budget>,
+}
+
+impl Changed {
+    pub fn of(analysis: &Analysis) -> Self {
+        Self {
+            generated: analysis.generated().map(|(_, it)| it.to_budget()).collect(),
+            amended: amended(analysis),
+        }
+    }
+}
+
 /// The new form of each held budget that is amended.
-pub fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
+fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
     let mut amended = BTreeMap::new();
     for (id, budget) in analysis.inventory().budgets.iter_enumerated() {
         if let Some(amendment) = analysis.pruning.amended.get(budget.meta.place.source()) {
@@ -22,12 +37,12 @@ pub fn amended(analysis: &Analysis) -> BTreeMap<BudgetId, Budget> {
 
 /// The edits to each generated budget that the plan changes, in the order of their names.
 pub fn edits(analysis: &Analysis) -> Vec<Vec<Edit>> {
-    let amended = amended(analysis);
+    let changed = Changed::of(analysis);
     let mut forms = BTreeMap::<Key, (Option<&Budget>, Option<&Budget>)>::new();
     for old in &analysis.inventory().budgets {
         forms.entry(old.meta.key()).or_default().0 = Some(old);
     }
-    for new in budgets(analysis, &amended) {
+    for new in budgets(analysis, &changed) {
         forms.entry(new.meta.key()).or_default().1 = Some(new);
     }
     let all = forms
@@ -36,23 +51,16 @@ pub fn edits(analysis: &Analysis) -> Vec<Vec<Edit>> {
     all.filter(|edits| !edits.is_empty()).collect()
 }
 
-/// `edited` has the new form of each budget that the plan edits in place.
-pub fn budgets<'a>(
-    analysis: &'a Analysis,
-    edited: &'a BTreeMap<BudgetId, Budget>,
-) -> Vec<&'a Budget> {
+pub fn budgets<'a>(analysis: &'a Analysis, changed: &'a Changed) -> Vec<&'a Budget> {
     if analysis.environment.is_others {
         return analysis.inventory().budgets.iter().collect();
     }
-    let mut budgets: Vec<&Budget> = analysis
-        .generated()
-        .map(|(_, generated)| &generated.budget)
-        .collect();
+    let mut budgets = Vec::from_iter(&changed.generated);
     let generated: HashSet<Key> = budgets.iter().map(|budget| budget.meta.key()).collect();
 
     for (id, budget) in analysis.inventory().budgets.iter_enumerated() {
         if remains(analysis, budget, &generated) {
-            budgets.push(edited.get(&id).unwrap_or(budget));
+            budgets.push(changed.amended.get(&id).unwrap_or(budget));
         }
     }
     budgets

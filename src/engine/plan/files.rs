@@ -29,14 +29,15 @@ fn writes(analysis: &Analysis) -> Vec<Change> {
     let mut changes = Vec::new();
     for (id, generated) in analysis.generated() {
         let workload = analysis.workload(id);
-        let stored = environment.stored.get(generated.path());
+        let stored = environment.stored.get(&*generated.path);
         let before = stored.map(|file| file.text.as_str());
 
         let earlier_record = stored.and_then(|file| file.record.as_ref());
         let uses_namespace = analysis.settings(id).is_some_and(Settings::uses_namespace);
         let others: Vec<&Meta> = generated
-            .others
+            .group
             .iter()
+            .flat_map(|group| &group.others)
             .map(|id| &analysis.workload(*id).meta)
             .collect();
         // The file of a workload whose size is unknown only for now stays just as it was.
@@ -55,7 +56,7 @@ fn writes(analysis: &Analysis) -> Vec<Change> {
             Goal::Check if environment.is_cluster && before.is_none() => String::new(),
             _ => manifest::file(generated, record.as_ref()),
         };
-        let Some(change) = Change::to(generated.path(), before, after) else {
+        let Some(change) = Change::to(&generated.path, before, after) else {
             continue;
         };
 

@@ -6,8 +6,7 @@ use serde_json::Value;
 use crate::engine::policy::leftovers::{MIN_AVAILABLE_LINE, SELECTOR_LINE};
 use crate::engine::policy::{Amendment, Generated};
 use crate::model::header::HEADER;
-use crate::model::names::qualified;
-use crate::model::{Limit, Meta, Operator, Owner, Record, Selector, Str};
+use crate::model::{Budget, Limit, Operator, Owner, Record, Selector, Str};
 use crate::text::words::put;
 use crate::yaml::{self, quote};
 
@@ -18,31 +17,21 @@ pub fn budget(generated: &Generated) -> String {
 
 /// The budget as it is stored.
 pub(super) fn file(generated: &Generated, record: Option<&Record>) -> String {
-    let Generated {
-        budget,
-        limit,
-        owner,
-        ..
-    } = generated;
-    let workload = budget.workload().map_or("", |workload| workload.name);
-    let workload = qualified(budget.meta.namespace(), workload);
-
+    let workload = &generated.workload;
     let mut text = String::with_capacity(640);
     put!(text, "{HEADER} To see why: pdbops explain {workload}");
     text.extend(record.map(Record::to_comments));
-    put!(text, "apiVersion: {}", budget.meta.api_version);
-    put!(text, "kind: {}", budget.meta.kind);
-    put_metadata(&mut text, &budget.meta);
-    if let Some(owner) = owner {
+    put!(text, "apiVersion: {}", generated.api.as_str());
+    put!(text, "kind: {}", Budget::KIND);
+    put_metadata(&mut text, generated);
+    if let Some(owner) = &generated.owner {
         put_owner(&mut text, owner);
     }
 
     put!(text, "spec:");
-    put!(text, "  {limit}");
-    if let Some(selector) = &budget.selector {
-        put_selector(&mut text, selector);
-    }
-    if budget.always_allow {
+    put!(text, "  {}", generated.limit);
+    put_selector(&mut text, &generated.selector);
+    if generated.always_allow {
         put!(text, "  unhealthyPodEvictionPolicy: AlwaysAllow");
     }
     text
@@ -86,19 +75,14 @@ pub fn json(generated: &Generated) -> Value {
     documents.pop().unwrap_or_default()
 }
 
-fn put_metadata(text: &mut String, meta: &Meta) {
+fn put_metadata(text: &mut String, generated: &Generated) {
     put!(text, "metadata:");
-    put!(text, "  name: {}", quote(&meta.name));
-    if let Some(namespace) = meta.namespace() {
+    put!(text, "  name: {}", quote(&generated.name));
+    if let Some(namespace) = generated.namespace() {
         put!(text, "  namespace: {}", quote(namespace));
     }
-    put_mapping(text, "  ", "labels", meta.labels.iter());
-
-    let annotations = meta
-        .annotations
-        .iter()
-        .map(|it| (it.key.as_str(), it.value.as_str()));
-    put_mapping(text, "  ", "annotations", annotations);
+    put_mapping(text, "  ", "labels", generated.labels().iter());
+    put_mapping(text, "  ", "annotations", generated.annotations().iter());
 }
 
 fn put_owner(text: &mut String, owner: &Owner) {

@@ -139,7 +139,7 @@ impl Plan {
     /// Reports on the budgets as they will be once the changes are made.
     fn preview(&mut self, analysis: &Analysis) {
         self.takes_edits = !self.is_halted;
-        let amended = after::amended(analysis);
+        let changed = after::Changed::of(analysis);
         let file_changes = files::changes(analysis);
 
         self.notices = notices::about_input(analysis);
@@ -154,7 +154,7 @@ impl Plan {
         self.add_changes(file_changes);
         self.report_on(&RuleContext::with_budgets(
             analysis,
-            after::budgets(analysis, &amended),
+            after::budgets(analysis, &changed),
         ));
         if analysis.options.shows_present_errors {
             rules::add_errors(&mut self.findings, &RuleContext::now(analysis));
@@ -183,8 +183,8 @@ impl Plan {
     }
 
     fn explain(&mut self, analysis: &Analysis, name: &str) {
-        let amended = after::amended(analysis);
-        let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &amended));
+        let changed = after::Changed::of(analysis);
+        let after = RuleContext::with_budgets(analysis, after::budgets(analysis, &changed));
         self.report_on(&after);
         self.explanations = explanation::of_workloads_named(name, &after, &self.findings);
         let explained = Vec::from_iter(self.explanations.iter().flat_map(|it| &it.budgets));
@@ -258,7 +258,7 @@ fn take_generated(analysis: Analysis) -> Vec<Box<Generated>> {
     let mut all = Vec::new();
     for decision in analysis.decisions {
         if let Decision::Generate(generated) = decision
-            && namespaces.include(generated.budget.meta.namespace())
+            && namespaces.include(generated.namespace())
         {
             all.push(generated);
         }

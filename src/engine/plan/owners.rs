@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Plan;
 use crate::engine::rules::ALWAYS_SHOWN;
-use crate::model::{Budget, Key};
+use crate::model::Key;
 
 impl Plan {
     pub fn keep_only_owners(&mut self, owners: &[String]) {
@@ -81,10 +81,14 @@ impl Plan {
             .iter()
             .map(|it| (it.workload.key(), it.owner.as_deref()))
             .collect();
-        let owner_of = |budget: &Budget| *by_workload.get(&budget.workload()?)?;
         self.generated
             .iter()
-            .map(|it| (it.path(), owner_of(&it.budget)))
+            .map(|it| {
+                (
+                    &*it.path,
+                    by_workload.get(&it.workload.key()).copied().flatten(),
+                )
+            })
             .collect()
     }
 

@@ -5,13 +5,13 @@ use crate::engine::environment::StoredBudget;
 use crate::engine::policy::strategy::{self, Basis};
 use crate::engine::policy::{Amendment, Analysis, Cause, Certain, Generated};
 use crate::model::names::qualified;
-use crate::model::{Certainty, GROUP, Limit, Sizes, Workload};
+use crate::model::{Certainty, Limit, Sizes, Workload};
 
 /// The earlier size is not searched for above this `minAvailable`.
 const LARGEST_COUNT_TRIED: u32 = 10_000;
 
 pub fn created(workload: &Workload, generated: &Generated) -> String {
-    if let Some(group) = generated.budget.meta.annotation(GROUP) {
+    if let Some(group) = generated.group_name() {
         let group = qualified(workload.meta.namespace(), group);
         return format!("{group}: {}, for the whole group", plain(generated.limit));
     }
@@ -76,7 +76,7 @@ pub fn deleted(analysis: &Analysis, budget: &StoredBudget, cause: Cause) -> Stri
     let is_own = |id| analysis.workload(id).meta.key() == budget.workload_key();
     let reason = match cause {
         Cause::Replaced(id) if is_own(id) => match analysis.budget_for(id) {
-            Some(generated) => format!("its budget moves to {}", generated.path()),
+            Some(generated) => format!("its budget moves to {}", generated.path),
             None => analysis.reason(id),
         },
         Cause::Replaced(id) => {

@@ -160,6 +160,11 @@ impl<'a> Analysis<'a> {
             .filter(|_| budget.is_generated())
     }
 
+    /// The same for a budget that is yet to be written.
+    pub fn as_it_would_be_deployed(&self, generated: &Generated) -> Option<&'a Budget> {
+        self.options.altered.get(&*generated.path)
+    }
+
     /// The reason for the workload's decision, as part of a sentence.
     pub fn reason(&self, id: WorkloadId) -> String {
         self.decisions[id].reason(self.workload(id))

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use index_vec::IndexVec;
 
-use super::build::Builder;
+use super::generated::Choice;
 use super::leftovers::Leftovers;
 use super::previous::{self, PreviousBudget};
 use super::settings::AllSettings;
@@ -16,7 +16,7 @@ use crate::engine::environment::Environment;
 use crate::engine::inventory::WorkloadId;
 use crate::engine::options::{Goal, Options};
 use crate::model::{
-    Budget, Cause, DoubtCause, Exemption, Gap, Key, Limit, Reach, Scale, Selector, Workload,
+    Budget, Cause, DoubtCause, Exemption, Gap, Key, Limit, Owner, Reach, Scale, Selector, Workload,
 };
 use crate::text::words;
 
@@ -88,13 +88,6 @@ impl<'a> Policy<'a> {
             || selecting.any(|it| it.is_for_group() && self.environment.owns_budget(it))
     }
 
-    pub(super) fn builder(&self) -> Builder<'a> {
-        Builder {
-            environment: self.environment,
-            options: self.options,
-        }
-    }
-
     fn decide(
         &self,
         id: WorkloadId,
@@ -131,20 +124,19 @@ impl<'a> Policy<'a> {
         let selector = self.selector_of_running_pods(workload).unwrap_or(selector);
         let name = choose_name(workload, settings, gaps)?;
 
-        let builder = self.builder();
-        let meta = builder.metadata(workload, settings, &name, None);
-        Ok(Decision::Generate(Box::new(Generated {
-            budget: builder.budget(
-                meta,
-                limit,
-                selector,
-                strategy::is_stateless(workload, settings),
-            ),
+        let choice = Choice {
+            name,
             limit,
             basis,
-            owner: builder.owner(workload, basis),
-            others: Vec::new(),
-        })))
+            selector,
+            is_stateless: strategy::is_stateless(workload, settings),
+        };
+        let mut generated = Generated::new(self.environment, workload, settings, choice);
+        // An owner reference would invite eviction-autoscaler to adopt the budget.
+        if self.options.owner_references && basis != Basis::Surge {
+            generated.owner = Owner::of(&workload.meta).map(Box::new);
+        }
+        Ok(Decision::Generate(Box::new(generated)))
     }
 
     /// The selector that its budget has, if git has given its pods other labels that are not deployed yet.

@@ -3,11 +3,12 @@
 //! The reasons also go into the status file. Changing their wording would move each condition's
 //! `lastTransitionTime`, and so make a commit in every repo that keeps one.
 
+use super::Generated;
 use super::strategy::Basis;
 use crate::config::SetBy;
 use crate::engine::coverage::{Block, MatchDoubt};
 use crate::engine::inventory::WorkloadId;
-use crate::model::{Area, Budget, Exemption, GROUP, Limit, Meta, Owner, Place, Str, Workload};
+use crate::model::{Area, Exemption, Limit, Meta, Place, Str, Workload};
 
 #[derive(Debug)]
 pub enum Decision {
@@ -20,19 +21,6 @@ pub enum Decision {
         budget: Str,
     },
     Skip(Skip),
-}
-
-/// A budget to generate.
-#[derive(Debug)]
-pub struct Generated {
-    /// Its place is the file that it goes to.
-    pub budget: Budget,
-    pub limit: Limit,
-    pub basis: Basis,
-    /// The workload, with `--owner-references`.
-    pub owner: Option<Owner>,
-    /// The other members of the group that it is for.
-    pub others: Vec<WorkloadId>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,12 +53,6 @@ pub enum Skip {
         name: String,
         used_at: Place,
     },
-}
-
-impl Generated {
-    pub fn path(&self) -> &str {
-        self.budget.meta.place.source()
-    }
 }
 
 impl Decision {
@@ -120,7 +102,7 @@ impl Decision {
                     (Basis::KeptInDoubt, Some(why)) => format!("{basis}, since {why}"),
                     _ => basis.to_string(),
                 };
-                match generated.budget.meta.annotation(GROUP) {
+                match generated.group_name() {
                     Some(group) => format!("{limit} for the group {group}: {basis}"),
                     None => format!("{limit} for {}: {basis}", workload.replicas()),
                 }

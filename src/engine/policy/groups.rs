@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use index_vec::IndexVec;
 
 use super::decide::Policy;
+use super::generated::{Choice, ForGroup};
 use super::settings::AllSettings;
 use super::strategy::{self, Basis};
 use super::{Certain, Decision, Generated, Skip, name, selector};
@@ -98,7 +99,7 @@ impl Policy<'_> {
             for &id in others {
                 decisions[id] = Decision::InGroup {
                     first,
-                    budget: generated.budget.meta.name.clone(),
+                    budget: generated.name.clone(),
                 };
             }
             decisions[first] = Decision::Generate(Box::new(generated));
@@ -181,20 +182,19 @@ impl Policy<'_> {
                 .is_some_and(|it| strategy::is_stateless(member, it))
         };
 
-        let builder = self.builder();
-        let meta = builder.metadata(first, settings, &name, Some(&group.name));
-        Some(Generated {
-            budget: builder.budget(
-                meta,
-                limit,
-                selector,
-                ids.iter().zip(&members).all(is_stateless),
-            ),
+        let choice = Choice {
+            name,
             limit,
             basis: Basis::Group,
-            owner: None,
+            selector,
+            is_stateless: ids.iter().zip(&members).all(is_stateless),
+        };
+        let mut generated = Generated::new(self.environment, first, settings, choice);
+        generated.group = Some(Box::new(ForGroup {
+            name: group.name.clone(),
             others: ids[1..].to_vec(),
-        })
+        }));
+        Some(generated)
     }
 }
 

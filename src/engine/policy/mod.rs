@@ -1,12 +1,12 @@
 //! Each workload's budget, or the reason for none.
 
 mod analysis;
-mod build;
 mod certain;
 mod damage;
 mod decide;
 mod decision;
 mod drift;
+mod generated;
 pub mod groups;
 pub mod leftovers;
 mod lost_autoscalers;
@@ -20,7 +20,8 @@ pub mod strategy;
 
 pub use analysis::{Analysis, NoRecommendation, Recommendation};
 pub use certain::Certain;
-pub use decision::{Decision, Generated, Skip};
+pub use decision::{Decision, Skip};
 pub use drift::remember_drift;
+pub use generated::Generated;
 pub use lost_autoscalers::doubt_lost_autoscalers;
 pub use pruning::{Amendment, Cause, Hold};

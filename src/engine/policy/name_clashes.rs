@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use index_vec::IndexVec;
 
 use super::previous::PreviousBudget;
-use super::{Decision, Skip};
+use super::{Decision, Generated, Skip};
 use crate::engine::environment::Environment;
 use crate::engine::inventory::WorkloadId;
-use crate::model::{Budget, GROUP, Key, Meta};
+use crate::model::{Budget, Key, Place};
 
 /// `staying` are the budgets that stay whatever is decided. Of two workloads that want one name, the
 /// one whose `previous` budget had that name keeps it.
@@ -20,7 +20,7 @@ pub fn withdraw<'a>(
 ) {
     let workloads = &environment.inventory.workloads;
     let existing = ExistingNames::of(staying.filter(|it| !it.is_other_kind()));
-    let had_name = |id: WorkloadId, budget: &Meta| {
+    let had_name = |id: WorkloadId, budget: &Generated| {
         let previous = previous.get(&workloads[id].meta.key());
         // A group's budget stays its own when its first member changes.
         let mut own = environment
@@ -29,12 +29,12 @@ pub fn withdraw<'a>(
             .iter()
             .filter(|it| it.is_for_group() && environment.owns_budget(it));
         previous.is_some_and(|previous| previous.name == budget.name)
-            || (budget.annotation(GROUP).is_some() && own.any(|it| it.meta.key() == budget.key()))
+            || (budget.group.is_some() && own.any(|it| it.meta.key() == budget.key()))
     };
 
-    let mut wanted: Vec<(WorkloadId, &Meta)> = decisions
+    let mut wanted: Vec<(WorkloadId, &Generated)> = decisions
         .iter_enumerated()
-        .filter_map(|(id, decision)| Some((id, &decision.generated()?.budget.meta)))
+        .filter_map(|(id, decision)| Some((id, decision.generated()?)))
         .collect();
     wanted.sort_by_cached_key(|(id, budget)| !had_name(*id, budget));
 
@@ -44,7 +44,7 @@ pub fn withdraw<'a>(
         // A budget loses the name that it has only to one that is sure to take its place.
         let takes_name = |other: &&Budget| {
             !had_name(id, budget)
-                || (other.meta.namespace == budget.namespace
+                || (other.meta.namespace() == budget.namespace()
                     && other.takes_effect_on(environment.version)
                     && !environment.owns_budget(other))
         };
@@ -53,9 +53,10 @@ pub fn withdraw<'a>(
             .filter(takes_name)
             .map(|other| &other.meta.place)
             .or_else(|| given.get(&budget.key()).copied())
-            .or_else(|| is_file_taken(environment, budget).then_some(&budget.place));
+            .cloned()
+            .or_else(|| is_file_taken(environment, budget).then(|| Place::in_file(&budget.path)));
 
-        if let Some(used_at) = used_at.cloned() {
+        if let Some(used_at) = used_at {
             let name = budget.name.to_string();
             withdrawn.push((id, Skip::NameTaken { name, used_at }));
         } else {
@@ -70,11 +71,11 @@ pub fn withdraw<'a>(
 
 /// Whether the budget's file exists, and holds something that this source did not generate. A
 /// damaged file is reported as unreadable, which already keeps it from being overwritten.
-fn is_file_taken(environment: &Environment, budget: &Meta) -> bool {
+fn is_file_taken(environment: &Environment, budget: &Generated) -> bool {
     // Nothing is written to another run's directory, so nothing there is in the way.
     let file = environment
         .stored
-        .get(budget.place.source())
+        .get(&*budget.path)
         .filter(|_| !environment.is_others);
     file.is_some_and(|file| {
         !environment.owns_file(file) && !file.is_damaged && !file.text.trim().is_empty()
@@ -101,7 +102,7 @@ impl<'a> ExistingNames<'a> {
     }
 
     /// A budget that names no namespace may end up in any, so it clashes with its name in all of them.
-    fn namesake_of(&self, budget: &Meta) -> Option<&'a Budget> {
+    fn namesake_of(&self, budget: &Generated) -> Option<&'a Budget> {
         let name = budget.name.as_str();
         let in_namespace = |namespace| self.by_namespace_and_name.get(&(namespace, name)).copied();
         in_namespace(budget.namespace()).or_else(|| match budget.namespace() {

@@ -33,7 +33,7 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         }
 
         let message = format!("{} has no budget", workload.meta.title());
-        let altered = generated.and_then(|it| context.analysis.as_deployed(&it.budget));
+        let altered = generated.and_then(|it| context.analysis.as_it_would_be_deployed(it));
         let remedy = remedy::for_missing_budget(context, id).unwrap_or_else(|| {
             Remedy::manual(match own_field {
                 Some(field) => format!("set `{field}`, and its operator makes one"),

@@ -45,7 +45,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use crate::config::EnvironmentConfig;
-use crate::model::{Finding, Role, RuleId, Severity};
+use crate::model::{Finding, Role, RuleId, Severity, Str};
 pub use context::{Fault, RuleContext};
 use findings::{Findings, MOST_NOTES, Violation};
 
@@ -128,7 +128,7 @@ pub(super) fn run(context: &RuleContext) -> Vec<Finding> {
         guessed_release::lower_findings(context, &mut all);
     }
     sort(&mut all);
-    all.dedup_by(|a, b| order(a) == order(b) && a.rule == b.rule && a.message == b.message);
+    all.dedup_by(|a, b| a.rule == b.rule && a.message == b.message && order(a) == order(b));
     all
 }
 
@@ -144,13 +144,14 @@ pub(super) fn add_errors(findings: &mut Vec<Finding>, context: &RuleContext) {
 }
 
 pub fn sort(findings: &mut [Finding]) {
-    findings.sort_by(|a, b| order(a).cmp(&order(b)));
+    // A plain stable sort would take a second copy of them all.
+    findings.sort_by_cached_key(order);
 }
 
-fn order(finding: &Finding) -> impl Ord {
+fn order(finding: &Finding) -> (Reverse<Severity>, Str, u32) {
     (
         Reverse(finding.severity),
-        finding.place.source(),
+        finding.place.source().into(),
         finding.place.line,
     )
 }

@@ -26,8 +26,7 @@ fn check(context: &RuleContext, findings: &mut Findings) {
         .budgets()
         .map(|(id, it)| (it.meta.key(), id))
         .collect();
-    let generated =
-        HashSet::<_>::from_iter(analysis.generated().map(|(_, it)| it.budget.meta.key()));
+    let generated = HashSet::<_>::from_iter(analysis.generated().map(|(_, it)| it.key()));
     for unapplied in &environment.unapplied {
         let Some(Budget { meta, .. }) = unapplied.budget() else {
             continue;

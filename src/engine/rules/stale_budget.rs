@@ -77,11 +77,11 @@ fn difference_from_decision(context: &RuleContext, budget: &Budget) -> Option<St
     let file = budget.meta.place.file();
     let is_stored = file.is_some_and(|path| analysis.environment.stored.contains_key(path));
 
-    let group = wanted.budget.meta.annotation(GROUP);
+    let group = wanted.group_name();
     if group.is_some() && group != budget.meta.annotation(GROUP) {
         Some(format!(
             "{} would replace it, for its whole group",
-            wanted.budget.meta.name
+            wanted.name
         ))
     } else if budget.limit != Some(wanted.limit) {
         let workload = context.workload(id);
@@ -90,10 +90,10 @@ fn difference_from_decision(context: &RuleContext, budget: &Budget) -> Option<St
             None => workload.replicas(),
         };
         Some(format!("for {size}, it would be `{}`", wanted.limit))
-    } else if !budget.same_spec(&wanted.budget) || budget.api != wanted.budget.api {
+    } else if !budget.same_spec(&wanted.to_budget()) || budget.api != wanted.api {
         Some("its selector, apiVersion or eviction policy would differ".to_owned())
-    } else if is_stored && budget.meta.name != wanted.budget.meta.name {
-        Some(format!("it would be named {}", wanted.budget.meta.name))
+    } else if is_stored && budget.meta.name != wanted.name {
+        Some(format!("it would be named {}", wanted.name))
     } else {
         None
     }

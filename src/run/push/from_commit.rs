@@ -195,7 +195,7 @@ fn check_budgets_have_namespaces(plans: &[Plan]) -> Result<()> {
         .iter()
         .filter(|plan| !plan.is_halted)
         .flat_map(|plan| &plan.generated);
-    let mut workloads = generated.filter_map(|generated| generated.budget.workload());
+    let mut workloads = generated.map(|generated| &generated.workload);
     match workloads.find(|workload| workload.namespace.is_none()) {
         Some(workload) => Err(failure(
             format!(

@@ -15,7 +15,8 @@ use super::resources::Reading;
 use crate::decode::{Decoder, Type};
 use crate::model::live::SharedTemplates;
 use crate::model::{
-    Cause, Gap, GapKind, Object, Origin, Place, ROLLOUT_HASH, Reach, TEMPLATE_HASH,
+    Cause, Gap, GapKind, Labels, Object, Origin, Place, ROLLOUT_HASH, Reach, Reference, Str,
+    TEMPLATE_HASH,
 };
 use crate::source::Found;
 use crate::system::progress::{self, Step};
@@ -279,8 +280,11 @@ pub fn request_gap(
 #[derive(Default)]
 struct PodGroups {
     /// Where the first pod of each group is among the objects.
-    first_index: HashMap<String, usize>,
+    first_index: HashMap<PodGroup, usize>,
 }
+
+/// A namespace, a controller and labels.
+type PodGroup = (Option<Str>, Option<Reference>, Labels);
 
 impl PodGroups {
     /// If the last object is a pod like an earlier one, removes it and counts it there.
@@ -290,8 +294,11 @@ impl PodGroups {
         };
         let (meta, not_running) = (&pods.meta, pods.not_running);
         let controller = meta.controller.as_ref();
-        let owner = controller.map(|owner| (&owner.kind, &owner.name));
-        let group = format!("{:?} {owner:?} {}", meta.namespace, meta.labels);
+        let owner = controller.map(|owner| Reference {
+            kind: owner.kind.clone(),
+            name: owner.name.clone(),
+        });
+        let group = (meta.namespace.clone(), owner, meta.labels.clone());
 
         let last = objects.len() - 1;
         let first = *self.first_index.entry(group).or_insert(last);

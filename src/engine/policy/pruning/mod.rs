@@ -97,8 +97,8 @@ impl<'a> Pruner<'a, '_> {
         let wanted: HashSet<&str> = decisions
             .iter()
             .filter_map(Decision::generated)
-            .filter(|it| !self.damage.freezes(it.budget.meta.namespace()))
-            .map(|generated| generated.path())
+            .filter(|it| !self.damage.freezes(it.namespace()))
+            .map(|generated| &*generated.path)
             .collect();
 
         let mut pruning = Pruning::default();

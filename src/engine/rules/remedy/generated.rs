@@ -1,7 +1,7 @@
 //! The remedy for a generated budget, which is nearly always to run pdbops again.
 
 use crate::engine::inventory::{BudgetId, WorkloadId};
-use crate::engine::policy::Hold;
+use crate::engine::policy::{Generated, Hold};
 use crate::engine::rules::RuleContext;
 use crate::model::{Author, Budget, Edit, FixMode, Remedy, TraceState, Way};
 use crate::text::paths;
@@ -10,7 +10,7 @@ use crate::text::paths;
 pub fn for_missing_budget(context: &RuleContext, id: WorkloadId) -> Option<Remedy> {
     let analysis = context.analysis;
     let generated = analysis.budget_for(id)?;
-    Some(if analysis.as_deployed(&generated.budget).is_some() {
+    Some(if analysis.as_it_would_be_deployed(generated).is_some() {
         context.remedy_for_altered()
     } else if analysis.environment.is_others {
         let out = &analysis.environment.out;
@@ -25,7 +25,7 @@ pub fn for_missing_budget(context: &RuleContext, id: WorkloadId) -> Option<Remed
             "`pdbops write` or `push` adds one with `{}`",
             generated.limit
         );
-        by_a_run(help, Edit::between(None, Some(&generated.budget)))
+        by_a_run(help, Edit::between(None, Some(&generated.to_budget())))
     })
 }
 
@@ -100,7 +100,7 @@ impl<'a> RuleContext<'a> {
                     .and_then(|key| environment.inventory.workloads.find(key));
                 let wanted = workload.and_then(|id| self.decision(id).generated());
                 let help = "run `pdbops write` or `push`, and sync the result with pruning";
-                let edits = Edit::between(Some(budget), wanted.map(|it| &it.budget));
+                let edits = Edit::between(Some(budget), wanted.map(Generated::to_budget).as_ref());
                 return Some(by_a_run(help.to_owned(), edits));
             }
             None if environment
