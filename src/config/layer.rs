@@ -14,27 +14,28 @@ use crate::text::template::Template;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Layer {
-    /// In a rule: the workloads that it applies to.
+    /// In a rule: the workloads that it applies to. Every key that is given must match.
     #[serde(rename = "match")]
     pub matcher: Option<Matcher>,
     /// Whether to generate a budget.
     pub enabled: Option<bool>,
-    /// A template for the budget's name, over name, kind and namespace.
+    /// The budget's name, as a template over `name`, `namespace` and `kind` (in lower case).
     pub name: Option<Template>,
     /// How the budget follows from the workload's size.
     pub strategy: Option<Strategy>,
-    /// How many pods a drain may take at once, under the balanced strategy.
+    /// How many pods a drain may evict at once: a count of 1 or more, or 1% to 99%.
     pub tolerate: Option<Tolerate>,
     /// Which field a balanced budget uses.
     pub field: Option<Field>,
-    /// A fixed minAvailable, in place of any strategy.
+    /// A count or a percentage to write, in place of the strategy's.
     pub min_available: Option<Amount>,
-    /// A fixed maxUnavailable, in place of any strategy.
+    /// A count or a percentage to write, in place of the strategy's. It and `minAvailable` override each other.
     pub max_unavailable: Option<Amount>,
-    /// Workloads of one namespace with the same group share one budget. Empty means none.
+    /// Workloads of one namespace with the same group share a budget. Empty means none. Default: the `rollout-group`
+    /// label.
     pub group: Option<String>,
 
-    /// Rules not to report.
+    /// The ids of rules not to report.
     pub ignore: Option<Vec<RuleId>>,
     /// Labels for the generated budget.
     #[serde(default)]

@@ -12,8 +12,11 @@ use crate::model::{Meta, Workload};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Matcher {
+    /// A glob.
     namespace: Option<Pattern>,
+    /// A glob.
     kind: Option<Pattern>,
+    /// A glob.
     name: Option<Pattern>,
     /// Labels of the workload or of its pods.
     #[serde(default)]

@@ -1,7 +1,8 @@
 //! `pdbops.yaml` and annotations, as validated settings.
 //!
 //! The doc comments on types that derive `JsonSchema`, and on their fields, are the descriptions in
-//! `docs/pdbops.schema.json`. After changing one, run `INSTA_UPDATE=always cargo test`.
+//! `docs/pdbops.schema.json` and in the reference pages. After changing one, run
+//! `INSTA_UPDATE=always cargo test`.
 
 mod annotations;
 mod environment;
@@ -45,7 +46,7 @@ pub struct Config {
     /// More APIs that charts are told the clusters serve, such as "monitoring.coreos.com/v1".
     #[serde(default)]
     pub api_versions: Vec<ApiVersion>,
-    /// The hosts that charts, bases and repositories may be fetched from without `--remote`.
+    /// The hosts to fetch from without `--remote`. An entry with no port allows every port, and `*.` every subdomain.
     #[serde(default)]
     pub remote: Vec<Host>,
     /// Whether to keep a kustomization.yaml in the output directory. Default: true.
@@ -56,7 +57,7 @@ pub struct Config {
     /// Settings for the workloads that each rule matches. Later rules win.
     #[serde(default)]
     pub rules: Vec<Layer>,
-    /// A severity, or "off", for each rule id.
+    /// For each rule id: `off`, `note`, `warning` or `error`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<RuleId, Level>", default = "serde_json::Map::new")]
     pub checks: BTreeMap<RuleId, Level>,
@@ -72,7 +73,7 @@ pub struct Config {
     /// Names for the repo's environments, in place of discovered ones.
     #[serde(default)]
     pub environments: Vec<EnvironmentEntry>,
-    /// Helm charts to render that no HelmRelease or Application names.
+    /// Helm charts to render that no HelmRelease, Application or helmfile names.
     #[serde(default)]
     pub charts: Vec<ChartEntry>,
     /// Argo CD's clusters, for those that no Secret in the repo registers.
@@ -117,13 +118,13 @@ pub struct EnvironmentEntry {
 
     /// Its output directory. Default: `<out>/<name>`.
     pub out: Option<String>,
-    /// Settings for its workloads, which beat the shared `defaults`.
+    /// Settings for its workloads, which override the shared `defaults`.
     #[serde(default)]
     pub defaults: Layer,
-    /// Its own rules, which come after the shared ones.
+    /// Its own rules, which come after the shared ones, and so win.
     #[serde(default)]
     pub rules: Vec<Layer>,
-    /// Its own severities, which beat the shared `checks`.
+    /// Its own severities, which override the shared `checks`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<RuleId, Level>", default = "serde_json::Map::new")]
     pub checks: BTreeMap<RuleId, Level>,

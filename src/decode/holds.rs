@@ -48,7 +48,7 @@ pub struct HoldDefinition {
     #[serde(default)]
     pub pods: Vec<HeldPods>,
 
-    /// Its budgets. The first entry that fits one counts.
+    /// Its budgets. The first entry counts whose `name`, `labels`, `owner`, `podsRunOnce` and `when` all fit.
     #[serde(default)]
     pub budgets: Vec<HoldingBudget>,
 }
@@ -107,7 +107,7 @@ pub struct HeldPods {
     pub namespace: Option<String>,
 }
 
-/// Some budgets that block on purpose. Each of the first five keys that is given must fit.
+/// Some budgets that block on purpose.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct HoldingBudget {
@@ -128,7 +128,8 @@ pub struct HoldingBudget {
     /// A template that must be true.
     pub when: Option<Template>,
 
-    /// What makes the controller let go.
+    /// What makes the controller let go. A forecast expects a cordon or an eviction to lift it, and stalls otherwise.
+    /// `when-healthy` gives no note, and a warning while it blocks.
     pub lifts: Lifts,
 
     /// The pod label that names a failure domain. Once one pod has gone, the controller lets the others of its domain go too.
@@ -144,10 +145,10 @@ pub struct HoldingBudget {
     /// What to know or do while all is well.
     pub help: Template,
 
-    /// Why it cannot lift yet, which is a warning.
+    /// Why it cannot lift yet, which is the warning `blocked-now`.
     pub waiting: Option<TroubleDefinition>,
 
-    /// Why it will never lift, which is an error.
+    /// Why it will never lift, which is the error `blocks-drain`.
     pub stuck: Option<TroubleDefinition>,
 }
 

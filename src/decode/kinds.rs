@@ -63,20 +63,21 @@ pub struct KindDefinition {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PodsDefinition {
-    /// A list or a count. The entry is repeated with each `item` and its `index`.
+    /// A list, or a count of up to 1,000. The entry is repeated with each `item` and its `index`.
     pub each: Option<Template>,
 
-    /// More variables for the entry's templates.
+    /// More variables, which cannot use each other.
     #[serde(default, rename = "let")]
     pub variables: Templates,
 
     /// The entry counts only if this is true.
     pub when: Option<Template>,
 
-    /// Its kind and name, as Kind/name.
+    /// Its Kind/name. If the resource owns its pods directly, use the resource's own kind.
     pub workload: Template,
 
-    /// True if the real workloads have other names. It then stands for those that its selector matches.
+    /// True if the real workloads have other names. It then stands for those that have a controller and match its
+    /// selector.
     #[serde(default)]
     pub match_by_labels: bool,
 
@@ -92,7 +93,8 @@ pub struct PodsDefinition {
     /// Whether an autoscaler that targets the resource changes this size. Default: if it is the only one.
     pub autoscaled: Option<Template>,
 
-    /// Whether its pods' owner has a scale subresource. Default: true for Kubernetes' own kinds.
+    /// Whether its pods' owner has a scale subresource. Default: true for Kubernetes' own kinds, and if a CRD in the
+    /// repo says so.
     pub scale: Option<bool>,
 
     /// True if each pod has data of its own. It then gets the defaults of a StatefulSet.
@@ -106,7 +108,8 @@ pub struct PodsDefinition {
     /// The path of a field with more of its selector, as a label selector or as a plain map.
     pub selector_from: Option<Template>,
 
-    /// The other labels of its pods. One that is empty is left out.
+    /// Its pods' other labels. Empty ones are left out. These override `podLabelsFrom`, and the selector overrides
+    /// both.
     #[serde(default)]
     pub pod_labels: Templates,
 
@@ -118,11 +121,13 @@ pub struct PodsDefinition {
     #[serde(default)]
     pub roles: Vec<RoleDefinition>,
 
-    /// Settings for it, by the names of their annotations. They beat `defaults`, and lose to `rules`.
+    /// Settings, named as in annotations. They override `defaults`, and `rules` override them.
     #[serde(default)]
     pub settings: Templates,
 
-    /// The name of a budget that the operator may make for it, where the resource does not tell.
+    /// The name of a budget that the operator may make, if the resource does not tell. pdbops avoids that name. From a
+    /// repo, it generates a budget only if a rule or an annotation enables it; from a cluster, only while there is
+    /// none.
     pub operator_budget: Option<Template>,
 }
 
@@ -144,10 +149,10 @@ pub struct RoleDefinition {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct BudgetDefinition {
-    /// A list or a count. The entry is repeated with each `item` and its `index`.
+    /// A list, or a count of up to 1,000. The entry is repeated with each `item` and its `index`.
     pub each: Option<Template>,
 
-    /// More variables for the entry's templates.
+    /// More variables, which cannot use each other.
     #[serde(default, rename = "let")]
     pub variables: Templates,
 
@@ -163,15 +168,15 @@ pub struct BudgetDefinition {
     /// The path of a field that its selector is copied from.
     pub selector_from: Option<Template>,
 
-    /// The path of a field that its number is copied from: a `minAvailable`, a `maxUnavailable`, or a
-    /// map with either. The next three apply only where that field is absent.
+    /// The path that its number is copied from: a `minAvailable`, a `maxUnavailable`, or a map with either. If that is
+    /// absent, its own `minAvailable`, `maxUnavailable` or `allBut` applies. With no number, there is no budget.
     pub copy: Option<Template>,
 
     pub min_available: Option<Template>,
 
     pub max_unavailable: Option<Template>,
 
-    /// Its `minAvailable` is all the pods that it selects, from whichever resource, less so many.
+    /// Sets `minAvailable` to the number of pods that it selects, from whichever resource, minus this.
     pub all_but: Option<Template>,
 
     /// The path of the field that a finding points at, if its number is not copied.

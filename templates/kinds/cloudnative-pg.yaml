@@ -1,4 +1,7 @@
-# CloudNativePG. A Cluster owns its pods itself, and has none while it hibernates.
+# CloudNativePG. It makes a budget for a Cluster's primary, and from 3 instances one for its replicas, unless
+# `enablePDB` is false or it hibernates. A Cluster of one instance blocks drains.
+#
+# A Cluster owns its pods itself, and has none while it hibernates.
 apiVersion: postgresql.cnpg.io/v1
 kind: Cluster
 pods:

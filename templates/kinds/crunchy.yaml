@@ -1,4 +1,7 @@
-# Crunchy Postgres. Each instance is a StatefulSet of one pod, with a random name.
+# Crunchy Postgres. Each instance set and PgBouncer has a budget from 2 replicas, which blocks if `minAvailable`
+# reaches `replicas`.
+#
+# Each instance is a StatefulSet of one pod, with a random name.
 apiVersion: postgres-operator.crunchydata.com/v1beta1
 kind: PostgresCluster
 pods:

@@ -1,4 +1,4 @@
-# The Dragonfly operator.
+# Dragonfly. It makes a budget from 2 replicas, as `pdb` says.
 apiVersion: dragonflydb.io/v1alpha1
 kind: Dragonfly
 pods:

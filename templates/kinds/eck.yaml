@@ -1,4 +1,6 @@
-# Elastic Cloud on Kubernetes.
+# Elastic Cloud on Kubernetes. One budget covers all Elasticsearch nodes, unless `podDisruptionBudget` is `{}`. It
+# blocks if there are several nodes but only one master, data or ingest node. With an enterprise licence, ECK 3.2
+# makes other budgets, which a single master does not block.
 apiVersion: elasticsearch.k8s.elastic.co/v1
 kind: Elasticsearch
 pods:

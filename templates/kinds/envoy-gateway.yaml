@@ -1,5 +1,8 @@
-# Envoy Gateway. Each Gateway that uses the resource gets a Deployment like this one, with a budget of its own.
-# Their names, namespace and selector come from the Gateway, so the label below only ties the two together.
+# Envoy Gateway. It makes a budget if `envoyPDB` asks for one. pdbops generates none, since the pods' labels come from
+# each Gateway.
+#
+# Each Gateway that uses the resource gets a Deployment like this one, with a budget of its own. Their names,
+# namespace and selector come from the Gateway, so the label below only ties the two together.
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyProxy
 addBudgetWith: spec.provider.kubernetes.envoyPDB

@@ -1,4 +1,6 @@
-# Knative Serving. Each revision is a Deployment, and only these labels outlast one.
+# Knative Serving. It makes no budget.
+#
+# Each revision is a Deployment, and only these labels outlast one.
 apiVersion: serving.knative.dev/v1
 kind: Service
 pods:

@@ -1,4 +1,6 @@
-# OpenKruise. A CloneSet owns its pods itself.
+# OpenKruise. It makes no budget.
+#
+# A CloneSet owns its pods itself.
 apiVersion: apps.kruise.io/v1alpha1
 kind: CloneSet
 pods:

@@ -1,4 +1,7 @@
-# KubeVirt. A VM that is to migrate owns a budget over its pod, and the first eviction starts the migration.
+# KubeVirt. A VM's budget lifts once it has migrated, which the first eviction starts. It is reported if the VM cannot
+# be migrated, or is tied to its node.
+#
+# A VM that is to migrate owns a budget over its pod.
 controller: KubeVirt
 resources:
   machines:

@@ -1,5 +1,6 @@
-# LeaderWorkerSet. Losing one pod recreates its whole group, so one pod may go at a time, and a budget helps only
-# from two groups.
+# LeaderWorkerSet. It makes no budget. From 2 groups, pdbops generates `maxUnavailable: 1`.
+#
+# Losing one pod recreates its whole group, so one pod may go at a time, and a budget helps only from two groups.
 apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet
 pods:

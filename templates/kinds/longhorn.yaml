@@ -1,4 +1,8 @@
-# Longhorn. Its budgets have no owner and no labels, so they are known by what they select.
+# Longhorn. A node's budget lifts once the node is cordoned, and each volume has a healthy replica on a node that is
+# not. It is reported if a volume's last replica is there and `node-drain-policy` will not move it, or if a CSI
+# sidecar has only one pod.
+#
+# Its budgets have no owner and no labels, so they are known by what they select.
 controller: Longhorn
 resources:
   replicas:

@@ -1,4 +1,4 @@
-# mariadb-operator.
+# mariadb-operator. It makes a budget with Galera or replication, or if `podDisruptionBudget` asks for one.
 apiVersion: k8s.mariadb.com/v1alpha1
 kind: MariaDB
 pods:

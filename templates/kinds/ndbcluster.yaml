@@ -1,4 +1,6 @@
-# MySQL NDB Cluster, as ndb-operator runs it: one StatefulSet for each type of node.
+# MySQL NDB Cluster. The data nodes have a budget, which is checked only from a cluster.
+#
+# ndb-operator runs one StatefulSet for each type of node.
 apiVersion: mysql.oracle.com/v1
 kind: NdbCluster
 pods:

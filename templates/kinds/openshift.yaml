@@ -1,4 +1,6 @@
-# OpenShift's DeploymentConfig. Each rollout is a ReplicationController.
+# OpenShift. It makes no budget.
+#
+# Each rollout of a DeploymentConfig is a ReplicationController.
 apiVersion: apps.openshift.io/v1
 kind: DeploymentConfig
 pods:

@@ -1,4 +1,6 @@
-# The OpenTelemetry operator. A DaemonSet or a sidecar gets no budget.
+# OpenTelemetry. A Deployment or a StatefulSet always has a budget, as `podDisruptionBudget` says.
+#
+# A DaemonSet or a sidecar gets no budget.
 apiVersion: opentelemetry.io/v1beta1
 kind: OpenTelemetryCollector
 pods:

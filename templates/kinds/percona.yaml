@@ -1,4 +1,4 @@
-# Percona's operator for XtraDB Cluster.
+# Percona XtraDB Cluster. Each part always has a budget. An empty `podDisruptionBudget: {}` blocks drains.
 apiVersion: pxc.percona.com/v1
 kind: PerconaXtraDBCluster
 pods:

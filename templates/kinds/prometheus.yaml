@@ -1,4 +1,4 @@
-# prometheus-operator, which makes no budgets.
+# prometheus-operator. It makes no budget, and pdbops generates one for each shard.
 apiVersion: monitoring.coreos.com/v1
 kind: Prometheus
 pods:

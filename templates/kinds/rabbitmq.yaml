@@ -1,4 +1,6 @@
-# RabbitMQ's cluster operator, which makes no budget. Its production example lets one pod go.
+# RabbitMQ. It makes no budget. pdbops generates `maxUnavailable: 1`, and checks for quorum.
+#
+# The operator's production example lets one pod go.
 apiVersion: rabbitmq.com/v1beta1
 kind: RabbitmqCluster
 pods:

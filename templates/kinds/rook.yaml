@@ -1,4 +1,8 @@
-# Rook. A CephCluster has no field for a budget's number, and Rook does not undo an edit to the budgets of a degraded cluster.
+# Rook. Its budgets lift once Ceph is healthy again, and are reported while an OSD, a monitor or a manager is down. A
+# CephCluster without `managePodBudgets` is a `missing-budget`.
+#
+# A CephCluster has no field for a budget's number, and Rook does not undo an edit to the budgets of a degraded
+# cluster.
 controller: Rook
 resources:
   clusters:

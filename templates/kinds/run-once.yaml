@@ -1,4 +1,5 @@
-# CI systems, workflow engines and Jobs. A budget over nothing but pods that run once is there to let them finish.
+# `run-once`. This is any budget over only Jobs, CI runners or other pods that are never restarted. It is there to let
+# them finish, so it is never an error, but a forecast stalls on it.
 controller: run-once
 budgets:
   - podsRunOnce: true

@@ -1,4 +1,8 @@
-# Strimzi. Its pods belong to a StrimziPodSet, which has no scale subresource.
+# Strimzi. It always makes budgets. A Kafka has one over all pools, and one each for ZooKeeper, the entity operator,
+# Cruise Control and the exporter. `maxUnavailable: 0` blocks drains, except for a Kafka when pdbops sees Drain
+# Cleaner.
+#
+# Its pods belong to a StrimziPodSet, which has no scale subresource.
 apiVersion: kafka.strimzi.io/v1
 kind: Kafka
 pods:

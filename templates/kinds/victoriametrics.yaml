@@ -1,4 +1,4 @@
-# The VictoriaMetrics operator. It makes a budget only where one is asked for, and an empty `{}` blocks.
+# VictoriaMetrics. It makes a budget if `podDisruptionBudget` asks for one, and an empty `{}` blocks drains.
 apiVersion: operator.victoriametrics.com/v1beta1
 kind: VMCluster
 pods:

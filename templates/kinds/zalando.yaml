@@ -1,4 +1,7 @@
-# Zalando's Postgres operator, with the label names of its default config.
+# Zalando Postgres. The master always has a budget, and poolers have none. It blocks a drain that only taints the
+# node.
+#
+# The label names are those of the operator's default config.
 apiVersion: acid.zalan.do/v1
 kind: postgresql
 pods:

@@ -40,7 +40,7 @@ pub struct ForecastArgs {
     #[arg(long, value_name = "VERDICT", default_value = "stalls")]
     pub fail_on: FailOnVerdict,
 
-    /// The config [default: pdbops.yaml]
+    /// The config; by default the nearest one [default: pdbops.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
     /// The cluster's name, as its budgets are generated with
@@ -57,7 +57,7 @@ pub struct ForecastArgs {
         help_heading = "Cluster"
     )]
     pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context; may be repeated
+    /// The kubeconfig's context; `check` and `forecast` take several
     #[arg(
         long,
         value_name = "NAME",
@@ -65,7 +65,7 @@ pub struct ForecastArgs {
         help_heading = "Cluster"
     )]
     pub context: Vec<String>,
-    /// Read every context of the kubeconfig
+    /// Read every context of the kubeconfig, each as an environment
     #[arg(long, conflicts_with = "context", help_heading = "Cluster")]
     pub all_contexts: bool,
     #[command(

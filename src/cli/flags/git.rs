@@ -138,7 +138,7 @@ pub struct PushArgs {
         help_heading = "Commit"
     )]
     pub author_email: String,
-    /// Sign the commit with this SSH private key
+    /// Sign the commit with this OpenSSH private key, which is ed25519 or ecdsa-p256
     #[arg(
         long,
         value_name = "FILE",

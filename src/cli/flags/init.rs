@@ -83,7 +83,7 @@ pub struct InitArgs {
     #[arg(long, requires = "trace", help_heading = "CronJob")]
     pub remote: bool,
 
-    /// Add a second CronJob, which forecasts a node upgrade once a day
+    /// Add a second CronJob, which forecasts a node upgrade once a day and reads no pdbops.yaml
     #[arg(long, conflicts_with = "namespaces", help_heading = "CronJob")]
     pub forecast: bool,
 

@@ -49,7 +49,7 @@ pub struct Cli {
         help_heading = "Output"
     )]
     pub color: clap::ColorChoice,
-    /// Print only results and errors
+    /// Print only results and errors, with no diffs, summaries or progress
     #[arg(
         short,
         long,
@@ -58,10 +58,10 @@ pub struct Cli {
         help_heading = "Output"
     )]
     pub quiet: bool,
-    /// Also print notes, and every workload's decision
+    /// Also print notes, every workload's decision, and every finding that repeats
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
     pub verbose: u8,
-    /// The form of messages on standard error
+    /// The form of messages on standard error; JSON has `time`, `level`, `message` and `help`
     #[arg(
         long,
         global = true,
@@ -112,7 +112,7 @@ pub enum Command {
   pdbops forecast --cluster --surge 0 --after-plan
   kubectl get nodes,pods,pdb,deploy,rs,sts,ds,pv,pvc -A -o json | pdbops forecast -
 
-Exit codes: 0 it completes, 1 it stalls, 2 could not run or input incomplete.")]
+Exit codes: 0 it completes, 1 it stalls or may stall, 2 could not run or input incomplete.")]
     Forecast(ForecastArgs),
     /// Say why a workload got its budget, or what a rule means
     #[command(after_help = "Examples:
@@ -232,7 +232,7 @@ impl ChangeArgs {
 
 #[derive(Debug, Args)]
 pub struct RuleArgs {
-    /// Report this rule's findings as errors; may be repeated
+    /// Report this rule's findings as errors, whatever the config says; may be repeated
     #[arg(
         long,
         value_name = "RULE",
@@ -330,7 +330,7 @@ pub struct WriteArgs {
 
 #[derive(Debug, Args)]
 pub struct ExplainArgs {
-    /// NAMESPACE/NAME, NAME, or a rule's id
+    /// NAMESPACE/NAME, NAME, Kind/NAME, or a rule's id
     pub subject: String,
     #[command(flatten)]
     pub source: SourceArgs,

@@ -21,20 +21,20 @@ pub struct SourceArgs {
     /// Read a cluster instead
     #[arg(long)]
     pub cluster: bool,
-    /// The config [default: pdbops.yaml here, else in the source's directory]
+    /// The config; by default the nearest one [default: pdbops.yaml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
     /// Pick one environment; or name a cluster, a stream or a list of files
     #[arg(long, value_name = "NAME")]
     pub env: Option<String>,
-    /// Only this namespace; may be repeated
+    /// Report on and change only this namespace; may be repeated
     #[arg(short, long = "namespace", value_name = "NAME")]
     #[arg(value_delimiter = ',', value_parser = namespace)]
     pub namespaces: Vec<String>,
     /// The namespace of objects that name none
     #[arg(long, value_name = "NAME", value_parser = namespace)]
     pub default_namespace: Option<String>,
-    /// The Kubernetes version to write for [default: the cluster's, else 1.34]
+    /// The Kubernetes version to write for [default: the cluster's, else the config's, else 1.34]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeVersion>,
     /// The directory of generated budgets [default: pdbs]
@@ -57,7 +57,7 @@ pub struct SourceArgs {
         help_heading = "Cluster"
     )]
     pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context; for `check`, may be repeated
+    /// The kubeconfig's context; `check` and `forecast` take several
     #[arg(
         long,
         value_name = "NAME",
@@ -77,7 +77,7 @@ pub struct RepoArgs {
     #[arg(long, value_name = "PATH")]
     pub trace: Option<String>,
 
-    /// Fetch remote bases and charts from any host
+    /// Fetch remote charts, bases and repositories from any host
     #[arg(long)]
     pub remote: bool,
 
