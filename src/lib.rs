@@ -1,7 +1,7 @@
 //! pdbops keeps Kubernetes PodDisruptionBudgets right, through git. Its interface is the command
 //! line; this library is that program, and [`run`] is all that it offers.
 //!
-//! `docs/architecture.md` follows a manifest through the modules below.
+//! `docs/contributing/architecture.md` follows a manifest through the modules below.
 
 // Each module may import only those below it. `tests/cli/structure.rs` reads the order from here.
 

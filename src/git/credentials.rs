@@ -257,7 +257,7 @@ pub fn read_token(path: &Path) -> Result<SecretString> {
     Ok(secrets::protect(text.trim()))
 }
 
-/// The token from the first place that has one, in the order that `docs/git.md` gives.
+/// The token from the first place that has one, in the order that `docs/concepts/git.md` gives.
 fn find_token(address: &Address) -> Option<SecretString> {
     let login = address.login.as_ref().filter(|it| it.has_password());
     let in_url = login.map(|it| it.password.clone());

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use crate::text::keyword::deserialize_from_str;
 use crate::text::words;
 
-const MANUAL: &str = include_str!("../../docs/rules.md");
+const MANUAL: &str = include_str!("../../docs/reference/rules.md");
 
 /// Each rule's id and the text under its heading, in the manual's order.
 static PAGES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {

@@ -2,6 +2,7 @@
 
 use crate::support::gitops::*;
 use crate::support::manifests::*;
+use crate::support::manual::Walkthrough;
 use crate::support::{Sandbox, documents, summary, text};
 
 const WEB: &str = "pdbs/shop/web-pdbops.yaml";
@@ -440,10 +441,5 @@ fn the_manual_shows_real_output() {
     sandbox.git("tag v1.0.0");
     sandbox.write("apps/web.yaml", deployment("web", 8));
 
-    let page = include_str!("../../docs/certainty.md");
-    let (_, example) = page.split_once("$ pdbops explain shop/web\n").unwrap();
-    let mut run = sandbox.pdbops("explain shop/web").ok();
-    for part in example.split("```").next().unwrap().split("…\n") {
-        run = run.says(part);
-    }
+    Walkthrough::of("docs/concepts/certainty.md", &sandbox).finish();
 }

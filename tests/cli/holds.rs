@@ -430,8 +430,7 @@ fn nothing_is_generated_on_a_controller_s_pods() {
 
 #[test]
 fn a_user_can_describe_a_controller_as_the_manual_shows() {
-    let manual =
-        std::fs::read_to_string(format!("{}/docs/kinds.md", crate::support::PROJECT)).unwrap();
+    let manual = crate::support::manual::page("docs/reference/operators.md");
     let config = manual
         .split("```yaml\n")
         .find(|it| it.starts_with("# pdbops.yaml\nholds:"))

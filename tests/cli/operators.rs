@@ -40,7 +40,7 @@ fn every_case_gives_what_its_comment_says() {
 
 #[test]
 fn every_built_in_kind_has_a_case_and_is_in_the_manual_and_the_role() {
-    let manual = std::fs::read_to_string(format!("{PROJECT}/docs/operators.md")).unwrap();
+    let manual = crate::support::manual::page("docs/reference/operators.md");
     let role = Sandbox::new()
         .pdbops("init cronjob --env prod --repo https://git.example/a.git")
         .ok()
@@ -252,7 +252,7 @@ fn an_entry_in_the_config_replaces_the_built_in_one() {
 
 #[test]
 fn the_manual_s_own_operator_works_as_it_says() {
-    let page = std::fs::read_to_string(format!("{PROJECT}/docs/kinds.md")).unwrap();
+    let page = crate::support::manual::page("docs/reference/operators.md");
     let config = page
         .split("```yaml\n")
         .find(|block| block.contains("kind: Store"))

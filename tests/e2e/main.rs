@@ -24,6 +24,7 @@ mod fleet;
 mod flux;
 mod forecast;
 mod gitea;
+mod guides;
 mod helmfile;
 mod html;
 mod integrations;

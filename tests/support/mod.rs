@@ -9,6 +9,7 @@ pub mod gitea;
 pub mod gitops;
 pub mod kubelet;
 pub mod manifests;
+pub mod manual;
 pub mod operator_cases;
 pub mod programs;
 pub mod servers;

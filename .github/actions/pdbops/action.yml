@@ -46,7 +46,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
-        echo "hash=$(find Cargo.toml Cargo.lock src templates docs/rules.md -type f | sort | xargs cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+        echo "hash=$(find Cargo.toml Cargo.lock src templates docs/reference/rules.md -type f | sort | xargs cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
         echo "image=${ImageOS:-$(uname -r)}" >> "$GITHUB_OUTPUT"
     - id: cache
       if: steps.release.outputs.found != 'true'

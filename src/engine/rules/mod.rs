@@ -1,4 +1,4 @@
-//! The rules. Each is one file, with a section in `docs/rules.md` and an entry in [`ALL`].
+//! The rules. Each is one file, with a section in `docs/reference/rules.md` and an entry in [`ALL`].
 
 // What the rules share.
 mod blocking;
@@ -76,7 +76,7 @@ pub const NOT_APPLIED: RuleId = not_applied::RULE.id;
 /// These say that the run could not do its job, so no filter leaves them out.
 pub const ALWAYS_SHOWN: [RuleId; 2] = [UNREADABLE_INPUT, NOTHING_SEEN];
 
-/// In the order of `docs/rules.md`.
+/// In the order of `docs/reference/rules.md`.
 pub const ALL: &[Rule] = &[
     invalid_budget::RULE,
     removed_api::RULE,
@@ -166,7 +166,7 @@ mod tests {
         let documented: Vec<RuleId> = RuleId::all().collect();
         assert_eq!(
             listed, documented,
-            "each rule needs a `## ID` section in docs/rules.md"
+            "each rule needs a `## ID` section in docs/reference/rules.md"
         );
     }
 

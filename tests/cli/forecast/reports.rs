@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::dump::*;
+use crate::support::manual::Walkthrough;
 use crate::support::{PROJECT, Sandbox};
 
 fn fixture(flags: &str) -> String {
@@ -15,10 +16,7 @@ fn fixture(flags: &str) -> String {
 
 #[test]
 fn the_manual_shows_real_output() {
-    let page = std::fs::read_to_string(format!("{PROJECT}/docs/before-an-upgrade.md")).unwrap();
-    let printed = fixture("--nodes pool=main --surge 0");
-    let (report, _next_step) = printed.rsplit_once("Next, ").unwrap();
-    assert!(page.contains(report), "{printed}");
+    Walkthrough::of("docs/concepts/forecasts.md", &Sandbox::with_fixtures()).finish();
 }
 
 #[test]
