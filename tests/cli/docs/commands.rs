@@ -51,8 +51,8 @@ fn description(lines: &[&str]) -> String {
     for line in lines {
         if let Some((value, meaning)) = line.strip_prefix("- ").and_then(|it| it.split_once(':')) {
             values += &format!("\n  - `{value}`: {}", meaning.trim());
-        } else if line.starts_with("- ") {
-            values += &format!("\n  - `{}`", &line[2..]);
+        } else if let Some(value) = line.strip_prefix("- ") {
+            values += &format!("\n  - `{value}`");
         } else if *line == "Possible values:" {
             continue;
         } else if values.is_empty() || line.starts_with('[') {
