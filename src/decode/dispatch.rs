@@ -25,13 +25,12 @@ pub fn decode(
         return Ok(());
     }
 
-    let is_its_kind = |deployer: &DeployerKind| {
-        (deployer.group, deployer.kind) == (type_meta.group(), type_meta.kind)
-    };
+    let (group, kind) = (type_meta.group(), type_meta.kind);
+    let is_its_kind = |deployer: &DeployerKind| (deployer.kind, deployer.group) == (kind, group);
     let definition = decoder
         .kinds
         .iter()
-        .find(|definition| definition.describes(type_meta.group(), type_meta.kind));
+        .find(|definition| definition.describes(group, kind));
     match definition {
         Some(definition) => {
             let found_before = found.len();

@@ -109,19 +109,24 @@ pub fn refuse_mistyped(root: &Field, written: Type) -> Result<()> {
 }
 
 fn meant_type(written: Type) -> Option<(&'static str, &'static str)> {
+    let written_group = written.group();
     KNOWN_TYPES.into_iter().find(|(api_version, kind)| {
+        let is_same_kind = written.kind.eq_ignore_ascii_case(kind);
+        let is_slip = is_typo_of(written.kind, kind);
+        if !is_same_kind && !is_slip {
+            return false;
+        }
         let group = group_of(api_version);
-        if written.group() == group {
-            return is_typo_of(written.kind, kind);
+        if written_group == group {
+            return is_slip;
         }
         // A custom resource may share a kind's name, and other tools' files have a `kind` too.
-        let has_domain_added = written.group().strip_suffix(".k8s.io") == Some(group);
+        let has_domain_added = written_group.strip_suffix(".k8s.io") == Some(group);
         let is_wrong_group =
-            has_domain_added || (is_typo_of(written.group(), group) && !group.is_empty());
+            has_domain_added || (is_typo_of(written_group, group) && !group.is_empty());
         let is_built_in =
             !written.has_custom_group() && ["apps", "autoscaling", "policy"].contains(&group);
-        written.kind.eq_ignore_ascii_case(kind)
-            && (is_wrong_group || (is_built_in && *kind != "DaemonSet"))
+        is_same_kind && (is_wrong_group || (is_built_in && *kind != "DaemonSet"))
     })
 }
 

@@ -11,8 +11,21 @@ use crate::text::paint::{Ink, Paint};
 use crate::text::words::{self, put};
 
 pub fn rule(rule: RuleId, paint: Paint) -> String {
-    let page = rule.page().replace("**", "");
+    let page = without_links(&rule.page().replace("**", ""));
     format!("{}\n\n{page}\n", paint.with(Ink::Strong, rule.as_str()))
+}
+
+/// `[text](target)` becomes `text`, since its target is a path among the manual's files.
+fn without_links(mut markdown: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, after)) = markdown.split_once("](")
+        && let Some(((start, text), (_target, rest))) =
+            before.rsplit_once('[').zip(after.split_once(')'))
+    {
+        plain.extend([start, text]);
+        markdown = rest;
+    }
+    plain + markdown
 }
 
 /// A page for each workload that the plans explain.

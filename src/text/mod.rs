@@ -2,6 +2,7 @@
 
 pub mod digest;
 pub mod escape;
+pub mod indexed_list;
 pub mod invisible;
 pub mod keyword;
 pub mod paint;

@@ -59,8 +59,12 @@ pub fn nearest<'a>(word: &str, valid: impl IntoIterator<Item = &'a str>) -> Opti
 /// Whether `word` is `right` with a slip or two of the keyboard, or in another case.
 pub fn is_typo_of(word: &str, right: &str) -> bool {
     let most_slips = if right.len() > 6 { 2 } else { 1 };
+    // Nearly every key of every manifest is asked about. One slip takes at most one letter away and adds another.
+    let letters = |text: &str| text.bytes().fold(0_u32, |set, byte| set | 1 << (byte % 32));
     word != right
         && word.chars().count().abs_diff(right.len()) <= most_slips
+        && (!word.is_ascii()
+            || (letters(word) ^ letters(right)).count_ones() as usize <= 2 * most_slips)
         && strsim::osa_distance(&word.to_lowercase(), &right.to_lowercase()) <= most_slips
 }
 

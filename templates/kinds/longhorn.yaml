@@ -27,30 +27,27 @@ budgets:
       {% else %}Longhorn finds a healthy replica elsewhere for each volume on {{ labels["longhorn.io/node"] }}{% endif %}
     help: leave it to Longhorn, which deletes it once the node is cordoned and the data is safe
     # Longhorn does not count a replica on a cordoned node. Under the other policies it needs none, or makes one.
-    # A search in the joined names is a quick first filter, here and below.
     needsNodes: >-
       {% set node = labels["longhorn.io/node"] %}
       {% set policy = policies[0].value or "block-if-contains-last-replica" %}
-      {% set here = replicas | selectattr("spec.nodeID", "eq", node) | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") %}
+      {% set here = replicas.where("spec.nodeID", node) | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") %}
       {% set counted = here | rejectattr("status.currentState", "eq", "stopped") if policy == "allow-if-replica-is-stopped"
       else here if policy == "block-if-contains-last-replica" else [] %}
-      {% set volumes = counted | map(attribute="spec.volumeName") | list %}
-      {% set others = replicas | selectattr("spec.volumeName", "in", volumes | join(" ")) | rejectattr("spec.nodeID", "eq", node)
-      | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") | list %}
-      {% for volume in volumes %}{{ others | selectattr("spec.volumeName", "eq", volume) | map(attribute="spec.nodeID") | join(" ") }};{% endfor %}
+      {% for replica in counted %}{{ replicas.where("spec.volumeName", replica.spec.volumeName) | rejectattr("spec.nodeID", "eq", node)
+      | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") | map(attribute="spec.nodeID") | join(" ") }};{% endfor %}
     stuck:
       # A replica that has never been healthy holds no data. One that has failed is safe only if another is healthy.
       reason: >-
         {% set node = labels["longhorn.io/node"] %}
         {% set policy = policies[0].value or "block-if-contains-last-replica" %}
-        {% set here = replicas | selectattr("spec.nodeID", "eq", node) | list %}
+        {% set here = replicas.where("spec.nodeID", node) %}
         {% set with_data = (here | selectattr("spec.healthyAt") | list) + (here | selectattr("spec.failedAt") | list) %}
         {% set counted = with_data | rejectattr("status.currentState", "eq", "stopped") if policy == "allow-if-replica-is-stopped"
         else with_data if policy == "block-if-contains-last-replica" else [] %}
-        {% set volumes = counted | map(attribute="spec.volumeName") | unique | list %}
-        {% set safe = replicas | selectattr("spec.volumeName", "in", volumes | join(" ")) | rejectattr("spec.nodeID", "eq", node)
-        | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") | map(attribute="spec.volumeName") | list %}
-        {% set last = volumes | reject("in", safe) | sort %}
+        {% set names %}{% for volume in counted | map(attribute="spec.volumeName") | unique | sort
+        if not replicas.where("spec.volumeName", volume) | rejectattr("spec.nodeID", "eq", node)
+        | selectattr("spec.healthyAt") | rejectattr("spec.failedAt") | list %}{{ volume }} {% endfor %}{% endset %}
+        {% set last = names | split | list %}
         {% if last | length == 1 %}volume {{ last[0] }} has its last replica on {{ node }}
         {% elif last %}{{ last | length }} volumes have their last replicas on {{ node }}: {{ last[:5] | join(", ") }}{{ ", …" if last | length > 5 }}{% endif %}
       help: >-

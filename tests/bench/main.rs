@@ -9,75 +9,18 @@
 mod support;
 
 mod fleet;
+mod growth;
 mod large_cluster;
+mod measure;
 mod overlays;
-
-use std::time::Instant;
 
 use fleet::Fleet;
 use large_cluster::LargeCluster;
+use measure::{Baseline, measure};
 use support::control_plane::ControlPlane;
 use support::programs::tools;
 use support::servers::{Server, TOKEN};
 use support::{Sandbox, documents, manifests};
-
-const RUNS: usize = 5;
-
-/// An earlier time to compare a row with.
-#[derive(Clone, Copy)]
-struct Baseline {
-    seconds: f64,
-    /// How the table's last column names it.
-    name: &'static str,
-}
-
-impl Baseline {
-    fn named(name: &'static str, seconds: f64) -> Option<Self> {
-        Some(Self { seconds, name })
-    }
-
-    fn compare(self, seconds: f64) -> String {
-        let speedup = self.seconds / seconds;
-        if speedup > 1.5 {
-            format!("{speedup:.1} times faster than {}", self.name)
-        } else {
-            format!("{:.2} times {}", seconds / self.seconds, self.name)
-        }
-    }
-}
-
-struct Sample {
-    seconds: f64,
-    peak_mib: u64,
-}
-
-/// Runs a shell command once, and leaves its standard output in `../output`.
-fn sample(sandbox: &Sandbox, line: &str) -> Sample {
-    let script = format!("env time -o ../memory -f %M {line} > ../output");
-    let started = Instant::now();
-    sandbox.pipe(script, "sh").ok();
-    let seconds = started.elapsed().as_secs_f64();
-
-    let peak_kib: u64 = sandbox.read("../memory").trim().parse().unwrap();
-    Sample {
-        seconds,
-        peak_mib: peak_kib / 1024,
-    }
-}
-
-/// Prints a row with a command's median time and highest memory, and returns the time.
-fn measure(sandbox: &Sandbox, title: &str, line: &str, baseline: Option<Baseline>) -> f64 {
-    // The first run only warms the caches.
-    sample(sandbox, line);
-    let mut samples: Vec<Sample> = (0..RUNS).map(|_| sample(sandbox, line)).collect();
-    samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-
-    let seconds = samples[RUNS / 2].seconds;
-    let memory = samples.iter().map(|sample| sample.peak_mib).max().unwrap();
-    let comparison = baseline.map_or(String::new(), |baseline| baseline.compare(seconds));
-    println!("| {title} | {seconds:.2} s | {memory} MiB | {comparison} |");
-    seconds
-}
 
 fn kubectl(args: &str) -> String {
     format!("{}/kubectl {args}", tools("main"))
@@ -211,103 +154,13 @@ fn fixes() {
             8
         );
         alone = Baseline::named("the time alone", seconds);
-    }
-}
-
-/// Ten times as many fixes in one file should take about ten times as long.
-fn growth() {
-    let plain = |name: &str| {
-        manifests::deployment(name, 3) + &manifests::budget(name, "minAvailable: 3", name)
-    };
-    let by_operator = |name: &str| {
-        let spec =
-            "spec:\n  replicas: 3\n  template:\n    podDisruptionBudget:\n      maxUnavailable: 0";
-        manifests::object(
-            "kafka.strimzi.io/v1",
-            "KafkaConnect",
-            &format!("shop/{name}"),
-            spec,
-        )
-    };
-    for (title, blocked) in [
-        ("budgets", plain as fn(&str) -> String),
-        ("operators' resources", by_operator),
-    ] {
-        let mut smaller = None;
-        for count in [500, 5000] {
-            let all = String::from_iter((0..count).map(|index| blocked(&format!("app-{index}"))));
-            let sandbox = Sandbox::with(&[("all.yaml", &all)]);
-            let title = format!("`plan --fix` of {count} {title} in one file");
-            let seconds = measure(&sandbox, &title, "pdbops plan --fix", smaller);
-            assert!(
-                sandbox
-                    .read("../output")
-                    .contains(&format!("{count} budgets to update"))
-            );
-            smaller = Baseline::named("a tenth of them", seconds);
-        }
-    }
-}
-
-/// Workloads in one namespace whose pods differ by the label `shard`.
-fn selectors() {
-    let workload = |index: usize, selector: &str| {
-        let spec = format!(
-            "spec:\n  replicas: 3\n  selector:\n    matchLabels:\n      {selector}\n  \
-             template:\n    metadata:\n      labels:\n        app: store\n        shard: s-{index}"
+        let cold = Baseline::named("the time with no cache", seconds);
+        measure(
+            &sandbox,
+            "The same with a warm cache",
+            "pdbops plan --fix",
+            cold,
         );
-        let name = format!("shop/app-{index}");
-        manifests::object("apps/v1", "Deployment", &name, &spec)
-    };
-    let distinct = |index| workload(index, &format!("shard: s-{index}"));
-    let with_budget = |index| {
-        distinct(index) + &manifests::budget(&format!("app-{index}"), "maxUnavailable: 1", "store")
-    };
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "distinct.yaml",
-        String::from_iter((0..10_000).map(distinct)),
-    );
-    sandbox.write(
-        "shared.yaml",
-        String::from_iter((0..10_000).map(|it| workload(it, "app: store"))),
-    );
-    sandbox.write(
-        "budgets.yaml",
-        String::from_iter((0..4000).map(with_budget)),
-    );
-
-    let seconds = measure(
-        &sandbox,
-        "`check`, 10,000 distinct selectors",
-        "pdbops check distinct.yaml",
-        None,
-    );
-    measure(
-        &sandbox,
-        "`check`, one shared selector",
-        "pdbops check shared.yaml",
-        Baseline::named("that", seconds),
-    );
-    measure(
-        &sandbox,
-        "`check`, 4,000 budgets with one selector",
-        "pdbops check --fail-on never budgets.yaml",
-        None,
-    );
-    assert!(sandbox.read("../output").contains("overlap"));
-}
-
-fn scale() {
-    let mut previous = None;
-    for (count, shown) in [(1000, "1,000"), (10_000, "10,000"), (100_000, "100,000")] {
-        let seconds = measure(
-            &Fleet::of(count).write(),
-            &format!("`check`, {shown} workloads"),
-            "pdbops check apps",
-            previous,
-        );
-        previous = Baseline::named("the time of a tenth", seconds);
     }
 }
 
@@ -425,6 +278,44 @@ fn trace_beside_separate_runs(plane: &ControlPlane, mut sandbox: Sandbox, size: 
 fn large_cluster() {
     let server = LargeCluster { pods: 150_000 }.serve();
     let sandbox = Sandbox::for_cluster(&server.url, &serde_json::json!({}));
+    for format in ["text", "json"] {
+        let line = format!("pdbops check --cluster --fail-on never --format {format}");
+        measure(
+            &sandbox,
+            &format!("`check --cluster`, 150,000 pods, as {format}"),
+            &line,
+            None,
+        );
+    }
+}
+
+/// The checkout that `PDBOPS_BENCH_REPO` names.
+fn repo() {
+    let Ok(checkout) = std::env::var("PDBOPS_BENCH_REPO") else {
+        return println!(
+            "| A real repo: not measured, since `PDBOPS_BENCH_REPO` is not set | | | | |"
+        );
+    };
+    let sandbox = with_renderers(Sandbox::new());
+    sandbox.run(&format!("cp -a {checkout}/. .")).ok();
+    let check = "pdbops check --fail-on never";
+    let cold = measure(
+        &sandbox,
+        "`check` of the repo, no cache",
+        &format!("{check} --no-cache"),
+        None,
+    );
+    measure(
+        &sandbox,
+        "The same with a warm cache",
+        check,
+        Baseline::named("that", cold),
+    );
+}
+
+fn forecast() {
+    let server = LargeCluster { pods: 150_000 }.serve();
+    let sandbox = Sandbox::for_cluster(&server.url, &serde_json::json!({}));
     let check_seconds = measure(
         &sandbox,
         "`check --cluster`, 150,000 pods",
@@ -457,20 +348,24 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
-    let benchmarks: [(&str, fn()); 10] = [
+    let benchmarks: [(&str, fn()); 14] = [
         ("files", files),
         ("renders", renders),
         ("fixes", fixes),
-        ("growth", growth),
-        ("selectors", selectors),
-        ("scale", scale),
+        ("growth", growth::fixes),
+        ("operators", growth::operators),
+        ("matrix", growth::matrix),
+        ("selectors", growth::selectors),
+        ("scale", growth::workloads),
         ("push", push),
         ("cluster", cluster),
         ("trace", trace),
         ("large", large_cluster),
+        ("forecast", forecast),
+        ("repo", repo),
     ];
 
-    println!("| Work | Time | Memory | |\n|-|-|-|-|");
+    println!("| Work | Time | Memory | Beside | Earlier build |\n|-|-|-|-|-|");
     for (name, benchmark) in benchmarks {
         if wanted.is_empty() || wanted.iter().any(|arg| arg == name) {
             benchmark();

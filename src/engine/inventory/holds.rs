@@ -10,6 +10,7 @@ use crate::model::{
     Amount, Budget, DrainHold, Exemption, HoldResource, LIMIT_FIELDS, Labels, Lifts, Meta, Str,
     Trouble, TurnedOff, Workload,
 };
+use crate::text::indexed_list::IndexedList;
 use crate::text::template::{self, Template};
 
 #[derive(Debug, Default)]
@@ -77,7 +78,7 @@ impl Holds {
             definitions: definitions.to_vec(),
             lists: lists
                 .into_iter()
-                .map(|(key, list)| (key, list.into()))
+                .map(|(key, list)| (key, IndexedList::of(list)))
                 .collect(),
             turned_off,
         }
@@ -137,7 +138,7 @@ impl Holds {
                 name.into(),
             );
             let list = self.lists.get(&key).cloned();
-            variables.insert(name, list.unwrap_or_else(|| Vec::<Value>::new().into()));
+            variables.insert(name, list.unwrap_or_else(|| IndexedList::of(Vec::new())));
         }
         variables.into()
     }

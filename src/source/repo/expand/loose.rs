@@ -173,10 +173,16 @@ impl<'a> Loose<'a> {
         &self,
         is_wanted: fn(&GitOpsObject) -> bool,
     ) -> BTreeMap<&str, Vec<&Start>> {
-        let holders = self.starts.iter().filter(|start| holds(start, is_wanted));
+        let holders = self
+            .starts
+            .par_iter()
+            .filter(|start| holds(start, is_wanted));
         let mut directories: BTreeMap<&str, Vec<&Start>> = holders
             .map(|start| (start.directory(), Vec::new()))
             .collect();
+        if directories.is_empty() {
+            return directories;
+        }
         for start in &self.starts {
             if let Some(siblings) = directories.get_mut(start.directory()) {
                 siblings.push(start);

@@ -213,9 +213,12 @@ impl<'t> Field<'t> {
 
     /// The position of the first line with this key and value.
     fn find_in(&self, lines: &[Line]) -> Option<(u32, u32)> {
-        let line = lines.iter().find(|line| {
-            line.key == self.key && self.value.is_none_or(|value| value == line.value)
-        })?;
+        let mut with_key = lines.iter().filter(|line| line.key == self.key).peekable();
+        // An object's own name comes first. If a template makes that, a container may still have the same in plain text.
+        let line = match with_key.peek()? {
+            first if self.key == "name" && first.value.contains("{{") => first,
+            _ => with_key.find(|line| self.value.is_none_or(|value| value == line.value))?,
+        };
         Some(self.position_in(line))
     }
 
