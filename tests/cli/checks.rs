@@ -43,6 +43,22 @@ fn explain_shows_settings_sizes_and_evictions() {
         .pdbops("explain blocks-drain")
         .ok()
         .says("80% of 3 is 3");
+    let rules = std::fs::read_to_string(format!(
+        "{}/docs/reference/rules.md",
+        crate::support::PROJECT
+    ))
+    .unwrap();
+    for page in rules
+        .split("\n## ")
+        .skip(1)
+        .filter(|page| page.contains("]("))
+    {
+        let rule = page.lines().next().unwrap();
+        sandbox
+            .pdbops(&format!("explain {rule}"))
+            .ok()
+            .never_says("](");
+    }
     sandbox
         .pdbops("explain shop/wbe")
         .exits(2)

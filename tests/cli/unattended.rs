@@ -107,6 +107,8 @@ fn a_directory_that_its_application_does_not_descend_into_is_not_applied() {
     let printed = sandbox
         .pdbops("init argocd --branch main")
         .ok()
+        .never_says("ConfigManagementPlugin")
+        .never_says("--image")
         .documents()
         .pop()
         .unwrap();

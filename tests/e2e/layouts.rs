@@ -279,3 +279,10 @@ fn a_missing_resource_is_named_with_its_line_and_is_no_error_among_scripts() {
         .says("kustomize cannot build app: app/gone.yaml does not exist")
         .says("app/kustomization.yaml:3:3");
 }
+
+#[test]
+fn a_chart_s_workload_is_placed_at_its_own_name_and_not_at_its_container_s() {
+    let sandbox = Sandbox::from_fixture("shop");
+    let report = sandbox.pdbops("explain shop/api --env prod").ok();
+    report.says("charts/api/templates/deployment.yaml:4:9");
+}

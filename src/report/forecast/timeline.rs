@@ -114,7 +114,8 @@ fn drain(node: &NodeForecast, waits: &[&Wait]) -> Vec<Stretch> {
             .fold(node.start, Seconds::max)
             .min(node.drained),
     };
-    let mut bar = vec![stretch("drains", node.start, time, "Evicts")];
+    let has_quick = waits.is_empty() || time > node.start;
+    let mut bar = Vec::from_iter(has_quick.then(|| stretch("drains", node.start, time, "Evicts")));
     for wait in waits {
         let until = wait.until.clamp(time, node.drained);
         bar.push(Stretch {

@@ -112,10 +112,8 @@ fn the_solution_comes_first_by_owner_and_the_timeline_is_drawn_to_scale() {
             .filter(|it| it.0 == "limit")
             .for_each(|limit| assert_near(limit.1, start + 900.0));
     }
-    assert_eq!(
-        kinds(&browser, "node-1"),
-        ["drains", "waits", "renews", "limit"]
-    );
+    assert_eq!(kinds(&browser, "node-1"), ["waits", "renews", "limit"]);
+    assert_eq!(kinds(&browser, "node-2")[..2], ["drains", "waits"]);
     assert_eq!(kinds(&browser, "node-3"), ["stalls", "renews", "limit"]);
     assert_eq!(kinds(&browser, "Deployment shop/mailer"), ["down"]);
     let captions = browser.texts(".row p");
