@@ -78,7 +78,8 @@ fn first_loss(pods: &SelectedPods, sizes: Sizes) -> Option<Loss> {
         return None;
     }
     // The budget's other workloads are taken at their largest, where it allows the most evictions.
-    let other_pods = pods.highest_size() - u64::from(sizes.max);
+    // The workload itself is not counted if the budget selects only the pods that a rollout adds to it.
+    let other_pods = pods.highest_size().checked_sub(sizes.max.into())?;
     let lowest = sizes.min.max(SMALLEST_QUORUM);
     let tried = (lowest..=sizes.max.min(lowest + MOST_SIZES_TRIED)).chain([sizes.max]);
 
