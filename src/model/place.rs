@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Str;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// It is written in this file just as pdbops read it.
     File(String),
@@ -15,7 +15,7 @@ pub enum Origin {
     Cluster,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub origin: Arc<Origin>,
     /// From 1; 0 where there is no line to name.

@@ -1,5 +1,7 @@
 //! Flagger runs a Canary's pods in a copy of its Deployment, named `NAME-primary`.
 
+use std::collections::HashSet;
+
 use super::{Workloads, operators, sizes};
 use crate::model::{
     Autoscaler, Canary, Exemption, Fact, Selector, SizeSource, Sizes, Statement, Workload,
@@ -45,11 +47,8 @@ pub(super) fn add_primaries(
     }
 
     // Someone may have given a primary an autoscaler of its own, which found no target until now.
-    autoscalers.retain(|autoscaler| {
-        unseen
-            .iter()
-            .any(|it| it.meta.name == autoscaler.target.name)
-    });
+    let names: HashSet<_> = unseen.iter().map(|primary| &primary.meta.name).collect();
+    autoscalers.retain(|autoscaler| names.contains(&autoscaler.target.name));
     workloads.add(unseen);
     sizes::apply_autoscalers(workloads, &autoscalers);
 }

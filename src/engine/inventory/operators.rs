@@ -43,14 +43,21 @@ pub(super) fn doubt_patches(declared: &mut [Declared], duplicates: &[Duplicate])
 /// An autoscaler may target a custom resource. It then scales the workload that the resource's
 /// definition says, or else the only one.
 pub(super) fn retarget_autoscalers(autoscalers: &mut Vec<Autoscaler>, declared: &[Declared]) {
+    let mut by_resource = HashMap::<(Option<&str>, &Reference), Vec<&Declared>>::new();
+    for made in declared {
+        if let Some(resource) = made.workload.made_from.as_deref() {
+            let key = (made.workload.meta.namespace(), resource);
+            by_resource.entry(key).or_default().push(made);
+        }
+    }
+
     autoscalers.retain_mut(|autoscaler| {
-        let is_made_from_target = |it: &&Declared| {
-            it.workload.made_from.as_deref() == Some(&autoscaler.target)
-                && it.workload.meta.namespace == autoscaler.meta.namespace
+        let Some(made) = by_resource.get(&(autoscaler.meta.namespace(), &autoscaler.target)) else {
+            return true;
         };
-        let made: Vec<&Declared> = declared.iter().filter(is_made_from_target).collect();
         let scaled = made
             .iter()
+            .copied()
             .find(|it| it.is_autoscaled.unwrap_or(made.len() == 1));
         if let Some(Declared { workload, .. }) = scaled {
             autoscaler.target = Reference {
@@ -58,7 +65,7 @@ pub(super) fn retarget_autoscalers(autoscalers: &mut Vec<Autoscaler>, declared: 
                 name: workload.meta.name.clone(),
             };
         }
-        scaled.is_some() || made.is_empty()
+        scaled.is_some()
     });
 }
 

@@ -107,11 +107,16 @@ impl Policy<'_> {
     }
 
     fn earlier_budget(&self, group: &Group, member: &Meta) -> Option<&Budget> {
-        self.environment.inventory.budgets.iter().find(|budget| {
-            self.environment.owns_budget(budget)
-                && budget.meta.namespace == member.namespace
-                && budget.meta.annotation(GROUP) == Some(&group.name)
-        })
+        // They are sorted by key, and so by namespace first.
+        let budgets = &self.environment.inventory.budgets.raw;
+        let start = budgets.partition_point(|budget| budget.meta.namespace() < member.namespace());
+        budgets[start..]
+            .iter()
+            .take_while(|budget| budget.meta.namespace == member.namespace)
+            .find(|budget| {
+                self.environment.owns_budget(budget)
+                    && budget.meta.annotation(GROUP) == Some(&group.name)
+            })
     }
 
     /// While more members may be out of sight, the selector stays, if it is right for those in sight.

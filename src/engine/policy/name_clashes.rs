@@ -1,6 +1,6 @@
 //! Withdraws each generated budget whose name or file belongs to something else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use index_vec::IndexVec;
 
@@ -20,16 +20,18 @@ pub fn withdraw<'a>(
 ) {
     let workloads = &environment.inventory.workloads;
     let existing = ExistingNames::of(staying.filter(|it| !it.is_other_kind()));
+    // A group's budget stays its own when its first member changes.
+    let of_groups: HashSet<Key> = environment
+        .inventory
+        .budgets
+        .iter()
+        .filter(|budget| budget.is_for_group() && environment.owns_budget(budget))
+        .map(|budget| budget.meta.key())
+        .collect();
     let had_name = |id: WorkloadId, budget: &Generated| {
         let previous = previous.get(&workloads[id].meta.key());
-        // A group's budget stays its own when its first member changes.
-        let mut own = environment
-            .inventory
-            .budgets
-            .iter()
-            .filter(|it| it.is_for_group() && environment.owns_budget(it));
         previous.is_some_and(|previous| previous.name == budget.name)
-            || (budget.group.is_some() && own.any(|it| it.meta.key() == budget.key()))
+            || (budget.group.is_some() && of_groups.contains(&budget.key()))
     };
 
     let mut wanted: Vec<(WorkloadId, &Generated)> = decisions

@@ -38,7 +38,7 @@ pub(super) fn that_splits<'c>(context: &'c RuleContext, id: BudgetId) -> Option<
 
 /// Those that select some of the members and not all. An operator has its reasons for its own.
 fn separate_budgets(context: &RuleContext, group: &Group) -> BTreeSet<BudgetId> {
-    let selects = |id, member| context.workloads_under(id).any(|it| it == member);
+    let selects = |id, member| context.budgets_on(member).any(|(budget, _)| budget == id);
     let mut budgets = BTreeSet::new();
     for (id, _) in group.members.iter().flat_map(|it| context.budgets_on(*it)) {
         if context.is_accepted(id)

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::deployers::{Declared, Trackings};
 use crate::engine::environment::Environment;
 use crate::model::{
-    Action, Budget, Certainty, DeployedRoot, Edit, HELM_RELEASE, Key, Meta, Setter, Subject, Trace,
-    TraceState,
+    Action, Budget, Certainty, DeployedRoot, Edit, Gap, HELM_RELEASE, Key, Meta, Place, Setter,
+    Subject, Trace, TraceState,
 };
 
 pub(super) const OVERRIDDEN: &str = "its Application has other settings in the cluster than in git";
@@ -17,6 +17,8 @@ pub(super) struct Origins<'a> {
     deployers: Declared<'a>,
     /// The kinds and names that the cluster has in more than one namespace.
     repeated: HashSet<Key<'a>>,
+    /// The first of the repo's gaps at each place.
+    gaps: HashMap<&'a Place, &'a Gap>,
 }
 
 impl<'a> Origins<'a> {
@@ -34,11 +36,16 @@ impl<'a> Origins<'a> {
                 repeated.insert(name);
             }
         }
+        let mut gaps = HashMap::new();
+        for gap in &declared.inventory.gaps {
+            gaps.entry(&gap.place).or_insert(gap);
+        }
         Self {
             declared,
             trackings,
             deployers: Declared::new(&declared.search.roots),
             repeated,
+            gaps,
         }
     }
 
@@ -234,12 +241,7 @@ impl<'a> Origins<'a> {
     /// "; pass `--remote`", or nothing.
     fn how_to_see(&self, root: &DeployedRoot) -> String {
         let declared_at = root.deployer.as_ref().map(|(_, place)| place);
-        let gap = self
-            .declared
-            .inventory
-            .gaps
-            .iter()
-            .find(|gap| Some(&gap.place) == declared_at);
+        let gap = declared_at.and_then(|place| self.gaps.get(place));
         gap.map_or(String::new(), |gap| format!("; {}", gap.help))
     }
 
