@@ -245,18 +245,34 @@ fn has_labels(labels: &Labels, wanted: &BTreeMap<String, String>) -> bool {
     wanted.iter().all(has)
 }
 
-/// A `*` in the pattern stands for any text.
+/// A `*` in the pattern stands for any text. Unlike in a glob, no other character is special.
 fn is_like(text: &str, pattern: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
+    let mut parts = pattern.split('*');
+    let (Some(first), Some(last)) = (parts.next(), parts.next_back()) else {
         return text == pattern;
     };
-    text.strip_prefix(start).is_some_and(|text| {
-        let starts = text
-            .char_indices()
-            .map(|(index, _)| index)
-            .chain([text.len()]);
-        starts
-            .into_iter()
-            .any(|index| is_like(&text[index..], rest))
-    })
+    text.strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last))
+        .and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_like;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (text, pattern, expected) in [
+            ("osd", "osd", true),
+            ("osd-1", "osd", false),
+            ("", "*", true),
+            ("osd-", "osd-*", true),
+            ("a", "a*a", false),
+            ("a-b-c", "a**-*c", true),
+            ("a-c-b", "a*b*c*", false),
+        ] {
+            assert_eq!(is_like(text, pattern), expected, "{text} {pattern}");
+        }
+    }
 }
