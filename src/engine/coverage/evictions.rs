@@ -53,17 +53,7 @@ impl<'a> SelectedPods<'a> {
         let mut workloads: Vec<_> = matches
             .iter()
             .map(|matched| (&workloads[matched.workload], &matched.share))
-            .filter(|(workload, share)| {
-                workload.sizes.max > 0
-                    && !matches!(
-                        share,
-                        Share::Roles {
-                            fixed: 0,
-                            has_rest: false,
-                            ..
-                        }
-                    )
-            })
+            .filter(|(workload, share)| workload.sizes.max > 0 && !share.is_passing())
             .collect();
 
         // Flagger's canary has all of its pods or none. Beside other pods, none is the harder case.

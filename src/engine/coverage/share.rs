@@ -119,6 +119,18 @@ impl Share {
         )
     }
 
+    /// Whether it is only the pods that a rollout adds for a while, such as a canary's.
+    pub fn is_passing(&self) -> bool {
+        matches!(
+            self,
+            Self::Roles {
+                fixed: 0,
+                has_rest: false,
+                ..
+            }
+        )
+    }
+
     fn by_ordinal(requirement: &Requirement, workload: &Workload) -> Self {
         let number = |value| pod_number(&requirement.key, value, workload);
         match &requirement.operator {

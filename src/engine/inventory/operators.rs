@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::{Duplicate, Workloads};
-use crate::model::names::group_of;
 use crate::model::{
     Autoscaler, Declared, Exemption, Meta, Reference, SizeSource, Subject, Workload,
 };
@@ -21,8 +20,7 @@ fn exemption(meta: &Meta) -> Option<Exemption> {
     }
 
     let owner = meta.controller.as_ref()?;
-    let is_custom_resource = group_of(&owner.api_version).contains('.');
-    let is_exempt = meta.kind == "ReplicaSet" || (meta.place.is_live() && is_custom_resource);
+    let is_exempt = meta.kind == "ReplicaSet" || (meta.place.is_live() && !owner.is_built_in());
     is_exempt.then(|| Exemption::Controlled(format!("{} {}", owner.kind, owner.name).into()))
 }
 

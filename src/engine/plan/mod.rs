@@ -118,7 +118,7 @@ impl Plan {
             Goal::Apply if plan.is_halted => plan.check(&analysis),
             Goal::Preview | Goal::Apply => plan.preview(&analysis),
         }
-        if matches!(analysis.options.goal, Goal::Preview | Goal::Apply) {
+        if analysis.options.goal.changes_files() {
             plan.notices
                 .extend(notices::about_what_is_left_alone(&analysis));
         }

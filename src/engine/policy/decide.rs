@@ -255,19 +255,22 @@ impl<'a> Policy<'a> {
     /// budget rules out a first one of ours. So does a cluster of one node, where a replacement has
     /// nowhere to go. Neither is a reason to delete one: a cluster of two nodes has one during its upgrade.
     pub(super) fn check_may_get_first_budget(&self, id: WorkloadId) -> Result<(), Skip> {
-        if self.environment.inventory.has_one_node && !self.has_budget(id) {
+        if self.has_budget(id) {
+            return Ok(());
+        }
+        if self.environment.inventory.has_one_node {
             return Err(Skip::OneNode);
         }
         for (budget, doubt) in self.coverage.budgets_possibly_on(id) {
             let budget = &self.environment.inventory.budgets[budget];
-            if !self.environment.owns_budget(budget) && !self.has_budget(id) {
+            if !self.environment.owns_budget(budget) {
                 return Err(Skip::MayBeCovered(Box::new(budget.meta.clone()), doubt));
             }
         }
         let trace = self.environment.traced.of(&self.index.workloads[id].meta);
         match trace.and_then(|trace| trace.awaited_budget.clone()) {
-            Some(budget) if !self.has_budget(id) => Err(Skip::NotSynced(budget)),
-            _ => Ok(()),
+            Some(budget) => Err(Skip::NotSynced(budget)),
+            None => Ok(()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! An enabled workload that can have two or more pods, and has no budget.
 
 use super::{Findings, Rule, RuleContext, Violation, remedy};
-use crate::engine::coverage::{MatchDoubt, Share};
+use crate::engine::coverage::MatchDoubt;
 use crate::engine::inventory::WorkloadId;
 use crate::engine::policy::Skip;
 use crate::engine::policy::strategy::Basis;
@@ -107,21 +107,11 @@ impl RuleContext<'_> {
 
 /// Whether its budgets select only a role that has pods during a rollout, such as the canary.
 fn has_only_passing_pods_covered(context: &RuleContext, id: WorkloadId) -> bool {
-    let is_passing = |share: &Share| {
-        matches!(
-            share,
-            Share::Roles {
-                fixed: 0,
-                has_rest: false,
-                ..
-            }
-        )
-    };
     context.has_budget(id)
         && context
             .coverage()
             .budgets_on(id)
-            .all(|(_, share)| is_passing(share))
+            .all(|(_, share)| share.is_passing())
 }
 
 /// A primary is in no repo, so the reader must be told where it comes from.

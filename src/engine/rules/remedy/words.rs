@@ -1,6 +1,6 @@
 //! Puts a remedy into words.
 
-use super::{author, limits};
+use super::author;
 use crate::engine::environment::Traced;
 use crate::engine::inventory::BudgetId;
 use crate::engine::options::{FoundWay, Means, Outcome};
@@ -288,11 +288,11 @@ fn fewest_that_allow_a_drain(limit: Limit) -> Option<u64> {
     }
 }
 
-/// For a budget that lets too many pods go. Without a `limit`, it names the one that pdbops recommends.
+/// For a budget that lets too many pods go. `limit` is `None` if no number both protects them and allows a drain.
 pub fn to_tighten(context: &RuleContext, id: BudgetId, limit: Option<Limit>) -> Remedy {
     let budget = context.budget(id);
     let author = author(budget);
-    let help = match (limit.or_else(|| limits::recommended(context, id)), &author) {
+    let help = match (limit, &author) {
         (_, Author::Operator(None)) => {
             would_write_back(&operator_of(budget).unwrap_or_default(), "")
         }
