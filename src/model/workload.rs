@@ -69,7 +69,8 @@ impl Class {
     }
 }
 
-/// Why a workload gets no budget of its own. A setting can override the first four.
+/// Why a workload gets no budget of its own. A setting can override `System`, `Controlled`,
+/// `OperatorBudget` and `Placeholder`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Exemption {
     /// It runs in a cluster's `kube-system`.

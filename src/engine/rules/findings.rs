@@ -147,7 +147,7 @@ impl<'a> Findings<'a> {
     }
 
     /// For a finer point, which is made only if the budget has no other error or warning. A rule that
-    /// uses this must come after all those that do not, in the list of rules.
+    /// uses this must come after all the others that give an error or a warning, in the list of rules.
     pub fn on_sound_budget(&mut self, id: BudgetId, violation: Violation) {
         let context = self.context;
         let flawed = self.flawed.get_or_insert_with(|| {
