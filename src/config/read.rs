@@ -61,7 +61,7 @@ fn read(text: &str) -> Result<Config, Mistake> {
 
     // Blank lines replace what comes before the document, so that errors have the file's lines.
     let text = "\n".repeat(document.lines_before as usize) + document.text;
-    let config = if text.contains("<<") {
+    let config = if has_merge_keys(&text) {
         deserialize_with_merge_keys(&text)?
     } else {
         serde_yaml::from_str(&text).map_err(Mistake::from_serde)?
@@ -71,6 +71,14 @@ fn read(text: &str) -> Result<Config, Mistake> {
         .validate()
         .map_err(|message| Mistake::at_quoted_word(&message, &text))?;
     Ok(config)
+}
+
+/// A `<<` may also be in a comment or a text. A merge that is itself wrong counts, so that its error is reported.
+fn has_merge_keys(text: &str) -> bool {
+    serde_yaml::from_str::<serde_yaml::Value>(text).is_ok_and(|written| {
+        let mut merged = written.clone();
+        merged.apply_merge().is_err() || merged != written
+    })
 }
 
 /// The one document that is not empty, if there is any. Finding it with the manifest reader also

@@ -36,7 +36,9 @@ pub fn lines_of<'t>(document: &Document<'t>) -> Vec<Line<'t>> {
 
 /// A key or value without its quotes, or a comment after it.
 pub fn bare(text: &str) -> &str {
-    let before_comment = text.split(" #").next().unwrap_or_default();
+    let mut hashes = memchr::memchr_iter(b'#', text.as_bytes());
+    let comment = hashes.find(|at| text[..*at].ends_with(' '));
+    let before_comment = &text[..comment.unwrap_or(text.len())];
     before_comment.trim().trim_matches(['"', '\''])
 }
 

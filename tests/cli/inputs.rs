@@ -258,3 +258,31 @@ fn a_token_in_a_url_is_never_shown() {
         }
     }
 }
+
+#[test]
+fn what_is_in_a_comment_changes_nothing() {
+    let sandbox = Sandbox::with(&[
+        ("web.yaml", &deployment("web", 3)),
+        (
+            "pdbops.yaml",
+            "# see <<docs>>\nkubeVersion: 1.30\ndefaults: {labels: {v: 1.10}}",
+        ),
+        (
+            "pdbs/kustomization.yaml",
+            "resources:\n  # - shop/web-pdbops.yaml\n",
+        ),
+    ]);
+    sandbox
+        .pdbops("plan")
+        .ok()
+        .says(r#"v: "1.10""#)
+        .says("update its resources for shop/web-pdbops.yaml");
+    sandbox.write(
+        "pdbs/kustomization.yaml",
+        "resources: [./shop/web-pdbops.yaml]",
+    );
+    sandbox
+        .pdbops("plan")
+        .ok()
+        .never_says("update its resources");
+}

@@ -1,9 +1,12 @@
 //! Warnings about a run that belong to no rule.
 
+use std::collections::HashSet;
+
 use super::files;
 use crate::engine::change::Change;
 use crate::engine::policy::{Analysis, Hold, Skip};
 use crate::text::{paths, words};
+use crate::yaml::json::{first_document, items};
 
 /// Workloads whose size could not be read, and `-n` flags that match nothing.
 pub fn about_input(analysis: &Analysis) -> Vec<String> {
@@ -86,9 +89,14 @@ pub fn about_hand_written_kustomization(analysis: &Analysis, changes: &[Change])
     let environment = analysis.environment;
     let (path, text) = files::hand_written_kustomization(environment)?;
 
+    let body = first_document(text);
+    let resources = items(&body["resources"])
+        .iter()
+        .filter_map(|entry| entry.as_str());
+    let listed = HashSet::<String>::from_iter(resources.map(paths::clean));
     let wrongly_listed = changes.iter().filter_map(|change| {
         let file = paths::below(&environment.out, &change.path)?;
-        let (is_listed, will_exist) = (text.contains(file), change.after().is_some());
+        let (is_listed, will_exist) = (listed.contains(file), change.after().is_some());
         (is_listed != will_exist).then_some(file)
     });
     let files = words::list(wrongly_listed);

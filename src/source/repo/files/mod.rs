@@ -6,6 +6,7 @@ mod glob;
 mod mirror;
 mod mounts;
 mod paths;
+mod real_paths;
 mod source_spec;
 mod stored;
 mod tree;

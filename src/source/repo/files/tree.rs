@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::mounts::{Mount, Mounts};
 use super::paths::{MountPath, RealPath, RepoPath, Used};
+use super::real_paths::RealPaths;
 use crate::git::checkout;
 use crate::git::revisions::Revisions;
 use crate::source::MAX_INPUT;
@@ -27,6 +28,7 @@ pub struct Tree {
     /// For a commit, the addresses of its repository.
     commit_remotes: Vec<String>,
     mounts: Mounts,
+    real_paths: RealPaths,
     /// By the top of each repository that has been asked about.
     revisions: Arc<Mutex<BTreeMap<Option<PathBuf>, Arc<Revisions>>>>,
 }
@@ -42,6 +44,7 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: Vec::new(),
             mounts: Mounts::default(),
+            real_paths: RealPaths::default(),
             revisions: Arc::default(),
         })
     }
@@ -54,6 +57,7 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: remotes,
             mounts: Mounts::default(),
+            real_paths: RealPaths::default(),
             revisions: Arc::default(),
         }
     }
@@ -216,7 +220,7 @@ impl Tree {
 
     /// The absolute path, with links followed.
     pub fn real(&self, path: &str) -> io::Result<PathBuf> {
-        self.absolute(path).canonicalize()
+        self.real_paths.of(&self.absolute(path))
     }
 
     /// A path as the user gave it, in the form that reports use. One that is absolute, or that
@@ -247,6 +251,12 @@ impl Tree {
 
     /// The same directory by a path with no link in it, so that `..` leads to its real parent.
     pub fn without_links(&self, directory: &str) -> String {
+        if self
+            .real(directory)
+            .is_ok_and(|real| real == self.absolute(directory))
+        {
+            return directory.to_owned();
+        }
         let is_link = |path: &&str| self.absolute(path).is_symlink();
         let resolve = |link: &str| {
             let above = paths::parent(link);

@@ -30,7 +30,7 @@ fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
         is_known &= add_files(tree, kustomization, &mut files);
     }
     for generated in prepared
-        .named
+        .generated
         .iter()
         .filter_map(|it| Kustomization::load_generated(tree, it))
     {
