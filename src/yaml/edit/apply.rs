@@ -354,6 +354,14 @@ mod tests {
     }
 
     #[test]
+    fn no_key_is_added_where_lines_end_with_cr_alone() {
+        assert_eq!(
+            edited("x: 1\rz: 2\r", "a.b", Operation::Set(json!(1))),
+            Err(EditError::NotFound)
+        );
+    }
+
+    #[test]
     fn what_others_share_is_refused() {
         for text in [
             "a: &m\n  c: 1\nz: *m\n",

@@ -44,7 +44,9 @@ pub fn below(
         (Value::Map(_), Some((_, last)), _) => {
             let end = end_of_block(text, line(last), column(last), true);
             let lines = Vec::from_iter(text.lines());
-            let starts_its_line = indent_of(lines[line(last)]) == column(last);
+            // The parser also ends a line at a lone CR, so its line may be beyond these.
+            let last_line = lines.get(line(last)).ok_or(EditError::NotFound)?;
+            let starts_its_line = indent_of(last_line) == column(last);
             // A last line with no line end would have to gain one, and a patch would then show its value.
             let is_unended = end == lines.len() && !text.ends_with('\n');
             if is_unended && starts_its_line {
