@@ -10,7 +10,7 @@ use super::scheduler::Misfit;
 use crate::model::Str;
 use crate::model::demand::{amount_in_words, amount_of, quantity, set_amount};
 use crate::model::scheduling::{Needs, PREFERRED, REQUIRED, Taint, Toleration};
-use crate::yaml::json::items;
+use crate::yaml::json::{items, merge, nested};
 
 const SPREAD: &str = "topologySpreadConstraints";
 /// What a requirement weighs once it is only a preference.
@@ -266,8 +266,8 @@ impl PodEdit {
                 written[SPREAD] = self.changed_spread(&written[SPREAD]);
                 SPREAD
             }
-            Self::PreferAntiAffinity => prefer(&mut written["affinity"]["podAntiAffinity"]),
-            Self::PreferAffinity => prefer(&mut written["affinity"]["podAffinity"]),
+            Self::PreferAntiAffinity => prefer(written, "podAntiAffinity"),
+            Self::PreferAffinity => prefer(written, "podAffinity"),
             Self::Request(request) => {
                 request.write_in(&mut written["containers"]);
                 "containers"
@@ -312,16 +312,15 @@ impl PodEdit {
     }
 }
 
-fn prefer(affinity: &mut Value) -> &'static str {
-    let required = affinity[REQUIRED].take();
-    let terms = items(&required)
+/// Turns the required terms of one kind of affinity into preferred ones. Returns the key that it has changed.
+fn prefer(written: &mut Value, kind: &str) -> &'static str {
+    let old = &written["affinity"][kind];
+    let terms = items(&old[REQUIRED])
         .iter()
         .map(|term| json!({"weight": HIGHEST_WEIGHT, "podAffinityTerm": term}));
-    affinity[PREFERRED] = items(&affinity[PREFERRED])
-        .iter()
-        .cloned()
-        .chain(terms)
-        .collect();
+    let preferred = Value::from_iter(items(&old[PREFERRED]).iter().cloned().chain(terms));
+    let new = json!({REQUIRED: null, PREFERRED: preferred});
+    merge(written, &nested(&["affinity", kind], new));
     "affinity"
 }
 
@@ -341,8 +340,9 @@ impl Request {
                 all.push(json!({"name": self.container}));
                 all.len() - 1
             });
-        all[position]["resources"]["requests"][self.resource.as_str()] =
-            quantity(&self.resource, self.to).into();
+        let path = ["resources", "requests", self.resource.as_str()];
+        let amount = quantity(&self.resource, self.to);
+        merge(&mut all[position], &nested(&path, amount.into()));
         *containers = all.into();
     }
 }
