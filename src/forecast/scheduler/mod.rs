@@ -67,6 +67,28 @@ struct Attempt {
     version: u64,
 }
 
+/// The nodes to look at for one pod. The search of a large cluster usually ends early, so its nodes are not copied.
+struct Candidates<'a> {
+    first: Vec<NodeId>,
+    then: [&'a [NodeId]; 2],
+}
+
+impl Candidates<'_> {
+    fn only(nodes: Vec<NodeId>) -> Self {
+        Self {
+            first: nodes,
+            then: [&[], &[]],
+        }
+    }
+
+    fn iter(&self) -> impl Iterator<Item = NodeId> {
+        self.first
+            .iter()
+            .chain(self.then.into_iter().flatten())
+            .copied()
+    }
+}
+
 pub struct Binding {
     pub node: NodeId,
     /// The pods to delete first, if it preempts.
@@ -113,7 +135,7 @@ impl Scheduler {
         let pod = queued.pod;
         let (candidates, mut near_misses) = self.candidates(state, &queued);
         let mut fitting = Vec::new();
-        for (node, fits) in search(state, pod, candidates.iter().copied()) {
+        for (node, fits) in search(state, pod, candidates.iter()) {
             if fits { &mut fitting } else { &mut near_misses }.push(node);
             if fitting.len() == ENOUGH_NODES {
                 break;
@@ -133,7 +155,7 @@ impl Scheduler {
             });
         }
 
-        let binding = preemption::find(state, pod, candidates, &mut near_misses, choices);
+        let binding = preemption::find(state, pod, candidates.iter(), &mut near_misses, choices);
         if binding.is_none() {
             near_misses.sort_unstable();
             near_misses.dedup();
@@ -151,9 +173,13 @@ impl Scheduler {
     }
 
     /// The nodes to look at, and the near misses that need no second look yet.
-    fn candidates(&mut self, state: &State, queued: &Queued) -> (Vec<NodeId>, Vec<NodeId>) {
+    fn candidates<'a>(
+        &mut self,
+        state: &State<'a>,
+        queued: &Queued,
+    ) -> (Candidates<'a>, Vec<NodeId>) {
         if let Some(node) = queued.only {
-            return (vec![node], Vec::new());
+            return (Candidates::only(vec![node]), Vec::new());
         }
         if let Some(attempt) = &queued.last_attempt {
             let (mut nodes, mut near_misses) = (
@@ -165,16 +191,20 @@ impl Scheduler {
             }
             nodes.sort_unstable();
             nodes.dedup();
-            return (nodes, near_misses);
+            return (Candidates::only(nodes), near_misses);
         }
 
         let eligible = &state.eligibility(queued.pod).nodes;
         if eligible.len() <= ENOUGH_NODES {
-            return (eligible.clone(), Vec::new());
+            return (Candidates::only(eligible.clone()), Vec::new());
         }
         self.next_start += ENOUGH_NODES;
         let (before, after) = eligible.split_at(self.next_start % eligible.len());
-        ([self.newest.as_slice(), after, before].concat(), Vec::new())
+        let candidates = Candidates {
+            first: Vec::from_iter(self.newest),
+            then: [after, before],
+        };
+        (candidates, Vec::new())
     }
 }
 

@@ -20,7 +20,7 @@ struct Candidate {
 pub fn find(
     state: &mut State,
     pod: PodId,
-    mut nodes: Vec<NodeId>,
+    nodes: impl Iterator<Item = NodeId>,
     near_misses: &mut Vec<NodeId>,
     choices: &mut Choices,
 ) -> Option<Binding> {
@@ -28,7 +28,8 @@ pub fn find(
     if !needs.may_preempt || needs.priority <= state.cluster.lowest_priority {
         return None;
     }
-    nodes.retain(|node| filters::may_use(state, pod, *node).is_ok());
+    let mut nodes =
+        Vec::from_iter(nodes.filter(|node| filters::may_use(state, pod, *node).is_ok()));
     choices.shuffle(&mut nodes);
 
     let mut candidates = Vec::new();
