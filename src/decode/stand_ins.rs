@@ -3,14 +3,13 @@
 //! The labels that the budget selects give the resource's name, and its pods give its size. That is
 //! enough to ask the catalogue whether the operator moves the pods.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
 use crate::decode::Decoder;
 use crate::decode::kinds::{BudgetDefinition, KindDefinition};
-
-use crate::model::{Budget, Object, Origin, Selector};
+use crate::model::{Budget, Object, Origin, OwnedPods, Selector};
 use crate::text::template::Template;
 
 /// The budgets that operators are expected to make, for those that no resource accounts for.
@@ -21,12 +20,24 @@ pub fn operator_budgets(decoder: Decoder, objects: &[Object]) -> Vec<Object> {
         .map(|it| it.meta.key())
         .collect();
 
+    let mut pods_by_namespace = HashMap::<_, Vec<&OwnedPods>>::new();
+    for object in objects {
+        if let Object::OwnedPods(pods) = object {
+            pods_by_namespace
+                .entry(pods.meta.namespace())
+                .or_default()
+                .push(pods);
+        }
+    }
+
     let mut found = Vec::new();
     for budget in budgets().filter(|it| it.is_live() && !expected.contains(&it.meta.key())) {
+        let pods = pods_by_namespace
+            .get(&budget.meta.namespace())
+            .map_or(&[][..], Vec::as_slice);
         for kind in decoder.kinds {
             let mut definitions = kind.budgets.iter();
-            if let Some(resource) =
-                definitions.find_map(|it| resource_for(budget, it, kind, objects))
+            if let Some(resource) = definitions.find_map(|it| resource_for(budget, it, kind, pods))
             {
                 found.extend(namesake(decoder, &resource, budget));
             }
@@ -35,11 +46,12 @@ pub fn operator_budgets(decoder: Decoder, objects: &[Object]) -> Vec<Object> {
     found
 }
 
+/// `pods` are those of the budget's namespace.
 fn resource_for(
     budget: &Budget,
     definition: &BudgetDefinition,
     kind: &KindDefinition,
-    objects: &[Object],
+    pods: &[&OwnedPods],
 ) -> Option<Value> {
     if definition.moves_pods.is_none() && definition.moved_by.is_none() {
         return None;
@@ -66,16 +78,11 @@ fn resource_for(
             .iter()
             .map(|(key, it)| (key, it.as_str().replace("{{ name }}", name)));
         let selector = Selector::of(&labels.collect());
-        let pods = objects.iter().filter_map(|object| match object {
-            Object::OwnedPods(pods) if pods.meta.namespace == budget.meta.namespace => {
-                selector.matches(&pods.meta.labels).then_some(pods.count)
-            }
-            _ => None,
-        });
+        let own = pods.iter().filter(|it| selector.matches(&it.meta.labels));
         let place = field
             .split('.')
             .fold(&mut resource["spec"], |map, key| &mut map[key]);
-        *place = pods.sum::<u32>().max(1).into();
+        *place = own.map(|it| it.count).sum::<u32>().max(1).into();
     }
     Some(resource)
 }
