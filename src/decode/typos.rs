@@ -2,7 +2,7 @@
 //! workload would seem to be gone, or to have one replica.
 
 use super::Type;
-use super::field::Field;
+use super::field::{Field, MAX_QUOTED_CHARS};
 use super::problem::{Problem, Result};
 use crate::model::Budget;
 use crate::model::names::group_of;
@@ -132,7 +132,8 @@ fn meant_type(written: Type) -> Option<(&'static str, &'static str)> {
 
 fn no_such_kind(field: &Field, written: Type, help: String) -> Problem {
     let Type { api_version, kind } = written;
-    let (api_version, kind) = (words::truncate(api_version, 80), words::truncate(kind, 80));
+    let [api_version, kind] =
+        [api_version, kind].map(|text| words::truncate(text, MAX_QUOTED_CHARS));
     let mut message = format!("`{api_version}` has no kind `{kind}`");
     if let Some(character) = invisible::first_in(&message) {
         message += &format!("; it holds {character}");
@@ -234,7 +235,7 @@ pub fn refuse_lost_objects(root: &Field, type_meta: Type) -> Result<()> {
 }
 
 pub fn misspelt_key(field: &Field, right: &str) -> Problem {
-    let right = words::truncate(right, 80);
+    let right = words::truncate(right, MAX_QUOTED_CHARS);
     match invisible::first_in(field.key) {
         Some(character) => field.key_problem(
             format!("the key `{right}` has {character} in or beside it"),

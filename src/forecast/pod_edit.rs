@@ -75,6 +75,11 @@ pub fn stop_rollout(cluster: &Cluster, pod: PodId) -> Option<PodEdit> {
         .map(PodEdit::StopRollout)
 }
 
+/// The help for a pod that [`Cluster::is_mended_by_deletion`]. `which` follows "delete".
+pub fn deletion_help(which: &str) -> String {
+    format!("delete {which}, so that it comes back at the old revision")
+}
+
 pub fn for_misfit(cluster: &Cluster, unscheduled: &Unscheduled, misfit: Misfit) -> Option<PodEdit> {
     let pod = &cluster.pods[unscheduled.pod];
     let needs = &cluster.groups[pod.next].template.needs;

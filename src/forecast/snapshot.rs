@@ -9,10 +9,10 @@ use crate::model::live::{Claim, Controller, Live, Node, Phase, Pod, PoolResource
 use crate::model::{Budget, Cause, DrainHold, Gap, Labels, Origin, Place, Selector, Str, Subject};
 use crate::text::words;
 
-pub const DUMP_COMMAND: &str = "kubectl get nodes,pods,pdb,deploy,rs,sts,ds,hpa,pv,pvc -A -o json";
+const DUMP_COMMAND: &str = "kubectl get nodes,pods,pdb,deploy,rs,sts,ds,hpa,pv,pvc -A -o json";
 
 /// The owners that are always listed. A Job or a custom resource need not be.
-const LISTED_OWNERS: [&str; 4] = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"];
+pub const LISTED_OWNERS: [&str; 4] = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"];
 
 /// Of two objects with the same name, the later one counts.
 #[derive(Default)]

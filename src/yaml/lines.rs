@@ -1,6 +1,7 @@
 //! Reads a document as `key: value` lines. That works even for a template, which is not valid YAML.
 
 use super::Document;
+use super::document::indent_of;
 use super::json::{fields, first_document, items, scalar};
 
 /// A `key: value` line, without quotes or comment.
@@ -101,7 +102,6 @@ pub fn entries_under(document: &Document, key: &str) -> Vec<String> {
             .clone()
             .take_while(|line| line.starts_with([' ', '-']))
             .collect();
-        let indent_of = |line: &str| line.len() - line.trim_start().len();
         let outermost = nested.iter().map(|line| indent_of(line)).min();
         for line in nested
             .into_iter()

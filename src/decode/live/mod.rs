@@ -88,6 +88,8 @@ fn pool_resource(root: &Field, type_meta: Type) -> Result<Option<Live>> {
     }))))
 }
 
+/// With the limit that it has now, even if a controller has changed that for a while. A selector or a limit that
+/// cannot be read is an error here, and not a defect, since a forecast from it would be a guess.
 fn current_budget(root: &Field, type_meta: Type) -> Result<Option<Live>> {
     let Object::Budget(mut budget) = budget::decode(root, type_meta)? else {
         return Ok(None);

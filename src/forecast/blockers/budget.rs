@@ -105,7 +105,7 @@ impl Explainer<'_> {
                 format!("mend its template or roll it back{}", meanwhile.unwrap_or_default())
             }
             (Shortfall::Unready { pods, .. }, _) if self.cluster.is_mended_by_deletion(pods[0]) => {
-                format!("delete {}, so that it comes back at the old revision", self.cluster.pods[pods[0]].name)
+                pod_edit::deletion_help(&self.cluster.pods[pods[0]].name)
             }
             (Shortfall::Unready { pods, .. }, _) if let Some(name) = self.stuck_rollout(pods[0]) => {
                 format!("finish the rollout of {name}, or undo it")

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 
 use super::{Cluster, GroupId, Known, NodeId, PodId, WorkloadId};
-use crate::forecast::snapshot::Snapshot;
+use crate::forecast::snapshot::{LISTED_OWNERS, Snapshot};
 use crate::forecast::times::Estimate;
 use crate::model::live::{Controller, Phase, Seconds, Template, Updates, WrittenSpec};
 use crate::model::{Lifts, Owner, Str, Subject};
@@ -179,9 +179,7 @@ impl<'a> Owners<'a> {
             ),
             (None, "Job") if owner.is_built_in() => (Replacement::AtOnce, Size::Refused),
             // These are always listed, so the owner has been deleted.
-            (None, "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet")
-                if owner.is_built_in() =>
-            {
+            (None, kind) if LISTED_OWNERS.contains(&kind) && owner.is_built_in() => {
                 (Replacement::Never, Size::Refused)
             }
             (None, _) => (Replacement::AtOnce, Size::Unknown),

@@ -8,7 +8,7 @@ use super::cures::{Change, Cure};
 use crate::engine::inventory::Inventory;
 use crate::forecast::advice::Advice;
 use crate::forecast::cluster::{Cluster, PoolId, WorkloadId};
-use crate::forecast::pod_edit::PodEdit;
+use crate::forecast::pod_edit::{self, PodEdit};
 use crate::forecast::result::{ObjectChange, Patch, SettingChange};
 use crate::forecast::settings::{Basis, Setting};
 use crate::model::{Action, Budget, Edit, Subject, edited_in, size_field};
@@ -103,7 +103,7 @@ pub fn of_pods(
             ),
             owner: inventory.owner_of_subject(workload),
             patch: Patch::Delete,
-            description: "delete it last, so that it comes back at the old revision".to_owned(),
+            description: pod_edit::deletion_help("it last"),
             cost: None,
             place: None,
         })

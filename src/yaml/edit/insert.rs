@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::apply::splice;
 use super::{EditError, slice};
+use crate::yaml::document::{indent_of, is_blank_or_comment};
 use crate::yaml::{Entry, Node, Value, quote};
 
 /// Adds `added` to a mapping, or puts it in the place of a null. `entry` is the one that holds `node`.
@@ -176,10 +177,6 @@ fn end_of_block(text: &str, first: usize, indent: usize, may_hold_list: bool) ->
     end
 }
 
-fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
 /// The text with other lines in a range of its own, with its line ends, and its lack of a last one.
 pub fn replace_lines(
     text: &str,
@@ -247,9 +244,10 @@ struct Style {
 
 impl Style {
     fn of(text: &str) -> Self {
-        let is_content =
-            |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        let lines: Vec<&str> = text.lines().filter(is_content).collect();
+        let lines: Vec<&str> = text
+            .lines()
+            .filter(|line| !is_blank_or_comment(line))
+            .collect();
         let first_step = |of_list: bool| {
             let is_wanted = |pair: &&[&str]| {
                 let is_item = |line: &str| line.trim_start().starts_with("- ");
