@@ -9,7 +9,7 @@ use super::{Accept, CLUSTER_WRITER, Chosen, discovered};
 use crate::config::EnvironmentName;
 use crate::engine::trace::{LocalPath, Trackings, loose_start};
 use crate::git::address;
-use crate::model::{DeployerSource, Object, RecordedPath, Subject, Tracking};
+use crate::model::{DeclaredDeployer, DeployerSource, Object, RecordedPath, Subject, Tracking};
 use crate::run::project::Project;
 use crate::run::{Request, Source};
 use crate::source::repo::ClusterFacts;
@@ -206,10 +206,19 @@ fn deployers_found(chosen: &Chosen, trackings: &Trackings) -> BTreeSet<Subject> 
 
 /// Whether one of its workloads has a deployer that is not among those which the cluster shows.
 fn has_other_deployer(chosen: &Chosen, shown: &BTreeSet<Subject>) -> bool {
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for live in shown {
+        by_name.entry(&live.name).or_default().push(live);
+    }
+    let is_shown = |deployer: &DeclaredDeployer| {
+        let subjects = deployer.release.iter().chain([&deployer.subject]);
+        let mut namesakes = subjects.filter_map(|own| by_name.get(&own.name)).flatten();
+        namesakes.any(|live| deployer.is_named(live))
+    };
     let workloads = chosen.found.objects.iter().filter_map(Object::workload);
     let mut deployers =
         workloads.filter_map(|workload| workload.meta.lineage.as_ref()?.deployer.as_ref());
-    deployers.any(|deployer| !shown.iter().any(|live| deployer.is_named(live)))
+    deployers.any(|deployer| !is_shown(deployer))
 }
 
 fn not_clear(all: &[Chosen], shown: &[BTreeSet<Subject>]) -> anyhow::Error {
