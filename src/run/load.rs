@@ -67,29 +67,37 @@ pub fn with_output(
     read: ReadOutput,
     source_files: SourceFiles,
 ) -> Result<Loaded> {
-    let (repo, stored) = (chosen.repo.take(), read(&chosen.out)?);
+    let stored = read(&chosen.out)?;
+    let Some(ChosenRepo {
+        chosen: in_repo,
+        reading,
+    }) = chosen.repo.take().map(|repo| *repo)
+    else {
+        return Ok(join(project, chosen, stored, source_files));
+    };
+    let stored_of_repo = if in_repo.out == chosen.out {
+        stored.clone()
+    } else {
+        read(&in_repo.out)?
+    };
+
     let mut loaded = join(project, chosen, stored, source_files);
-    if let Some(ChosenRepo { chosen, reading }) = repo.map(|repo| *repo) {
-        let of_repo = reading.project(project);
-        let mut declared = with_output(&of_repo, chosen, read, source_files)?;
-        if !project.config.exclude.is_empty() {
-            let excluded = of_repo.repo().excluded_objects(&of_repo.paths);
-            declared.environment.search.excluded.extend(excluded);
-        }
-        trace::join(
-            &mut loaded.environment,
-            &mut declared.environment,
-            &reading.trackings,
-            git_at(project),
-        );
-        loaded.repo = Some(
-            LoadedRepo {
-                loaded: declared,
-                reading,
-            }
-            .into(),
-        );
+    let of_repo = reading.project(project);
+    let mut declared = join(&of_repo, in_repo, stored_of_repo, source_files);
+    if !project.config.exclude.is_empty() {
+        let excluded = of_repo.repo().excluded_objects(&of_repo.paths);
+        declared.environment.search.excluded.extend(excluded);
     }
+    trace::join(
+        &mut loaded.environment,
+        &mut declared.environment,
+        &reading.trackings,
+        git_at(project),
+    );
+    loaded.repo = Some(Box::new(LoadedRepo {
+        loaded: declared,
+        reading,
+    }));
     Ok(loaded)
 }
 
