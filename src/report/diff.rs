@@ -12,8 +12,8 @@ use crate::text::escape::printable;
 use crate::text::paint::{Ink, Paint};
 use crate::text::secrets::has_no_value;
 use crate::text::words::put;
-use crate::yaml;
 use crate::yaml::json::first_document;
+use crate::yaml::{self, Document};
 
 const CONTEXT_LINES: usize = 3;
 /// What `--fix` may change in a line that holds other values too.
@@ -67,7 +67,8 @@ fn changes_to_patch<'v>(view: &View<'v>) -> impl Iterator<Item = &'v Change> {
 
 /// With no context it is about the very lines that change, of which a patch cannot leave out a part.
 fn is_safe(diff: &Diff, change: &Change, context_lines: usize) -> bool {
-    shown_lines(diff, context_lines).all(|line| may_be_shown(&line, change))
+    let documents = yaml::documents(change.before().unwrap_or_default());
+    shown_lines(diff, context_lines).all(|line| may_be_shown(&line, &documents))
 }
 
 fn why_left_out(change: &Change) -> String {
@@ -87,7 +88,8 @@ fn shown_lines<'d>(
     lines.filter(|line| line.tag() != ChangeTag::Insert)
 }
 
-fn may_be_shown(line: &similar::Change<&str>, change: &Change) -> bool {
+/// `documents` are those of the old file.
+fn may_be_shown(line: &similar::Change<&str>, documents: &[Document]) -> bool {
     let (text, comment) = match line.value().split_once('#') {
         Some((text, comment)) if text.is_empty() || text.ends_with(' ') => (text, comment),
         _ => (line.value(), ""),
@@ -96,11 +98,9 @@ fn may_be_shown(line: &similar::Change<&str>, change: &Change) -> bool {
     let has_other_comment =
         !comment.trim().is_empty() && (line.tag() == ChangeTag::Equal || text.trim().is_empty());
     let is_in_budget = || {
-        let documents = yaml::documents(change.before().unwrap_or_default());
         let number = line.old_index().unwrap_or_default();
-        let own = documents
-            .iter()
-            .rfind(|document| document.lines_before as usize <= number);
+        let count = documents.partition_point(|document| document.lines_before as usize <= number);
+        let own = documents[..count].last();
         own.is_some_and(|document| first_document(document.text)["kind"] == Budget::KIND)
     };
     let is_whole_budget = || {
