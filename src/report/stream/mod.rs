@@ -71,12 +71,12 @@ impl<'a> Stream<'a> {
         (!spec.is_null()).then_some(spec)
     }
 
-    /// Whether the budget is a document of its own. One inside a list cannot be taken out.
-    pub fn can_replace(&self, budget: &Budget) -> bool {
-        let name = budget.meta.name.as_str();
+    /// The names of the budgets that are documents of their own. One inside a list cannot be taken out.
+    pub fn replaceable_budgets(&self) -> HashSet<&str> {
         self.budgets
             .iter()
-            .any(|document| document.json["metadata"]["name"] == name)
+            .filter_map(|document| document.json["metadata"]["name"].as_str())
+            .collect()
     }
 
     /// The stream with the plan's budgets. A budget that an earlier run added stays where it is if

@@ -146,13 +146,15 @@ fn decode(project: &Project, whole: &str, parts: Vec<(Input, String)>) -> Found 
 }
 
 fn prepare_for_output(chosen: &mut Chosen, stream: &Stream) {
+    let replaceable = stream.replaceable_budgets();
     for object in &mut chosen.found.objects {
         match object {
             // The output is applied as it is, so a template or an encrypted file in it is an error.
             Object::Gap(gap) => gap.kind = GapKind::Unreadable,
             // A budget of ours that cannot be taken out of the stream counts as someone else's.
             Object::Budget(budget)
-                if budget.is_generated_by(&chosen.writer) && !stream.can_replace(budget) =>
+                if budget.is_generated_by(&chosen.writer)
+                    && !replaceable.contains(budget.meta.name.as_str()) =>
             {
                 budget.writer = None;
             }
