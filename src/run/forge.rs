@@ -74,7 +74,6 @@ impl ForgeRequest {
 pub fn comment(
     view: &View,
     request: &Request,
-    owners: &[String],
     mut forge: ForgeRequest,
     number: Option<u64>,
 ) -> Result<()> {
@@ -88,7 +87,7 @@ pub fn comment(
     let forge = forge.connect(&forge.credentials(None, request.timeout)?, request.timeout)?;
 
     let text = markdown::render(view, forge.body_limit());
-    let outcome = forge.comment(number, &comment_key(view, request, owners), &text)?;
+    let outcome = forge.comment(number, &comment_key(view, request), &text)?;
     tracing::info!("{outcome} on pull request {number}.");
     Ok(())
 }
@@ -125,7 +124,7 @@ fn repository_of_ci() -> Option<String> {
 
 /// Differs for each command and source, so that several jobs can each keep their own comment.
 /// Open pull requests hold these keys, so what goes into one must stay exactly as it is.
-fn comment_key(view: &View, request: &Request, owners: &[String]) -> String {
+fn comment_key(view: &View, request: &Request) -> String {
     let command = if view.stage == Stage::Checked {
         "Now"
     } else {
@@ -141,7 +140,7 @@ fn comment_key(view: &View, request: &Request, owners: &[String]) -> String {
     digest(
         &format!(
             "{command} {directory} {paths:?} {env:?} {is_cluster}{}",
-            owners.join(" ")
+            request.owners.join(" ")
         ),
         12,
     )

@@ -69,13 +69,7 @@ pub fn report(
     run.summary.log();
 
     if args.comment {
-        run::forge::comment(
-            &view,
-            request,
-            &args.owners.owners,
-            args.forge.to_request(),
-            args.pr,
-        )?;
+        run::forge::comment(&view, request, args.forge.to_request(), args.pr)?;
     }
     output.end_with(view.next.as_ref(), args.format == Format::Text)?;
     Ok(run)
