@@ -20,7 +20,7 @@ const CI_VARIABLES: [&str; 4] = [
     "CI_COMMIT_BRANCH",
 ];
 
-const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
+pub const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
 /// The id of each file's content, by its path from the top of the repository.
 pub struct Listing(pub(super) BTreeMap<String, Oid>);

@@ -129,13 +129,10 @@ fn origin(object: &Meta, plan: &Plan) -> Option<String> {
 
 fn certainty(workload: &Workload) -> String {
     let meta = &workload.meta;
-    let state = if workload.size_source.is_unknown() {
-        "unknown"
-    } else {
-        "likely"
-    };
+    let is_unknown = workload.size_source.is_unknown();
+    let state = if is_unknown { "unknown" } else { "likely" };
     match (&meta.doubt, workload.why_uncertain(), &meta.lineage) {
-        (None, Some(reason), _) if state == "likely" => format!("certain, but {reason}"),
+        (None, Some(reason), _) if !is_unknown => format!("certain, but {reason}"),
         (Some(doubt), ..) => format!("{state}: {} ({})", doubt.reason, doubt.place),
         (None, Some(reason), _) => format!("{state}: {reason}"),
         (None, None, Some(lineage)) => {

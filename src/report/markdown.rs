@@ -88,9 +88,7 @@ fn what_was_not_read(view: &View) -> String {
 }
 
 fn what_was_found(view: &View) -> String {
-    let since = view
-        .since
-        .map(|it| markdown(&it.chars().take(100).collect::<String>()));
+    let since = view.since.map(|it| markdown(words::truncate(it, 100)));
     match (view.problems(), since) {
         (problems, _) if !view.is_complete() => {
             format!("the input is incomplete ({})", problems.unwrap_or_default())

@@ -7,6 +7,7 @@ use super::{View, pretty_json, sources};
 use crate::engine::Plan;
 use crate::engine::rules::{self, Rule};
 use crate::model::{Finding, Place};
+use crate::text::words;
 
 // GitHub refuses a run with more results, or a longer description of a rule.
 const MOST_RESULTS: usize = 25_000;
@@ -62,7 +63,7 @@ fn invocation(view: &View) -> Value {
 fn rule(rule: &Rule) -> Value {
     let (summary, page) = (rule.id.summary(), rule.id.page());
     let second_paragraph = page.split("\n\n").nth(1).unwrap_or(summary);
-    let description: String = second_paragraph.chars().take(LONGEST_DESCRIPTION).collect();
+    let description = words::truncate(second_paragraph, LONGEST_DESCRIPTION);
     json!({
         "id": rule.id.as_str(),
         "shortDescription": {"text": summary},

@@ -21,7 +21,7 @@ pub struct View<'a> {
     pub since: Option<&'a str>,
     /// Those of `--owner`, which has left out all that is someone else's.
     pub owners: &'a [String],
-    /// Only a page shows these two.
+    /// Only a page shows it, so it is empty for any other format.
     pub scope: Scope,
     pub next: Option<NextStep>,
     pub style: Style,

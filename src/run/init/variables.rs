@@ -78,8 +78,8 @@ pub fn of<'a>(
         );
     }
     let env = init.env.as_deref();
+    let out = env.map_or_else(|| project.out.clone(), |name| project.out_of(name));
     if let Some(status) = &init.status {
-        let out = env.map_or(project.out.clone(), |name| project.out_of(name));
         writing::check_status_path(project, &out, &paths::clean(status))?;
         ensure!(
             !paths::escapes(&paths::clean(status)),
@@ -100,7 +100,7 @@ pub fn of<'a>(
         image: init.image.as_deref().unwrap_or(DEFAULT_IMAGE),
         schedule: &init.schedule,
         namespaces: &init.namespaces,
-        out: env.map_or_else(|| project.out.clone(), |env| project.out_of(env)),
+        out,
         destination: entry.and_then(|entry| entry.destination.as_deref()),
         version: env!("CARGO_PKG_VERSION"),
         schema: (integration == Integration::Schema).then(Config::schema),

@@ -6,6 +6,7 @@ use git2::Oid;
 use super::{Delivery, Snapshots};
 use crate::git::history::History;
 use crate::git::remote::{Depth, Refs, Remote};
+use crate::git::revisions::USUAL_DEFAULTS;
 use crate::git::snapshot::Snapshot;
 use crate::git::{branch_ref, is_commit_id};
 use crate::system::failure::failure;
@@ -135,7 +136,7 @@ impl Delivery<'_> {
 /// A bare repository's HEAD often names a branch that was never pushed, so the usual names are
 /// tried after it.
 fn default_branch(refs: &Refs) -> Option<String> {
-    let usual = ["main", "master"].map(branch_ref);
+    let usual = USUAL_DEFAULTS.map(branch_ref);
     first_existing(refs, refs.default_branch.iter().cloned().chain(usual))
 }
 

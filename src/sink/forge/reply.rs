@@ -7,6 +7,7 @@ use serde_json::Value;
 use ureq::Body;
 
 use crate::system::failure::failure;
+use crate::text::words;
 
 const MAX_BODY_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -75,7 +76,7 @@ impl Reply {
                 other => explanation += &format!(": {other}"),
             }
         }
-        explanation.chars().take(MAX_QUOTED_CHARS).collect()
+        words::truncate(&explanation, MAX_QUOTED_CHARS).to_owned()
     }
 }
 
