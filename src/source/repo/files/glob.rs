@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobSet};
 
 /// A set of one glob, because a lone matcher panics on a glob that is too large to compile.
+#[derive(Clone)]
 pub struct Glob(GlobSet);
 
 impl Glob {

@@ -1,9 +1,9 @@
 //! The fields that a deployer is told to leave as they are in the cluster.
 
-use globset::{Glob, GlobMatcher};
 use serde_json::Value;
 
 use crate::model::Object;
+use crate::source::repo::files::Glob;
 use crate::yaml::json::{items, text};
 
 /// Nothing below these decides how many pods there are, or how many may be evicted.
@@ -25,9 +25,9 @@ const HARMLESS: [&str; 11] = [
 #[derive(Clone)]
 pub struct IgnoreRule {
     /// Each is a pattern; `None` matches all.
-    kind: Option<GlobMatcher>,
-    name: Option<GlobMatcher>,
-    namespace: Option<GlobMatcher>,
+    kind: Option<Glob>,
+    name: Option<Glob>,
+    namespace: Option<Glob>,
     /// "`/spec/replicas`", or "the fields of kube-controller-manager".
     pub what: String,
 }
@@ -87,17 +87,13 @@ fn is_harmless(path: &str) -> bool {
 }
 
 /// Flux takes a regular expression and Argo CD a glob. Anything but a plain name or glob may match all.
-fn matcher(pattern: &str) -> Option<GlobMatcher> {
+fn matcher(pattern: &str) -> Option<Glob> {
     if pattern.contains(['(', '|', '^', '$', '+', '\\']) {
         return None;
     }
-    Some(
-        Glob::new(&pattern.replace(".*", "*"))
-            .ok()?
-            .compile_matcher(),
-    )
+    Glob::crossing(&pattern.replace(".*", "*"))
 }
 
-fn matches(pattern: Option<&GlobMatcher>, name: &str) -> bool {
-    pattern.is_none_or(|pattern| pattern.is_match(name))
+fn matches(pattern: Option<&Glob>, name: &str) -> bool {
+    pattern.is_none_or(|pattern| pattern.matches(name))
 }

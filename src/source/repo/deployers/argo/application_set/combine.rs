@@ -64,7 +64,11 @@ fn fill_child(set: Set, child: &Value, outer_sets: &[Value]) -> OrGap<Vec<Value>
     for (key, value) in fields(&spec["values"]) {
         let filled = template::fill_strictly(set, value, outer_sets);
         for (index, child) in children.iter_mut().enumerate() {
-            child[kind]["values"][key] = filled.as_ref().map_or(value, |all| &all[index]).clone();
+            let value = filled.as_ref().map_or(value, |all| &all[index]).clone();
+            json::merge(
+                child,
+                &json::nested(&[kind.as_str(), "values", key.as_str()], value),
+            );
         }
     }
     Ok(children)
