@@ -95,11 +95,7 @@ impl Queued {
     pub fn inputs(&self, referable: &[GitOpsObject]) -> Vec<usize> {
         let inputs = (self.deployer.inputs)(&self.object, referable).into_iter();
         inputs
-            .filter_map(|input| {
-                referable
-                    .iter()
-                    .position(|other| std::ptr::eq(other, input))
-            })
+            .filter_map(|input| referable.element_offset(input))
             .collect()
     }
 

@@ -239,9 +239,10 @@ impl Group {
         self.gaps.extend(gaps);
         self.elsewhere.gaps.extend(elsewhere.gaps);
         self.elsewhere.workloads.extend(elsewhere.workloads);
-        self.elsewhere.leftovers = [&self.elsewhere.leftovers[..], &elsewhere.leftovers]
-            .concat()
-            .into();
+        // Every group that has leftovers has the same ones.
+        if self.elsewhere.leftovers.is_empty() {
+            self.elsewhere.leftovers = elsewhere.leftovers;
+        }
         self.elsewhere.nodes.extend(elsewhere.nodes);
     }
 

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::clusters::Clusters;
 use crate::model::{Doubt, DoubtCause, Gap, GitOpsObject, Meta, Pruned, Reach};
 use crate::source::repo::deployers::context::Context;
 use crate::source::repo::deployers::gaps::cannot_render;
@@ -192,6 +193,7 @@ fn applications(
     }
 
     let both = json!({"application": template, "patch": body["templatePatch"]});
+    let clusters = super::reads_clusters(set.object).then(|| set.context.clusters());
     let mut applications = Vec::new();
     for mut filled in template::fill(set, &both, parameters)? {
         let patch = first_document(&scalar(&filled["patch"]));
@@ -200,12 +202,17 @@ fn applications(
         } else if !crate::yaml::to_json(&scalar(&filled["patch"])).is_ok_and(|all| all.is_empty()) {
             return Err(set.gap("has a `templatePatch` that does not give a YAML map"));
         }
-        applications.push(application(set, filled["application"].take()));
+        applications.push(application(
+            set,
+            filled["application"].take(),
+            clusters.as_ref(),
+        ));
     }
     Ok(applications)
 }
 
-fn application(set: Set, mut filled: Value) -> OrGap<GitOpsObject> {
+/// `clusters` are given if the set has a clusters generator.
+fn application(set: Set, mut filled: Value, clusters: Option<&Clusters>) -> OrGap<GitOpsObject> {
     let name = scalar(&filled["metadata"]["name"]);
     let mut spec = filled.get_mut("spec").map(Value::take).unwrap_or_default();
     if let Some(tag) = template::unfilled_tag(set, &name, &spec) {
@@ -215,9 +222,9 @@ fn application(set: Set, mut filled: Value) -> OrGap<GitOpsObject> {
     }
 
     // A cluster that a generator has picked goes by its name, whichever field the template fills.
-    if super::reads_clusters(set.object)
+    if let Some(clusters) = clusters
         && let Some(server) = text(&spec["destination"]["server"])
-        && let Some(cluster) = set.context.clusters().find(server)
+        && let Some(cluster) = clusters.find(server)
     {
         spec["destination"]["name"] = cluster.name.clone().into();
     }
