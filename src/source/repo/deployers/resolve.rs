@@ -101,7 +101,7 @@ impl<'a> PathResolver<'a> {
         of_files.chain(self.doubts.clone()).collect()
     }
 
-    pub fn is_here(&self) -> bool {
+    fn is_here(&self) -> bool {
         !self.bases.iter().any(|base| self.tree().is_mounted(base))
     }
 

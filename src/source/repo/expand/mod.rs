@@ -70,9 +70,8 @@ impl Extent<'_> {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Effort {
-    #[default]
     All,
     OnlyDeployers,
     /// For a node that is read again under an edit, and whose doubts are known.

@@ -20,7 +20,7 @@ pub struct Queued {
 }
 
 /// What an object takes over from whatever deploys it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Inherited {
     pub cluster: Option<String>,
     pub leniency: Leniency,

@@ -13,7 +13,6 @@ use crate::source::repo::files::{Mirror, Replacement, Replacements, Walker};
 use crate::source::repo::graph::{Chart, ChartVersion, RemoteChart};
 use crate::source::repo::programs::{OrGap, scratch_failed};
 use crate::text::paths;
-use crate::yaml;
 use crate::yaml::json::{first_document, items, scalar, text_or_empty};
 
 /// How deep charts may depend on local charts.
@@ -197,10 +196,7 @@ impl ChartLoader<'_> {
             .tree
             .read(&paths::join(chart, file))
             .unwrap_or_default();
-        match yaml::to_json(&text).unwrap_or_default().first() {
-            Some(document) => items(&document["dependencies"]).to_vec(),
-            None => Vec::new(),
-        }
+        items(&first_document(&text)["dependencies"]).to_vec()
     }
 }
 

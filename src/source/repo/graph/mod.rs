@@ -45,7 +45,6 @@ index_vec::define_index_type! {
 /// Where a node is in its graph.
 pub type NodeRef = (StartId, NodeId);
 
-#[derive(Default)]
 pub struct Graph {
     /// The deepest directory that holds all that was searched.
     pub top: String,

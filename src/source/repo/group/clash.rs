@@ -123,12 +123,7 @@ pub fn first_clash<'p>(
 }
 
 fn title_of(key: &Key) -> String {
-    Subject {
-        kind: key.kind.into(),
-        namespace: key.namespace.map(Into::into),
-        name: key.name.into(),
-    }
-    .title()
+    Subject::new(key.kind, key.namespace, key.name).title()
 }
 
 /// Apps that share a base are in one cluster all the same, if their objects differ.

@@ -32,6 +32,12 @@ pub fn pieces<'t>(template: &'t str, (open, close): (&str, &str)) -> Vec<Piece<'
     pieces
 }
 
+/// The text of a word that is a string in quotes.
+pub fn literal(word: &str) -> Option<&str> {
+    let mut quotes = ['"', '`'].into_iter();
+    quotes.find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote))
+}
+
 /// The length of the comment, string, name, chain of fields or other character that starts `text`.
 fn word_length(text: &str) -> usize {
     let is_in_name = |c: char| c.is_alphanumeric() || "_.$".contains(c);

@@ -38,7 +38,7 @@ pub fn is_library(tree: &Tree, chart: &str) -> bool {
 }
 
 /// The paths of a chart's `file://` dependencies.
-pub fn local_dependencies(tree: &Tree, chart: &str) -> Vec<String> {
+fn local_dependencies(tree: &Tree, chart: &str) -> Vec<String> {
     let text = tree.read_if_file(&paths::join(chart, "Chart.yaml"));
     items(&first_document(&text.unwrap_or_default())["dependencies"])
         .iter()

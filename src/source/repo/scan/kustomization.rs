@@ -8,7 +8,7 @@ use crate::model::header::has_header;
 use crate::source::repo::files::Tree;
 use crate::text::paths;
 use crate::yaml;
-use crate::yaml::json::{fields, items, scalar, text_or_empty};
+use crate::yaml::json::{fields, first_document, items, scalar, text_or_empty};
 
 /// The lists whose entries may be remote bases.
 const BASES: [&str; 2] = ["resources", "bases"];
@@ -59,12 +59,11 @@ impl Kustomization {
             return None;
         }
 
-        let first = yaml::to_json(&text).unwrap_or_default().into_iter().next();
         Some(Self {
             directory: directory.to_owned(),
             real_directory: tree.without_links(directory),
             file,
-            body: first
+            body: Some(first_document(&text))
                 .filter(Value::is_object)
                 .map(with_usual_case)
                 .unwrap_or_default(),

@@ -113,11 +113,11 @@ fn try_install(reader: &Reader, query: Query) -> OrGap<Install> {
     }
     for release in installed {
         let installed_as = Subject::new(HELM_RELEASE, release.namespace.as_deref(), &release.name);
-        install.releases.push(Subject {
-            kind: "release".into(),
-            namespace: release.namespace.map(Into::into),
-            name: release.name.into(),
-        });
+        install.releases.push(Subject::new(
+            "release",
+            release.namespace.as_deref(),
+            &release.name,
+        ));
         install.targets.push(Target {
             asked_at: Some(release.place),
             deployer: Some(DeclaredDeployer::new(installed_as).into()),

@@ -9,9 +9,10 @@ use flate2::read::GzDecoder;
 
 use serde_json::Value;
 
-use super::template_units::{literal, rewritten};
+use super::template_units::rewritten;
 use crate::model::apis;
 use crate::model::names::{group_of, is_api};
+use crate::source::repo::render::template_syntax::literal;
 use crate::yaml;
 use crate::yaml::json::{fields, first_document, items, strings};
 

@@ -8,8 +8,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::chart_text::{ChartFile, ChartText, yes_if_computed};
-use super::template_units::{Unit, Units, literal, rewritten};
+use super::template_units::{Unit, Units, rewritten};
 use crate::model::names::is_api;
+use crate::source::repo::render::template_syntax::literal;
 use crate::yaml::json::{first_document, strings};
 
 #[derive(Default)]

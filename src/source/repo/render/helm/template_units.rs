@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::chart_text::ChartFile;
-use crate::source::repo::render::template_syntax::{Piece, pieces};
+use crate::source::repo::render::template_syntax::{Piece, literal, pieces};
 
 const DELIMITERS: (&str, &str) = ("{{", "}}");
 
@@ -133,11 +133,6 @@ fn significant<'w>(words: &[&'w str]) -> Vec<&'w str> {
         .copied()
         .filter(|word| !is_noise(word))
         .collect()
-}
-
-pub fn literal(word: &str) -> Option<&str> {
-    let mut quotes = ['"', '`'].into_iter();
-    quotes.find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote))
 }
 
 /// A reference to another object has a `kind` too, but that is indented.

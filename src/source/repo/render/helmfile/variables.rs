@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::source::repo::render::template_syntax::literal;
+
 /// A variable that starts with one of these would change how helmfile itself runs.
 const RESERVED: [&str; 5] = ["HELM", "LD_", "DYLD_", "GODEBUG", "XDG_"];
 
@@ -83,12 +85,6 @@ fn names_in<'t>(words: &[&'t str]) -> Vec<(&'t str, bool)> {
         }
     }
     names
-}
-
-fn literal(word: &str) -> Option<&str> {
-    ['"', '`']
-        .into_iter()
-        .find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote))
 }
 
 fn is_in_name(character: char) -> bool {
