@@ -26,7 +26,7 @@ const CONNECT_HELP: &str =
 pub struct Client {
     inner: kube::Client,
     pub server: String,
-    /// The time limit for each attempt. None is begun once a request has taken as long.
+    /// The time limit for each attempt. A request that has already taken this long is not tried again.
     timeout: Duration,
     permits: Semaphore,
 }

@@ -97,7 +97,7 @@ impl Deployer {
     }
 }
 
-/// The same for a deployer or a Flux source.
+/// The doubts that pass from a deployer or a Flux source to all that is deployed through it.
 fn doubts_of(object: &GitOpsObject, known: KnownFields) -> Vec<Arc<Doubt>> {
     let all = [
         object.meta.doubt.clone(),

@@ -1,7 +1,8 @@
 //! Finds the Flux and Argo CD objects that their own kustomization leaves out.
 //!
 //! That is how an app is turned off, so such an object deploys nothing, and is no cluster of its own. But the
-//! root of a cluster, which a person applies, is often in no kustomization either. So it takes a sign.
+//! root of a cluster, which a person applies, is often in no kustomization either. So an object counts as
+//! turned off only if its entry is commented out, or if a cluster is given the kustomization without it.
 
 use super::loose::Loose;
 use crate::decode::may_hold_deployer;

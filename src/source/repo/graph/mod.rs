@@ -139,6 +139,7 @@ impl Start {
 
     /// Adds a node, and the nodes for the files of its directory if it is one.
     pub fn add(&mut self, parent: Option<NodeId>, node: Node, parts: Vec<Node>) -> NodeId {
+        // Most starts are one file, and a first push would make room for four nodes.
         self.nodes
             .raw
             .reserve_exact(usize::from(self.nodes.is_empty()));

@@ -3,7 +3,7 @@
 //! 1. [`installed`]: each entry directory, chart of Applications and helmfile says what its clusters get.
 //! 2. What nothing installs is one environment, unless directories [`clash`]. Then it is [`split`], and
 //!    the directories for one of the [`stages`] are joined again.
-//! 3. [`remainder`] decides where that goes which is only not visible.
+//! 3. [`remainder`] adds that to the installed environments, and sets apart what no cluster deploys.
 //!
 //! [`named`] joins the result into one environment, for a config that lists paths.
 

@@ -112,7 +112,8 @@ impl<'a> Walker<'a> {
         self.outs().iter().any(|out| paths::contains(out, path))
     }
 
-    /// The files of any type and the directories in and below a directory, as git has them.
+    /// The files of any type and the directories in and below a directory, without what git ignores.
+    /// What cannot be listed, or is not checked out, is left out with no gap.
     pub fn everything_in(&self, directory: &str, max_depth: Option<usize>) -> Vec<Entry> {
         if !self.tree.is_dir(directory) {
             return Vec::new();

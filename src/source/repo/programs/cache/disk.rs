@@ -115,7 +115,8 @@ impl Disk {
         let mut kept = 0;
         for (_, size, path) in files.into_iter().rev() {
             kept += size;
-            // Another run's temporary file starts with a dot.
+            // An entry without an extension is from release 0.1.0, and may hold a secret in plain text.
+            // Another run's temporary file has none either, but starts with a dot.
             let is_plain = path.extension().is_none()
                 && path
                     .file_name()
