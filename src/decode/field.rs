@@ -117,11 +117,11 @@ impl<'d> Field<'d> {
         entries.iter().filter(|entry| entry.key == key).count()
     }
 
-    /// The first field of a mapping whose key is wanted.
+    /// The last field of a mapping whose key is wanted, since of two with one key that is the one that counts.
     pub fn find_entry(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Self> {
         let mut entries = self.node?.all_entries().iter();
         entries
-            .find(|entry| is_wanted(&entry.key))
+            .rfind(|entry| is_wanted(&entry.key))
             .map(|entry| self.child(entry))
     }
 

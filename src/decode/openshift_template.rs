@@ -78,21 +78,32 @@ fn filled_in_text<'a>(
     defaults: &BTreeMap<String, String>,
     first_used: &mut Option<String>,
 ) -> Value<'a> {
-    let mut filled = text.to_owned();
-    for (name, value) in defaults
-        .iter()
-        .filter(|(name, _)| text.contains(name.as_str()))
-    {
-        if text == format!("${{{{{name}}}}}") {
-            first_used.get_or_insert(name.clone());
-            let as_number = value.parse().map(Value::Int);
-            return as_number
-                .or(value.parse().map(Value::Bool))
-                .unwrap_or(Value::Text(value.clone().into()));
-        }
-        if text.contains(&format!("${{{name}}}")) {
-            first_used.get_or_insert(name.clone());
-            filled = filled.replace(&format!("${{{name}}}"), value);
+    let mut default_of = |name: &str| {
+        let (name, value) = defaults.get_key_value(name)?;
+        first_used.get_or_insert_with(|| name.clone());
+        Some(value)
+    };
+    let whole = text
+        .strip_prefix("${{")
+        .and_then(|it| it.strip_suffix("}}"));
+    if let Some(value) = whole.and_then(&mut default_of) {
+        let typed = value
+            .parse()
+            .map(Value::Int)
+            .or(value.parse().map(Value::Bool));
+        return typed.unwrap_or(Value::Text(value.clone().into()));
+    }
+
+    // What a default holds is not filled in again.
+    let mut pieces = text.split("${");
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece
+            .split_once('}')
+            .and_then(|(name, rest)| Some((default_of(name)?, rest)))
+        {
+            Some((value, rest)) => filled.extend([value, rest]),
+            None => filled.extend(["${", piece]),
         }
     }
     Value::Text(filled.into())

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::{Oid, Repository, StatusOptions};
+use git2::{Oid, Repository, StatusEntry, StatusOptions};
 
 use super::resolve_commit;
 use super::snapshot::Snapshot;
 use crate::system::failure::failure;
+use crate::text::paths;
 
 /// The address of the checkout's remote `origin`.
 pub fn origin_url() -> Result<String> {
@@ -34,7 +35,7 @@ pub struct Head {
     /// `None` before the first commit.
     pub commit: Option<Oid>,
     pub branch: Option<String>,
-    /// Whether its files are as they are committed.
+    /// Whether its files are as they are committed, with no new manifest among them.
     pub is_clean: bool,
     /// The path that was asked about, from the top of the checkout.
     pub directory: String,
@@ -46,14 +47,18 @@ pub fn head(path: &Path) -> Option<Head> {
     let (head, origin) = (repo.head().ok(), repo.find_remote("origin").ok());
     let branch = head.as_ref().filter(|head| head.is_branch());
     let real = path.canonicalize().ok()?;
+    let mut options = StatusOptions::new();
+    options.include_untracked(true).recurse_untracked_dirs(true);
+    let statuses = repo.statuses(Some(&mut options)).ok()?;
+    // The report that is being written may be a new file too.
+    let is_change = |entry: StatusEntry| {
+        !entry.status().is_wt_new() || entry.path().is_ok_and(paths::is_manifest_file)
+    };
     Some(Head {
         origin: origin.and_then(|origin| origin.url().ok().map(str::to_owned)),
         commit: head.as_ref().and_then(git2::Reference::target),
         branch: branch.and_then(|branch| branch.shorthand().ok().map(str::to_owned)),
-        is_clean: repo
-            .statuses(Some(&mut StatusOptions::new()))
-            .ok()?
-            .is_empty(),
+        is_clean: !statuses.iter().any(is_change),
         directory: real
             .strip_prefix(repo.workdir()?)
             .ok()?

@@ -7,6 +7,7 @@ use super::{Grouping, NextStep, Scope};
 use crate::engine::Plan;
 use crate::engine::change::Change;
 use crate::engine::plan::Sources;
+use crate::engine::rules::ABOUT_BLOCKING;
 use crate::model::{Finding, Place, Severity};
 use crate::text::digest::digest;
 use crate::text::paint::Paint;
@@ -141,19 +142,13 @@ impl<'a> View<'a> {
     /// The findings by severity. A line that blocks in several environments, as one in a shared base
     /// does, is listed once.
     pub(super) fn merged_findings(&self) -> Vec<Merged<'a>> {
-        const ABOUT_BLOCKING: [&str; 3] = [
-            "blocks-drain",
-            "blocks-drain-at-min",
-            "exceeds-autoscaler-max",
-        ];
-
         let (mut all, mut positions) = (Vec::<Merged>::new(), HashMap::new());
         for (plan, finding) in self.findings_by_severity() {
             let (place, name) = (
                 finding.value_at(),
                 finding.object.as_ref().map(|it| &it.name),
             );
-            if place.line > 0 && ABOUT_BLOCKING.contains(&finding.rule.as_str()) {
+            if place.line > 0 && ABOUT_BLOCKING.contains(&finding.rule) {
                 let line = (
                     finding.rule,
                     finding.severity,

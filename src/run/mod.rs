@@ -45,7 +45,7 @@ pub use environments::Accept;
 use home::Home;
 use load::Loaded;
 use project::Project;
-pub use request::{Contexts, Request, Source};
+pub use request::{Contexts, DEFAULT_TIMEOUT_SECONDS, Request, Source};
 pub use summary::Summary;
 
 /// What a run leaves for the command to print.
@@ -58,8 +58,9 @@ pub struct Run {
     pub unsynced_outs: Vec<String>,
     /// The kubeconfig's context for each plan, if clusters were read through one.
     pub contexts: Vec<String>,
-    /// Whether it has several environments that were discovered, which `write` and `push` refuse.
-    needs_names: bool,
+    /// The environments that were discovered and get files. `write` and `push` refuse more than one.
+    discovered: Vec<String>,
+    has_config: bool,
     home: Home,
     renders: Arc<Renders>,
     fetcher: Arc<Fetcher>,
@@ -111,7 +112,9 @@ impl Run {
         Self {
             unsynced_outs,
             contexts: Vec::from_iter(loaded.iter().filter_map(|it| it.found.context.clone())),
-            needs_names: discovered.count() > 1,
+            discovered: discovered.map(|it| it.environment.name.clone()).collect(),
+            has_config: home::has_config(&project.tree, &project.config_dir)
+                || project.request.config.is_some(),
             summary: Summary::of(&project.request.source, loaded, &plans),
             plans,
             directories: project.directories(),

@@ -1,8 +1,10 @@
 //! Chooses the command that a report ends with, on the way from a first check to an upgrade that completes.
 
 use super::forecast::Forecasts;
-use super::{Contexts, Request, Run, Source};
+use super::{Contexts, DEFAULT_TIMEOUT_SECONDS, Request, Run, Source};
+use crate::config::EnvironmentName;
 use crate::engine::Plan;
+use crate::forecast::settings::Setting;
 use crate::forecast::{self, Forecast, Verdict};
 use crate::model::{Finding, FixMode, Gap, Remedy, Severity};
 use crate::report::{NextStep, Stage};
@@ -24,11 +26,18 @@ pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
         return forecast_of(request).step(ONCE_SYNCED);
     }
 
+    let request_for = |position: usize| {
+        for_one_cluster(
+            request,
+            run.contexts.get(position),
+            &run.plans[position].name,
+        )
+    };
     let can_edit = !matches!(request.source, Source::Stdin);
     let preview = |mode: FixMode| {
         let needs_it = |plan: &Plan| problems(plan).any(|it| least_mode(&it.remedy) == Some(mode));
         let position = run.plans.iter().position(needs_it)?;
-        let request = for_one_cluster(request, run.contexts.get(position));
+        let request = request_for(position);
         (can_edit && mode > request.fix).then(|| preview_fixes(&request, mode))
     };
     if let Some(step) = preview(FixMode::Safe) {
@@ -43,7 +52,7 @@ pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
     let is_generated = |finding: &Finding| least_mode(&finding.remedy) == Some(FixMode::Off);
     let lacks_budgets = |plan: &Plan| !plan.changes.is_empty() && problems(plan).any(is_generated);
     if let Some(position) = run.plans.iter().position(lacks_budgets) {
-        let request = for_one_cluster(request, run.contexts.get(position));
+        let request = request_for(position);
         return Command::new("plan", &request).step("to preview the generated budgets");
     }
 
@@ -66,6 +75,11 @@ pub fn after_push(run: &Run, request: &Request, is_dry_run: bool) -> Option<Next
     (!is_dry_run).then(|| {
         forecast_of(&Request {
             trace: None,
+            // With `--trace` it may be the path of an environment in the repo, which is no name for a cluster.
+            env: request
+                .env
+                .clone()
+                .filter(|name| name.parse::<EnvironmentName>().is_ok()),
             ..request.clone()
         })
         .step(match has_changes {
@@ -85,7 +99,10 @@ pub fn after_forecasts(
         return same.step("once the input can be read");
     }
     let all = || forecasts.answers.iter().flatten().enumerate();
-    let request_for = |position| for_one_cluster(request, forecasts.contexts.get(position));
+    let request_for = |position: usize| {
+        let name = all().nth(position).map_or("", |(_, it)| &it.name);
+        for_one_cluster(request, forecasts.contexts.get(position), name)
+    };
 
     let stalling = || all().filter(|(_, it)| it.verdict() != Verdict::Completes);
     let fixable = stalling().find_map(|(position, it)| Some((position, mode_to_fix(it)?)));
@@ -100,7 +117,7 @@ pub fn after_forecasts(
                 for change in &solution.settings {
                     options
                         .settings
-                        .retain(|it| it.flag() != change.setting.flag());
+                        .retain(|it| !is_replaced_by(change.setting, *it));
                     options.settings.push(change.setting);
                 }
                 Command::forecast(&request_for(position), &options)
@@ -119,6 +136,15 @@ pub fn after_forecasts(
             .with("--format html > forecast.html")
             .step("for a timeline to follow the upgrade by"),
     }
+}
+
+/// `--in-place` cannot be given together with a surge node.
+fn is_replaced_by(new: Setting, old: Setting) -> bool {
+    old.flag() == new.flag()
+        || matches!(
+            (new, old),
+            (Setting::Surge(1..), Setting::InPlace(_)) | (Setting::InPlace(_), Setting::Surge(1..))
+        )
 }
 
 fn problems(plan: &Plan) -> impl Iterator<Item = &Finding> {
@@ -153,30 +179,39 @@ fn preview_fixes(request: &Request, mode: FixMode) -> NextStep {
 }
 
 fn make_changes(run: &Run, request: &Request) -> NextStep {
-    if run.needs_names {
+    let (mut request, mut is_whole) = (
+        request.clone(),
+        request.since.is_none() && request.owners.is_empty(),
+    );
+    if run.discovered.len() > 1 && !run.has_config {
         return Command("pdbops init".to_owned())
             .step("to give each environment a lasting name to write under");
     }
-    let write = Command::new("write", request).fixing(request.fix);
-    match request.allow_prune {
-        true => write.with("--allow-prune"),
-        false => write,
+    if run.discovered.len() > 1 {
+        let mut changed = run.plans.iter().filter(|plan| !plan.changes.is_empty());
+        request.env = changed.next().map(|plan| plan.name.clone());
+        is_whole &= changed.next().is_none();
     }
-    .step(
-        match request.since.is_some() || !request.owners.is_empty() {
-            true => "to make these changes, and those that this report leaves out",
-            false => "to make these changes",
-        },
-    )
+    let write = Command::new("write", &request)
+        .fixing(request.fix)
+        .with_if(request.allow_prune, "--allow-prune");
+    write.step(match (is_whole, run.discovered.len() > 1) {
+        (true, _) => "to make these changes",
+        (false, true) => "to make all of one environment's changes",
+        (false, false) => "to make these changes, and those that this report leaves out",
+    })
 }
 
-/// Only `check` and `forecast` read several clusters.
-fn for_one_cluster(request: &Request, context: Option<&String>) -> Request {
+/// Only `check` and `forecast` read several clusters. `name` is that of the environment.
+fn for_one_cluster(request: &Request, context: Option<&String>, name: &str) -> Request {
     let mut request = request.clone();
     if let Source::Cluster { contexts, .. } = &mut request.source
         && !matches!(contexts, Contexts::One(_))
     {
         *contexts = Contexts::One(context.cloned());
+        // By itself, a cluster would lose that name, and with it its settings and its output directory.
+        let keeps_name = request.trace.is_none() && name.parse::<EnvironmentName>().is_ok();
+        request.env = keeps_name.then(|| name.to_owned());
     }
     request
 }
@@ -195,7 +230,15 @@ struct Command(String);
 impl Command {
     /// With the flags of the request that every command takes.
     fn reading(verb: &str, request: &Request) -> Self {
-        let command = Self(format!("pdbops {verb}"));
+        let is_piped = match &request.source {
+            Source::Dump(paths) => paths.iter().any(|path| path == "-"),
+            source => matches!(source, Source::Stdin),
+        };
+        // Run as it is, the command would wait for its input without a word.
+        let command = Self(format!(
+            "{}pdbops {verb}",
+            if is_piped { "… | " } else { "" }
+        ));
         let command = match &request.source {
             Source::Paths(paths) | Source::Dump(paths) => {
                 paths.iter().fold(command, |all, path| all.path(path))
@@ -218,6 +261,11 @@ impl Command {
             .each("--trace", &request.trace)
             .each("--config", &request.config)
             .each("--env", &request.env)
+            .each(
+                "--timeout",
+                Some(request.timeout.as_secs())
+                    .filter(|it| *it != u64::from(DEFAULT_TIMEOUT_SECONDS)),
+            )
             .with_if(request.remote, "--remote")
             .with_if(request.unconfined_helmfile, "--unconfined-helmfile")
     }

@@ -15,7 +15,7 @@ use crate::model::KubeVersion;
 use crate::report::Directories;
 use crate::source::repo::fetch::{Allowed, Fetcher};
 use crate::source::repo::files::{Anchor, Tree};
-use crate::source::repo::programs::{Renders, user_cache};
+use crate::source::repo::programs::{OrGap, Renders, user_cache};
 use crate::source::repo::{ClusterFacts, Purpose, Repo, RepoOptions, deployers};
 use crate::text::paths;
 
@@ -44,7 +44,7 @@ pub struct Project<'a> {
     /// The branch that its files are from, if they are those of a commit.
     pub branch: Option<String>,
     /// Read when they are first needed.
-    pub strays: OnceLock<Arc<[Stray]>>,
+    pub strays: OnceLock<OrGap<Arc<[Stray]>>>,
 }
 
 impl<'a> Project<'a> {

@@ -6,6 +6,8 @@ use std::time::Duration;
 use crate::engine::{Goal, Namespaces, Options};
 use crate::model::{FixMode, KubeVersion, RuleId};
 
+pub const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
+
 /// Each field is the flag of that name; `cli::flags` describes them.
 #[derive(Clone, Debug, Default)]
 pub struct Request {

@@ -38,7 +38,7 @@ pub fn of(request: &Request, contexts: &[String], fetched: Option<&Head>) -> Sco
         } else if paths.is_empty() {
             scope
                 .read
-                .push(("Source", "a directory outside git".to_owned()));
+                .push(("Source", "the directory that pdbops ran in".to_owned()));
         }
         if !paths.is_empty() {
             scope.read.push(("Paths", words::list(paths)));

@@ -65,11 +65,10 @@ pub fn of(
         let set_aside = chosen.found.deployed.iter().flat_map(Deployed::set_aside);
         search.excluded.extend(set_aside.cloned());
         if chosen.is_configured() {
-            // If another environment cannot be read at all, so that this fails, its own run says so.
-            let strays = project
-                .strays
-                .get_or_init(|| strays::read(project).unwrap_or_default().into());
-            search.strays = strays.clone();
+            match project.strays.get_or_init(|| strays::read(project)) {
+                Ok(strays) => search.strays = strays.clone(),
+                Err(gap) => search.hub_gaps.push((**gap).clone()),
+            }
         } else if let Some(group) = chosen.found.group() {
             let as_stray = |(path, objects)| Stray { path, objects };
             let leftovers = group.elsewhere.leftovers.iter().cloned();

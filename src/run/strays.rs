@@ -2,6 +2,7 @@
 //! report would seem to cover it. A workload that moves there would seem to be gone.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -9,7 +10,9 @@ use super::load::Loaded;
 use super::project::Project;
 use super::{environments, renamed};
 use crate::engine::environment::Stray;
+use crate::model::{Cause, Gap, Place};
 use crate::source::Found;
+use crate::source::repo::programs::OrGap;
 use crate::source::repo::scan::Input;
 use crate::text::{paths, words};
 
@@ -76,18 +79,38 @@ pub fn some_of(mut paths: Vec<String>) -> String {
     words::list(paths)
 }
 
-/// For when a deletion hangs on it. It takes reading every environment, and rendering what is left.
-pub fn read(project: &Project) -> Result<Vec<Stray>> {
+/// For when a deletion hangs on it. It takes reading every environment, and rendering what is left. If that fails, the
+/// gap stands for whatever they may hold.
+pub fn read(project: &Project) -> OrGap<Arc<[Stray]>> {
+    read_all(project).map_err(|error| {
+        let message = format!(
+            "cannot tell whether a workload has moved outside every environment: {error:#}"
+        );
+        let help = "mend that, or pass `--allow-prune` if the workload is gone";
+        tracing::warn!(help, "{message}");
+        Gap::not_visible(
+            Cause::NotFollowed,
+            message,
+            help,
+            Place::in_file(&project.config_dir),
+        )
+        .into()
+    })
+}
+
+fn read_all(project: &Project) -> Result<Arc<[Stray]>> {
     let repo = project.repo();
     let all = environments::read_every_named(project)?;
-    let stray = |(input, _): (Input, _)| Stray {
-        objects: repo.subjects_in(&input),
-        path: input.path().to_owned(),
+    let stray = |(input, _): (Input, _)| {
+        Ok(Stray {
+            objects: repo.subjects_in(&input)?,
+            path: input.path().to_owned(),
+        })
     };
-    Ok(outside(project, all.iter())?
+    outside(project, all.iter())?
         .into_iter()
         .map(stray)
-        .collect())
+        .collect()
 }
 
 /// Each with the files that it is made of.

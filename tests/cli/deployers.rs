@@ -501,3 +501,55 @@ fn another_revision_of_this_repo_is_pointed_out_for_flux_too() {
         .ok()
         .says("Kustomization flux-system/web deploys the revision v1.2.3");
 }
+
+#[test]
+fn a_generator_deletes_nothing_for_what_a_sparse_checkout_lacks() {
+    let template = "template: {metadata: {name: '{{path.basename}}'}, spec: {source: {path: '{{path}}'}, destination: {namespace: shop}}}";
+    for (wanted, left_out) in [
+        ("directories: [{path: 'apps/*'}]", "apps/api"),
+        ("files: [{path: 'apps/*/*.yaml'}]", "apps/api"),
+        ("directories: [{path: 'apps/*'}]", "apps"),
+    ] {
+        let generator =
+            format!("generators: [{{git: {{repoURL: '{ORIGIN}', {wanted}}}}}], {template}");
+        let sandbox = checkout(&[
+            ("argocd/set.yaml", &application_set(&generator)),
+            ("apps/web/web.yaml", &unplaced("web", 3)),
+            ("apps/api/api.yaml", &unplaced("api", 4)),
+        ]);
+        if wanted.starts_with("files") {
+            sandbox.edit(
+                "argocd/set.yaml",
+                "generators:",
+                "goTemplate: true, generators:",
+            );
+            sandbox.edit("argocd/set.yaml", "{{path.basename}}", "{{.path.basename}}");
+            sandbox.edit("argocd/set.yaml", "{{path}}", "{{.path.path}}");
+        }
+        sandbox
+            .pdbops("write argocd")
+            .ok()
+            .says("2 budgets created");
+        sandbox.commit();
+        sandbox.git(&format!("sparse-checkout set --no-cone /* !/{left_out}/"));
+        sandbox.pdbops("write argocd").says("is not checked out");
+        assert_eq!(
+            sandbox.files("pdbs/shop").len(),
+            2,
+            "{wanted} without {left_out}"
+        );
+    }
+}
+
+#[test]
+fn a_directory_s_glob_that_is_not_valid_gives_no_count() {
+    let sandbox = with_applications(&[application(
+        "web",
+        ORIGIN,
+        "path: web, directory: {include: '[x.yaml'}",
+    )]);
+    sandbox
+        .pdbops("plan argocd")
+        .says("is no valid glob")
+        .never_says("minAvailable");
+}

@@ -89,6 +89,12 @@ fn environments_that_were_only_discovered_are_named_before_anything_is_written()
         ["pdbops plan --fix", "pdbops init"]
     );
     sandbox.pdbops("write --fix").exits(2);
+    sandbox.write("pdbops.yaml", "exclude: [docs]");
+    assert_eq!(
+        follow(&sandbox, "pdbops plan --fix")[0],
+        "pdbops write --env dev --fix"
+    );
+    sandbox.remove("pdbops.yaml");
     sandbox.pdbops("init").ok();
     assert_eq!(
         follow(&sandbox, "pdbops plan --fix")[0],
@@ -105,24 +111,27 @@ fn a_forecast_leads_to_the_fix_to_other_settings_or_to_its_timeline() {
     };
     assert_eq!(
         next(&pool("minAvailable: 2").forecast("")),
-        "pdbops plan - --trace . --fix"
+        "… | pdbops plan - --trace . --fix"
     );
     assert_eq!(
         next(&pool("minAvailable: 2").forecast("--after-plan")),
-        "pdbops plan - --trace . --fix"
+        "… | pdbops plan - --trace . --fix"
     );
     assert_eq!(
         next(&pool("minAvailable: 1").forecast("--parallel 2")),
-        "pdbops forecast - --parallel 2 --format html > forecast.html"
+        "… | pdbops forecast - --parallel 2 --format html > forecast.html"
     );
 
     let full = Dump::of_nodes("n1 n2").run("Deployment", "web", "n1 n1 n2 n2", &cpu("2"));
-    assert_eq!(
-        next(
-            &full
-                .budget("web", "maxUnavailable: 1")
-                .forecast("--surge 0")
-        ),
-        "pdbops forecast - --surge 1"
-    );
+    let full = full.budget("web", "maxUnavailable: 1");
+    for (flags, next_flags) in [
+        ("--surge 0", "--surge 1"),
+        ("--provider aks --in-place", "--provider aks --surge 1"),
+    ] {
+        assert_eq!(
+            next(&full.forecast(flags)),
+            format!("… | pdbops forecast - {next_flags}")
+        );
+        full.forecast(next_flags).ok();
+    }
 }

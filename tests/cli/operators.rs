@@ -435,3 +435,16 @@ fn a_mistake_in_a_budget_s_entry_is_named() {
         sandbox.pdbops("check").exits(2).says(problem);
     }
 }
+
+#[test]
+fn a_key_beside_a_merge_key_wins_in_an_operator_s_resource() {
+    let spec = "spec: {replicas: 3, template: {podDisruptionBudget: {<<: {maxUnavailable: 1}, maxUnavailable: 0}}}";
+    let sandbox = Sandbox::with(&[(
+        "bridge.yaml",
+        &object("kafka.strimzi.io/v1", "KafkaBridge", "shop/bridge", spec),
+    )]);
+    assert_eq!(
+        sandbox.pdbops("check --format json").errors_and_warnings(),
+        ["blocks-drain"]
+    );
+}

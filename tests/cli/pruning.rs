@@ -484,3 +484,25 @@ fn a_workload_that_is_left_running_keeps_its_budget() {
         assert_eq!(found, expected, "{parent}{deployer}{annotations}");
     }
 }
+
+#[test]
+fn a_budget_stays_if_it_cannot_be_told_whether_its_workload_has_left_every_environment() {
+    let sandbox = Sandbox::with(&[
+        ("a/web.yaml", &deployment("web", 3)),
+        ("a/api.yaml", &deployment("api", 3)),
+        ("b/Chart.yaml", "{apiVersion: v2, name: b, version: 1.0.0}"),
+        (
+            "pdbops.yaml",
+            "environments: [{name: a, paths: [a]}, {name: b, charts: [{path: b, release: b}]}]",
+        ),
+    ]);
+    sandbox.pdbops("write --env a").ok();
+    sandbox.write("other/web.yaml", sandbox.read("a/web.yaml"));
+    sandbox.remove("a/web.yaml");
+    // With nothing on PATH there is no helm to read the other environment with.
+    let without_helm = format!("env PATH=/nowhere {} write --env a", crate::support::PDBOPS);
+    sandbox
+        .run(&without_helm)
+        .says("cannot tell whether a workload has moved");
+    assert_eq!(sandbox.files("pdbs/a/shop").len(), 2);
+}

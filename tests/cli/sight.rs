@@ -278,3 +278,21 @@ fn the_top_of_another_repository_is_not_taken_for_this_one() {
             .contains("git.example/tool, which was not fetched")
     );
 }
+
+#[test]
+fn a_template_s_default_is_not_filled_in_again() {
+    let web = deployment("web", 2).replacen("name: web", "name: web-${A}-${B}", 1);
+    let text = template(
+        "{name: A, value: a}, {name: B, value: b}",
+        std::slice::from_ref(&web),
+    );
+    assert_eq!(
+        Sandbox::with(&[("template.yaml", &text)]).seen(""),
+        [".: shop/web-a-b=2"]
+    );
+
+    let text = template("{name: A, value: '${B}${B}'}, {name: B, value: b}", &[web]);
+    Sandbox::with(&[("template.yaml", &text)])
+        .pdbops("check -v")
+        .never_says("web-bb-b");
+}

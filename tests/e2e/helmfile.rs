@@ -323,3 +323,21 @@ fn a_base_reads_files_beside_its_helmfile_and_a_templated_key_is_no_environment(
     sandbox.write("size.yaml", "size: 8");
     assert_eq!(sandbox.seen(""), [".: shop/web=8"]);
 }
+
+#[test]
+fn a_dot_in_a_directory_s_name_merges_no_two_clusters() {
+    let helmfile = "releases: [{name: web, namespace: shop, chart: ../chart}]";
+    let sandbox = Sandbox::with(&[
+        ("prod.yul/helmfile.yaml", helmfile),
+        ("prod.yyz/helmfile.yaml", helmfile),
+        (
+            "chart/Chart.yaml",
+            "{apiVersion: v2, name: web, version: 1.0.0}",
+        ),
+        ("chart/templates/web.yaml", &deployment("web", 3)),
+    ]);
+    assert_eq!(
+        sandbox.seen(""),
+        ["prod.yul: shop/web=3", "prod.yyz: shop/web=3"]
+    );
+}

@@ -84,7 +84,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   pdbops render apps
   helm template shop ./chart | pdbops render -")]
-    #[command(mut_args(hide(&["trace"])))]
+    #[command(mut_arg("trace", |flag| flag.hide(true)))]
     Render(RenderArgs),
     /// Make the output directory hold the budgets that are needed
     #[command(after_help = "Examples:
@@ -123,7 +123,7 @@ Exit codes: 0 it completes, 1 it stalls or may stall, 2 could not run or input i
     /// Print the source's objects and then their budgets, for Argo CD, Helm and Kustomize
     #[command(after_help = "Examples:
   kustomize build overlays/preview | pdbops inject - | kubectl apply -f -")]
-    #[command(mut_args(hide(&["trace", "cluster", "kubeconfig", "context", "owner_references"])))]
+    #[command(mut_arg("trace", |flag| flag.hide(true)))]
     Inject(SourceArgs),
     /// Write a starting pdbops.yaml, or print an integration's files
     #[command(after_help = "Examples:
@@ -162,14 +162,6 @@ impl Command {
             _ => return Ok(MetricsRequest::default()),
         };
         metrics.to_request(command, source.names(), source.repo.timeout())
-    }
-}
-
-/// Keeps the shared flags that a command refuses out of its help.
-fn hide(ids: &'static [&str]) -> impl FnMut(clap::Arg) -> clap::Arg {
-    |flag| match ids.contains(&flag.get_id().as_str()) {
-        true => flag.hide(true),
-        false => flag,
     }
 }
 

@@ -9,7 +9,7 @@ use clap::Args;
 use super::fleet;
 use crate::model::KubeVersion;
 use crate::model::names::{NAMESPACE_RULE, is_namespace};
-use crate::run::{Request, Source};
+use crate::run::{DEFAULT_TIMEOUT_SECONDS, Request, Source};
 use crate::system::failure::failure;
 
 #[derive(Debug, Args)]
@@ -90,7 +90,7 @@ pub struct RepoArgs {
     pub no_cache: bool,
 
     /// The limit for each render and each network call
-    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TIMEOUT_SECONDS)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 }

@@ -76,6 +76,13 @@ pub const NOT_APPLIED: RuleId = not_applied::RULE.id;
 /// These say that the run could not do its job, so no filter leaves them out.
 pub const ALWAYS_SHOWN: [RuleId; 2] = [UNREADABLE_INPUT, NOTHING_SEEN];
 
+/// The rules for a number that allows no eviction.
+pub const ABOUT_BLOCKING: [RuleId; 3] = [
+    blocks_drain::RULE.id,
+    blocks_drain_at_min::RULE.id,
+    exceeds_autoscaler_max::RULE.id,
+];
+
 /// In the order of `docs/reference/rules.md`.
 pub const ALL: &[Rule] = &[
     invalid_budget::RULE,

@@ -14,6 +14,9 @@ use crate::text::words;
 use data::{Item, List};
 use page::{Page, Tone};
 
+/// How many gaps the top of the page names.
+const MOST_GAPS: usize = 5;
+
 pub(super) fn of_plans(view: &View) -> String {
     let overview = overview::of_plans(view);
     let (problems, notes) = findings(view);
@@ -42,6 +45,9 @@ pub(super) fn of_plans(view: &View) -> String {
             None,
         ),
         _ if view.workload_count() == 0 => (summary, None),
+        Stage::Checked if view.since.is_some() => {
+            (summary, Some(format!("New or not: {blocking}")))
+        }
         Stage::Checked => (blocking, Some(summary)),
         Stage::Planned => (
             summary,
@@ -108,7 +114,7 @@ fn tone(view: &View) -> Tone {
         .flat_map(Plan::blocking_budgets)
         .next()
         .is_some();
-    if blocks || view.count(Severity::Error) > 0 {
+    if (blocks && view.since.is_none()) || view.count(Severity::Error) > 0 {
         Tone::Bad
     } else if view.problems().is_some()
         || view.workload_count() == 0
@@ -128,6 +134,8 @@ fn gaps(view: &View) -> Vec<String> {
             None => format!("{}: {}", plan.name, gap.message),
         }));
     }
+    let more = all.split_off(all.len().min(MOST_GAPS)).len();
+    all.extend((more > 0).then(|| format!("{more} more, which are among the findings")));
     all
 }
 

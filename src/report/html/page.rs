@@ -35,9 +35,6 @@ pub enum Tone {
     Bad,
 }
 
-/// How many gaps the top of the page names. The findings have them all.
-const MOST_GAPS: usize = 5;
-
 impl Page<'_> {
     pub fn render(&self) -> String {
         let title = html(&format!("{}: {}", self.title, self.headline().0));
@@ -105,18 +102,11 @@ impl Page<'_> {
         {
             put!(text, "<p>{}</p>", with_code(remark));
         }
-        for gap in self.gaps.iter().take(MOST_GAPS) {
+        for gap in &self.gaps {
             put!(
                 text,
                 r#"<p class="gap"><strong>Not read:</strong> {}</p>"#,
                 with_code(gap)
-            );
-        }
-        if self.gaps.len() > MOST_GAPS {
-            put!(
-                text,
-                r#"<p class="gap">And {} more.</p>"#,
-                self.gaps.len() - MOST_GAPS
             );
         }
         text.extend(self.overview.as_ref().map(table));

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::Request;
 use super::home::Home;
 use super::project::Project;
+use super::{DEFAULT_TIMEOUT_SECONDS, Request};
 use crate::engine::change::Change;
 use crate::model::FixMode;
 use crate::sink::worktree;
@@ -25,8 +25,6 @@ pub use job::team_of;
 const DEFAULT_IMAGE: &str = concat!("pdbops:", env!("CARGO_PKG_VERSION"));
 
 pub const DEFAULT_BRANCH: &str = "budgets";
-
-const DEFAULT_TIMEOUT_SECONDS: u32 = 120;
 
 /// Each field is the flag of that name; `cli::flags` describes them.
 pub struct InitRequest {

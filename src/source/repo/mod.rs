@@ -330,14 +330,15 @@ impl<'a> Repo<'a> {
     }
 
     /// The workloads and deployers of a file or a kustomization.
-    pub fn subjects_in(&self, input: &Input) -> Vec<Subject> {
+    pub fn subjects_in(&self, input: &Input) -> Result<Vec<Subject>> {
         let reading = Root::of(input)
             .map(|root| self.reader.read(&root))
             .unwrap_or_default();
+        programs::check_installed(reading.gaps())?;
         let deployers = reading
             .gitops_objects()
             .map(|object| Subject::from(&object.meta));
-        reading.workloads().chain(deployers).collect()
+        Ok(reading.workloads().chain(deployers).collect())
     }
 
     pub fn is_excluded(&self, path: &str) -> bool {

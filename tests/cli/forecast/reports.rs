@@ -163,7 +163,12 @@ fn incomplete_input_gives_no_verdict() {
 fn a_dump_is_read_however_it_was_saved_or_split() {
     let (text, sandbox) = (whole().text(), Sandbox::new());
     let expected = whole().forecast("").out;
-    let expected_for = |files: &str| expected.replace("forecast - ", &format!("forecast {files} "));
+    let expected_for = |files: &str| {
+        expected.replace(
+            "… | pdbops forecast - ",
+            &format!("pdbops forecast {files} "),
+        )
+    };
     let utf_16: Vec<u8> = format!("\u{feff}{}", text.replace('\n', "\r\n"))
         .encode_utf16()
         .flat_map(u16::to_le_bytes)

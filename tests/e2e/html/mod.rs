@@ -328,7 +328,16 @@ fn the_top_names_the_repo_the_commit_and_the_part_that_is_shown() {
         ["No budget of storefront blocks drains."]
     );
 
-    sandbox.edit("prod/web.yaml", "replicas: 4", "replicas: 5");
+    browser.open(
+        "since",
+        &sandbox.pdbops("check --since HEAD --format html").ok().out,
+    );
+    assert_eq!(
+        browser.texts(".verdict.good"),
+        ["No errors or warnings new since HEAD."]
+    );
+
+    sandbox.write("prod/new.yaml", deployment("new", 1));
     browser.open("edited", &sandbox.pdbops("check prod --format html").out);
     assert_eq!(
         browser.texts("dl div")[1..],

@@ -181,10 +181,9 @@ fn of_helmfiles(environment: &str, members: &Members) -> Vec<Group> {
                 ..
             }
         );
-        let stem = start
-            .path
-            .split_once(".y")
-            .map_or(start.path.as_str(), |(stem, _)| stem);
+        let file = paths::file_name(&start.path);
+        let extensions = file.find(".y").map_or(0, |dot| file.len() - dot);
+        let stem = &start.path[..start.path.len() - extensions];
         let own = if paths::file_name(stem) == "helmfile" {
             home(&start.path)
         } else {

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::kustomization::Kustomization;
 use super::{Input, jsonnet};
-use crate::model::Gap;
+use crate::model::{Cause, Gap, Place};
 use crate::source::repo::files::{Glob, Mode, Tree, Walker};
-use crate::text::paths;
+use crate::text::{paths, words};
 
 /// A directory that is deployed without a kustomization or chart of its own.
 #[derive(Clone, Default, Hash)]
@@ -68,6 +68,7 @@ impl Directory {
         self.remove_left_out(walker.tree, &mut inputs);
         self.remove_left_out(walker.tree, &mut jsonnet);
         let mut gaps = listing.gaps;
+        gaps.extend(self.unreadable_glob());
         gaps.extend(
             jsonnet
                 .first()
@@ -100,6 +101,22 @@ impl Directory {
         }
         inputs.dedup();
         inputs
+    }
+
+    /// Such a glob leaves nothing out here, and may leave out anything in the cluster.
+    fn unreadable_glob(&self) -> Option<Gap> {
+        let mut globs = self.include.iter().chain(&self.exclude);
+        let glob = globs.find(|text| Glob::crossing(text).is_none())?;
+        Some(Gap::not_visible(
+            Cause::NotFollowed,
+            format!(
+                "which files of {} are deployed is not known, since `{}` is no valid glob",
+                self.path,
+                words::truncate(glob, 80)
+            ),
+            "fix `directory.include` or `directory.exclude` in its Application",
+            Place::in_file(&self.path),
+        ))
     }
 
     fn remove_left_out(&self, tree: &Tree, inputs: &mut Vec<Input>) {

@@ -166,7 +166,7 @@ impl<'a> ValueFiles<'a> {
     }
 
     /// In lexical order.
-    fn matches(&self, base: &str, path: &str) -> Vec<String> {
+    fn matches(&mut self, base: &str, path: &str) -> Vec<String> {
         let tree = self.walker.tree;
         let is_usable = |file: &String| tree.is_file(file) && tree.is_in_same_source(file, base);
         if !is_glob(path) {
@@ -181,11 +181,9 @@ impl<'a> ValueFiles<'a> {
         let Some(glob) = Glob::doublestar(rest) else {
             return Vec::new();
         };
-        let below = self
-            .walker
-            .everything_in(&start, None)
-            .into_iter()
-            .map(|entry| entry.path);
+        let (entries, gap) = self.walker.everything_for_glob(&start, None);
+        self.unknown = self.unknown.take().or(gap);
+        let below = entries.into_iter().map(|entry| entry.path);
         below
             .filter(|file| {
                 paths::below(&start, file).is_some_and(|it| glob.matches(it)) && is_usable(file)

@@ -115,16 +115,50 @@ impl<'a> Walker<'a> {
     /// The files of any type and the directories in and below a directory, without what git ignores.
     /// What cannot be listed, or is not checked out, is left out with no gap.
     pub fn everything_in(&self, directory: &str, max_depth: Option<usize>) -> Vec<Entry> {
-        if !self.tree.is_dir(directory) {
-            return Vec::new();
-        }
+        self.everything_for_glob(directory, max_depth).0
+    }
+
+    /// The same, with a gap if a deployer's glob might match more in git than it does here.
+    pub fn everything_for_glob(
+        &self,
+        directory: &str,
+        max_depth: Option<usize>,
+    ) -> (Vec<Entry>, Option<Gap>) {
         let unfiltered = Self {
             filter: Arc::default(),
             ..self.clone()
         };
-        let (mut entries, _gaps) = unfiltered.entries(directory, Mode::Whole { max_depth });
+        let (mut entries, gaps) = match self.tree.is_dir(directory) {
+            true => unfiltered.entries(directory, Mode::Whole { max_depth }),
+            false => Default::default(),
+        };
         entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        entries
+        (
+            entries,
+            gaps.into_iter()
+                .next()
+                .or_else(|| self.absent_directory(directory)),
+        )
+    }
+
+    /// A sparse checkout lacks a directory altogether if it has none of its files.
+    fn absent_directory(&self, directory: &str) -> Option<Gap> {
+        let existing = paths::ancestors(directory)
+            .chain(["."])
+            .find(|it| self.tree.is_dir(it))?;
+        let index = self.tracked.index(&self.checkout_of(existing)?)?;
+        let real = self
+            .tree
+            .real(existing)
+            .ok()?
+            .join(paths::below(existing, directory)?);
+        let mut absent = tracked::below(&index.not_checked_out, &real);
+        let first =
+            absent.find(|inside| real.join(inside).parent().is_some_and(|it| !it.exists()))?;
+        Some(not_checked_out(
+            directory,
+            &paths::join(directory, &first.to_string_lossy()),
+        ))
     }
 
     pub fn list(&self, directory: &str, mode: Mode) -> Listing {

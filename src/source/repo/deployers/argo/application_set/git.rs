@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::parameters::{self, normalize};
 use super::{Generated, Set};
+use crate::model::Gap;
 use crate::source::repo::deployers::repositories::Wanted;
 use crate::source::repo::deployers::resolve::PathResolver;
 use crate::source::repo::fetch::Revision;
@@ -34,7 +35,11 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
 
     let repository = open(set, spec, &included, kind)?;
     let excluded: Vec<Glob> = excluded.iter().filter_map(|it| kind.glob(it)).collect();
-    let (base, mut matches) = find(&repository, &included, kind).unwrap_or_default();
+    let Matches {
+        base,
+        paths: mut matches,
+        gap,
+    } = find(&repository, &included, kind).unwrap_or_default();
     matches.retain(|path| !excluded.iter().any(|glob| glob.matches(path)));
 
     let mut sets = Vec::new();
@@ -62,7 +67,7 @@ pub fn generate(set: Set, spec: &Value) -> OrGap<Generated> {
         .collect();
     Ok(Generated {
         parameters: parameters::add_values(set, spec, sets)?,
-        gap: None,
+        gap,
         doubts: repository.doubts_about(&Vec::from_iter(searched.iter().map(Needed::Used))),
     })
 }
@@ -78,38 +83,46 @@ fn open<'a>(set: Set<'a>, spec: &Value, patterns: &[&str], kind: Kind) -> OrGap<
         to_fetch: Revision::of_argo_cd(&revision),
         has_submodules: true,
         path: match &found_here {
-            Some((_, matches)) => &matches[0],
-            None => patterns.first().unwrap_or(&"."),
+            Some(Matches { paths, .. }) if !paths.is_empty() => &paths[0],
+            _ => patterns.first().unwrap_or(&"."),
         },
         may_be_here: found_here.is_some(),
     };
     repositories.open(&wanted, set.context)
 }
 
-/// The first base with any match, and the matches from there, sorted.
-fn find<'r>(
-    repository: &'r PathResolver,
-    patterns: &[&str],
-    kind: Kind,
-) -> Option<(&'r str, Vec<String>)> {
+#[derive(Default)]
+struct Matches<'r> {
+    base: &'r str,
+    /// From the base, sorted.
+    paths: Vec<String>,
+    /// Why there may be more.
+    gap: Option<Gap>,
+}
+
+/// Those of the first base that has any, or may have.
+fn find<'r>(repository: &'r PathResolver, patterns: &[&str], kind: Kind) -> Option<Matches<'r>> {
     repository.bases.iter().find_map(|base| {
-        let mut all: Vec<String> = patterns
-            .iter()
-            .flat_map(|it| matches(repository, base, it, kind))
-            .collect();
-        all.sort_unstable();
-        all.dedup();
-        (!all.is_empty()).then_some((base.as_str(), all))
+        let mut all = Matches {
+            base,
+            ..Matches::default()
+        };
+        for pattern in patterns {
+            add_matches(repository, pattern, kind, &mut all);
+        }
+        all.paths.sort_unstable();
+        all.paths.dedup();
+        (!all.paths.is_empty() || all.gap.is_some()).then_some(all)
     })
 }
 
-fn matches(repository: &PathResolver, base: &str, pattern: &str, kind: Kind) -> Vec<String> {
+fn add_matches(repository: &PathResolver, pattern: &str, kind: Kind, all: &mut Matches) {
     let (prefix, rest) = paths::split_glob(pattern);
     let Some(glob) = kind
         .glob(pattern)
         .filter(|_| !paths::escapes(&paths::clean(prefix)))
     else {
-        return Vec::new();
+        return;
     };
 
     let (prefix, depth) = match (rest, kind) {
@@ -117,9 +130,13 @@ fn matches(repository: &PathResolver, base: &str, pattern: &str, kind: Kind) -> 
         (_, Kind::Directories) => (prefix, Some(rest.split('/').count())),
         (_, Kind::Files) => (prefix, None),
     };
-    let start = repository.tree().given(&paths::join(base, prefix));
-    let mut found = Vec::new();
-    for entry in repository.walker.everything_in(&start, depth) {
+    let start = repository.tree().given(&paths::join(all.base, prefix));
+    let (entries, gap) = repository.walker.everything_for_glob(&start, depth);
+    all.gap = all
+        .gap
+        .take()
+        .or(gap.filter(|_| !rest.is_empty() || entries.is_empty()));
+    for entry in entries {
         let path = paths::join(
             prefix,
             paths::below(&start, &entry.path).unwrap_or_default(),
@@ -131,10 +148,9 @@ fn matches(repository: &PathResolver, base: &str, pattern: &str, kind: Kind) -> 
             Kind::Files => !entry.kind.is_dir(),
         };
         if is_of_kind && glob.matches(&path) {
-            found.push(path);
+            all.paths.push(path);
         }
     }
-    found
 }
 
 impl Kind {
