@@ -155,12 +155,13 @@ pub fn log_decisions(plan: &Plan) {
     log_unreadable(plan);
 }
 
-/// Says which new budgets nothing is going to deploy.
-pub fn log_unsynced(run: &Run) {
+/// Says which new budgets nothing is going to deploy. `branch` is the one that will hold them, if that is known.
+pub fn log_unsynced(run: &Run, branch: Option<&str>) {
+    let branch = branch.unwrap_or("BRANCH");
     for out in &run.unsynced_outs {
         tracing::info!(
             "No kustomization, Flux Kustomization or Application that was read syncs {out}; \
-             see `pdbops init flux` or `argocd`."
+             `pdbops init argocd --branch {branch}` or `pdbops init flux --branch {branch}` prints one."
         );
     }
 }

@@ -66,6 +66,10 @@ impl<K: Into<Str>, V: Into<Str>> FromIterator<(K, V)> for Labels {
             .into_iter()
             .map(|(key, value)| (key.into(), value.into()))
             .collect();
+        if pairs.is_empty() {
+            // This one takes no allocation.
+            return Self::default();
+        }
         pairs.reverse();
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
         pairs.dedup_by(|a, b| a.0 == b.0);

@@ -168,7 +168,11 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn new(meta: Meta, class: Class, labels: Labels, sizes: Sizes) -> Self {
+    pub fn new(mut meta: Meta, class: Class, labels: Labels, sizes: Sizes) -> Self {
+        // Many have the same labels as their pods, and one copy then serves for both.
+        if meta.labels == labels {
+            meta.labels = labels.clone();
+        }
         Self {
             replicas_at: meta.place.clone(),
             meta,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::load::Loaded;
 use super::project::Project;
-use crate::engine::environment::Unapplied;
+use crate::engine::environment::{Evidence, Unapplied};
 use crate::engine::{Goal, Plan};
 use crate::model::{Budget, Object, Origin};
 use crate::text::paths;
@@ -83,7 +83,7 @@ pub fn unreached_budgets(
     let unapplied = |budget| Unapplied {
         committed: Some(budget),
         live: None,
-        unread_by: Some((deployer.subject.clone(), place.clone())),
+        evidence: Evidence::UnreadBy(deployer.subject.clone(), place.clone()),
     };
     generated_in(project, &files)
         .into_values()

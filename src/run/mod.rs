@@ -24,6 +24,7 @@ pub mod since;
 mod strays;
 mod summary;
 mod traced;
+mod unapplied;
 pub mod write;
 mod writers;
 mod writing;
@@ -72,7 +73,10 @@ pub fn plan(request: &Request, goal: Goal, accept: Accept) -> Result<Run> {
     let mut project = Project::in_current_directory(request)?;
     project.changes_files = goal.changes_files();
     since::fetch_only_what_base_allows(&mut project)?;
-    let loaded = load::from_work_tree(&project, accept)?;
+    let mut loaded = load::from_work_tree(&project, accept)?;
+    for each in loaded.iter_mut().filter(|_| goal == Goal::Check) {
+        each.environment.unapplied = unapplied::missing(&project, each);
+    }
     if goal == Goal::Preview {
         writers::check_outputs_are_ours(&project, &loaded)?;
     }

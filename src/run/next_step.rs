@@ -132,6 +132,9 @@ pub fn after_forecasts(
         options.after_plan,
     ) {
         (Some((position, _)), Some(mode)) => preview_fixes(&request_for(position), mode),
+        _ if request.is_for_page => {
+            same.step("just before the upgrade, to see that nothing has changed")
+        }
         _ => same
             .with("--format html > forecast.html")
             .step("for a timeline to follow the upgrade by"),
@@ -159,18 +162,26 @@ fn least_mode(remedy: &Remedy) -> Option<FixMode> {
     ways.map(|way| way.needs).min()
 }
 
-/// The least mode that fixes every blocker which any mode can.
+/// The fixes that cost something are offered only once no others are left.
 fn mode_to_fix(forecast: &Forecast) -> Option<FixMode> {
     let blockers = forecast.nodes.iter().flat_map(|node| &node.blockers);
-    blockers.filter_map(|it| least_mode(&it.remedy)).max()
+    let modes = Vec::from_iter(blockers.filter_map(|it| least_mode(&it.remedy)));
+    [FixMode::Safe, FixMode::Off, FixMode::All]
+        .into_iter()
+        .find(|mode| modes.contains(mode))
 }
 
 fn preview_fixes(request: &Request, mode: FixMode) -> NextStep {
     if request.source.is_cluster() && request.trace.is_none() {
         let plan = Command::new("plan", request).with("--trace .");
-        return plan
-            .fixing(mode)
-            .step("in the repo that deploys the cluster, to preview the fixes");
+        return plan.fixing(mode).step(match mode {
+            FixMode::All => {
+                "in the repo that deploys the cluster, to preview fixes that cost something"
+            }
+            FixMode::Off | FixMode::Safe => {
+                "in the repo that deploys the cluster, to preview the fixes"
+            }
+        });
     }
     Command::new("plan", request).fixing(mode).step(match mode {
         FixMode::All => "to preview the fixes that cost something too",
@@ -196,6 +207,9 @@ fn make_changes(run: &Run, request: &Request) -> NextStep {
         .fixing(request.fix)
         .with_if(request.allow_prune, "--allow-prune");
     write.step(match (is_whole, run.discovered.len() > 1) {
+        (true, _) if request.fix == FixMode::All => {
+            "if you accept their costs, to make these changes"
+        }
         (true, _) => "to make these changes",
         (false, true) => "to make all of one environment's changes",
         (false, false) => "to make these changes, and those that this report leaves out",

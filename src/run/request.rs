@@ -31,7 +31,7 @@ pub struct Request {
     pub allow_prune: bool,
     pub deny: Vec<RuleId>,
     pub owners: Vec<String>,
-    /// Whether the report is a page, which has a chart for each budget.
+    /// Whether the report is an HTML page, which shows more than the others.
     pub is_for_page: bool,
 }
 

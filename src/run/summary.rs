@@ -7,7 +7,7 @@ use super::load::Loaded;
 use crate::engine::inventory::Inventory;
 use crate::engine::plan::Sources;
 use crate::engine::{Environment, Plan};
-use crate::model::{Gap, TraceState};
+use crate::model::{Budget, Gap, TraceState};
 use crate::source::repo::scan::Input;
 use crate::text::words;
 
@@ -28,10 +28,10 @@ impl Summary {
         let workloads = all_workloads
             .filter(|(_, workload)| workload.class.takes_budget())
             .count();
-        let budgets = inventories
-            .iter()
-            .map(|inventory| inventory.budgets.len())
-            .sum();
+        let all_budgets = inventories.iter().flat_map(|inventory| &inventory.budgets);
+        let budgets = all_budgets
+            .filter(|budget| !source.is_cluster() || is_in_cluster(budget))
+            .count();
 
         let mut line = format!("Read {}: ", what_was_read(source, loaded));
         line += &match workloads {
@@ -107,9 +107,13 @@ fn traced(loaded: &[Loaded]) -> Option<String> {
             .workloads
             .iter()
             .filter(|(_, it)| it.class.takes_budget());
-        let all = workloads
-            .map(|(_, it)| &it.meta)
-            .chain(inventory.budgets.iter().map(|it| &it.meta));
+        let all = workloads.map(|(_, it)| &it.meta).chain(
+            inventory
+                .budgets
+                .iter()
+                .filter(|it| is_in_cluster(it))
+                .map(|it| &it.meta),
+        );
         states.extend(all.filter_map(|meta| Some(traced.of(meta)?.state)));
     }
     let names = [
@@ -152,6 +156,11 @@ fn what_was_read(source: &Source, loaded: &[Loaded]) -> String {
             },
         )),
     }
+}
+
+/// A cluster's inventory also has the budgets of the output directory. `--trace` may have moved a live one's place to a file.
+fn is_in_cluster(budget: &Budget) -> bool {
+    budget.meta.place.is_live() || budget.live.is_some() || !budget.is_generated()
 }
 
 fn and_more(count: usize) -> String {

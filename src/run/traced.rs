@@ -115,7 +115,7 @@ fn consult_repo(
             changes.push(change.clone());
             made.extend(way.edits);
         } else {
-            let help = "run `pdbops write --fix` with the same `--trace`, which gives it a number that suits any size";
+            let help = "run `pdbops write --fix` with the same cluster and `--trace`, which gives it a number that suits any size";
             let budget = way.edits[0].object.clone();
             remedies.push((
                 budget,

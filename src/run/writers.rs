@@ -64,7 +64,11 @@ fn check_may_leave_to_others(project: &Project, environment: &Environment) -> Re
             "the cluster",
             "add `--trace PATH --fix` to make only the fixes that the cluster calls for",
         ),
-        false => ("the cluster", "the repo", "use `pdbops check` on the repo"),
+        false => (
+            "the cluster",
+            "the repo",
+            "add `--cluster --trace .`, or use `pdbops check` on the repo",
+        ),
     };
     Err(failure(
         format!(

@@ -124,3 +124,24 @@ fn a_server_or_plugin_that_fails_is_an_error_with_no_secret() {
     .exits(2)
     .never_says("secret-value");
 }
+
+#[test]
+fn a_budget_that_is_written_and_not_synced_protects_nothing() {
+    let server = api_server(&[]);
+    let sandbox = Sandbox::for_cluster(&server.url, &json!({}));
+    sandbox
+        .pdbops("write --cluster")
+        .ok()
+        .says("2 budgets created");
+    sandbox
+        .pdbops("check --cluster")
+        .ok()
+        .says("budget shop/a-pdbops is in pdbs, and is not applied")
+        .says("0 of 2 (0%)")
+        .says("2 workloads and 0 budgets");
+    sandbox
+        .pdbops("plan --cluster")
+        .ok()
+        .says("Plan: no changes.")
+        .never_says("not applied");
+}

@@ -77,6 +77,11 @@ fn a_fix_suits_the_size_in_git_and_the_one_that_runs() {
         );
     }
 
+    let may_undo = "for 2..4 replicas (it was scaled in the cluster, which a sync may undo)";
+    let scaled =
+        under("web", running(2, Some("minAvailable: 3"))).patch("Deployment", "web", SCALED);
+    traced(&repo(4, Some("minAvailable: 3")), &scaled, "plan --fix").says(may_undo);
+
     let paused = under("web", running(4, Some("minAvailable: 3")))
         .without("Pod")
         .patch("Deployment", "web", "spec: {replicas: 0}");

@@ -345,9 +345,12 @@ fn a_failure_is_kept_until_its_input_changes_unless_it_blames_the_machine() {
         ),
     ]);
     for (path, error) in [("app", "no resource matches"), ("chart", "give a size")] {
-        let (renders, first) = run(&sandbox, &format!("check -v {path}"));
+        let (renders, first) = run(&sandbox, &format!("check {path} --format json"));
         assert!(renders > 0 && first.contains(error), "{first}");
-        assert_eq!(run(&sandbox, &format!("check -v {path}")), (0, first));
+        assert_eq!(
+            run(&sandbox, &format!("check {path} --format json")),
+            (0, first)
+        );
     }
     sandbox.write("app/p.yaml", deployment("web", 4));
 
@@ -378,10 +381,10 @@ fn the_go_templates_of_an_application_set_are_kept() {
         ("api/api.yaml", &deployment("api", 8)),
     ]);
     let (renders, first) = run(&sandbox, "plan argocd");
-    assert!(renders == 1 && first.contains("for 3 replicas"), "{first}");
+    assert!(renders == 1 && first.contains("+ shop/web"), "{first}");
     assert_eq!(run(&sandbox, "plan argocd"), (0, first));
     sandbox.edit("argocd/set.yaml", "WEB", "API");
-    sandbox.pdbops("plan argocd").says("for 8 replicas");
+    sandbox.pdbops("plan argocd").says("+ shop/api");
 }
 
 /// helmfile runs confined, where no script could note it. So a run that adds no entry and rewrites none has not run it.

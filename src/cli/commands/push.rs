@@ -42,7 +42,10 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     view.next = next_step::after_push(&pushed.run, &request, args.dry_run);
     if !is_repeat || args.write.format != Format::Text {
         output.report_delivery(&view, args.write.format)?;
-        output::log_unsynced(&pushed.run);
+        output::log_unsynced(
+            &pushed.run,
+            Some(args.base.as_ref().unwrap_or(&push_request.branch)),
+        );
     } else {
         output::log_findings(&view, |it| it.rule == NOT_APPLIED);
     }

@@ -21,7 +21,7 @@ pub fn run(args: WriteArgs, output: Output, recorder: &mut Recorder) -> Result<E
     recorder.record_plans(&view);
     output.report_delivery(&view, args.format)?;
     output::log_notices(&run);
-    output::log_unsynced(&run);
+    output::log_unsynced(&run, None);
     run.summary.log();
     output.end_with(view.next.as_ref(), args.format == Format::Text)?;
     Ok(Exit::failed_unless(run.is_finished()))

@@ -167,6 +167,7 @@ impl ForecastArgs {
             config: self.config.clone(),
             env: self.env.clone(),
             owners: self.owners.owners.clone(),
+            is_for_page: self.format == Format::Html,
             ..self.repo.to_request()
         }
     }

@@ -15,7 +15,7 @@ pub use search::{Search, SearchedArea, Stray};
 pub use status::StatusFile;
 pub use stored::{StoredBudget, StoredFile, generated_path, merge_with_source};
 pub use traced::{Traced, Traces};
-pub use unapplied::Unapplied;
+pub use unapplied::{Evidence, Unapplied};
 
 #[derive(Debug)]
 pub struct Environment {

@@ -10,8 +10,18 @@ pub struct Unapplied {
     /// `None` if it was deleted.
     pub committed: Option<Budget>,
     pub live: Option<Budget>,
-    /// The Application that does not read its directory, and where that is declared. Without one, it is overdue.
-    pub unread_by: Option<(Subject, Place)>,
+    pub evidence: Evidence,
+}
+
+/// How a run knows that the cluster does not follow.
+#[derive(Debug)]
+pub enum Evidence {
+    /// The cluster differs at this moment. A sync may be on its way.
+    DiffersNow,
+    /// It has differed for longer than a sync may take.
+    Overdue,
+    /// This Application, which is declared at this place, does not read the budget's directory.
+    UnreadBy(Subject, Place),
 }
 
 impl Unapplied {
@@ -38,7 +48,7 @@ impl Unapplied {
                 all.push(Self {
                     live: live.cloned(),
                     committed: Some(committed),
-                    unread_by: None,
+                    evidence: Evidence::DiffersNow,
                 });
             }
         }
@@ -46,7 +56,7 @@ impl Unapplied {
         all.extend(deleted.map(|live| Self {
             committed: None,
             live: Some(live.clone()),
-            unread_by: None,
+            evidence: Evidence::DiffersNow,
         }));
         all
     }

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use super::reasons;
+use crate::engine::environment::Traced;
 use crate::engine::inventory::BudgetId;
 use crate::engine::rules::{RuleContext, remedy};
-use crate::model::{Action, Budget, Edit, FixMode, Place, Remedy, Way, size_field};
+use crate::model::{Action, Budget, Edit, FixMode, Place, Remedy, Way, Workload, size_field};
 
 #[derive(Clone, Debug)]
 pub struct BudgetRemedy {
@@ -64,8 +65,24 @@ fn of_budget(context: &RuleContext, id: BudgetId) -> Option<BudgetRemedy> {
         may_have_several_pods: pods.highest_size() > 1,
         pods: first
             .filter(|_| second.is_none())
-            .map_or("its pods".to_owned(), |it| it.replicas()),
+            .map_or("its pods".to_owned(), |it| pods_of(it, traced)),
     })
+}
+
+/// Whoever merges the edit should know that its sync may also undo a scale by hand.
+fn pods_of(workload: &Workload, traced: &Traced) -> String {
+    let is_set_by_git =
+        !workload.omits_replicas && workload.scaled_by.is_none() && workload.meta.doubt.is_none();
+    let is_scaled = workload.drifts
+        && workload.sizes.min < workload.sizes.max
+        && traced.is_confirmed(&workload.meta);
+    match is_set_by_git && is_scaled {
+        true => format!(
+            "{} (it was scaled in the cluster, which a sync may undo)",
+            workload.replicas()
+        ),
+        false => workload.replicas(),
+    }
 }
 
 impl BudgetRemedy {

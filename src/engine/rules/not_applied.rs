@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Findings, Rule, RuleContext, Violation, remedy};
-use crate::engine::environment::Unapplied;
+use crate::engine::environment::{Evidence, Unapplied};
 use crate::model::{Budget, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
@@ -59,7 +59,7 @@ fn describe(context: &RuleContext, unapplied: &Unapplied) -> Option<Violation> {
         context.analysis.config.shared.time_to_apply(),
     );
 
-    if let Some((application, place)) = &unapplied.unread_by {
+    if let Evidence::UnreadBy(application, place) = &unapplied.evidence {
         let message = format!(
             "budget {meta} is not applied, since {} reads only the top of {out}",
             application.title()
@@ -82,7 +82,12 @@ fn describe(context: &RuleContext, unapplied: &Unapplied) -> Option<Violation> {
         Some(Some(live)) if Some(live) != *limit => format!("the cluster has `{live}`"),
         Some(_) => "the cluster has another version".to_owned(),
     };
-    let message = format!("budget {meta} was committed over {period:#} ago, and is not applied");
+    let message = match unapplied.evidence {
+        Evidence::Overdue => {
+            format!("budget {meta} was committed over {period:#} ago, and is not applied")
+        }
+        _ => format!("budget {meta} is in {out}, and is not applied"),
+    };
     Some(
         Violation::new(
             message,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::overdue;
 use crate::config;
 use crate::engine::{Goal, Plan};
 use crate::git::revisions::Revisions;
@@ -15,7 +14,7 @@ use crate::run::environments::{self, Chosen};
 use crate::run::home::Home;
 use crate::run::load::{self, Loaded, SourceFiles};
 use crate::run::project::Project;
-use crate::run::{Request, Run, renamed, writers, writing};
+use crate::run::{Request, Run, renamed, unapplied, writers, writing};
 use crate::sink::branch::Snapshots;
 use crate::source::repo::files::Tree;
 use crate::system::failure::failure;
@@ -162,13 +161,8 @@ fn join_with_parent(
         source_files,
     )?;
 
-    let source = &project.request.source;
-    if let Some(history) = snapshots
-        .history
-        .as_ref()
-        .filter(|_| source.is_cluster() && !source.is_dump())
-    {
-        loaded.environment.unapplied = overdue::find(project, &loaded, history);
+    if let Some(history) = &snapshots.history {
+        loaded.environment.unapplied = unapplied::overdue(project, &loaded, history);
     }
     Ok(loaded)
 }

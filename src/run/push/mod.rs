@@ -2,7 +2,6 @@
 
 mod drafts;
 mod from_commit;
-mod overdue;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -279,12 +279,11 @@ pub fn request_gap(
 /// Keeps one object for all the pods that have the same namespace, controller and labels.
 #[derive(Default)]
 struct PodGroups {
-    /// Where the first pod of each group is among the objects.
-    first_index: HashMap<PodGroup, usize>,
+    /// That of the last pod. A list comes namespace by namespace, so the groups of earlier ones are complete.
+    namespace: Option<Str>,
+    /// For each controller and set of labels in it: where its first pod is among the objects.
+    first_index: HashMap<(Option<Reference>, Labels), usize>,
 }
-
-/// A namespace, a controller and labels.
-type PodGroup = (Option<Str>, Option<Reference>, Labels);
 
 impl PodGroups {
     /// If the last object is a pod like an earlier one, removes it and counts it there.
@@ -298,7 +297,11 @@ impl PodGroups {
             kind: owner.kind.clone(),
             name: owner.name.clone(),
         });
-        let group = (meta.namespace.clone(), owner, meta.labels.clone());
+        let group = (owner, meta.labels.clone());
+        if self.namespace != meta.namespace {
+            self.namespace.clone_from(&meta.namespace);
+            self.first_index.clear();
+        }
 
         let last = objects.len() - 1;
         let first = *self.first_index.entry(group).or_insert(last);

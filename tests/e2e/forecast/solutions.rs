@@ -119,10 +119,13 @@ fn a_partition_and_a_deletion_undo_a_rollout_that_is_stuck() {
                 && last["status"]["phase"] == "Running"
         };
         wait_for("all three pods", 180, || status()["readyReplicas"] == 3);
+        // On the first node, the drain itself would take the broken pod away, and the partition would be enough.
+        plane.kubectl("", "cordon rollout-1").ok();
         plane
             .kubectl("", "-n rollout set image statefulset/db app=crashes")
             .ok();
         wait_for("the broken pod", 180, || runs("crashes"));
+        plane.kubectl("", "uncordon rollout-1").ok();
 
         assert_eq!(apply_solution(plane, &scenarios[0]), ["db", "db-7"]);
         wait_for("the old revision", 180, || {

@@ -53,7 +53,7 @@ pub(super) fn help(
     let can_run = remedy.obstacle.is_none() && budget.limit_at.file().is_some();
     let again = match context.analysis.environment.traced {
         Traced::No => "",
-        _ => " with the same `--trace`",
+        _ => " with the same cluster and `--trace`",
     };
     match way.needs {
         _ if !can_run || (FixMode::Safe..=context.analysis.options.fix).contains(&way.needs) => {}

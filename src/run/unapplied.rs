@@ -1,15 +1,43 @@
-//! Finds the changes to budgets that have been on the branch for too long without reaching the cluster.
+//! Finds the generated budgets that a cluster does not have as git does.
 
 use anyhow::Result;
 
-use crate::engine::environment::{StoredFile, Unapplied, generated_path};
+use super::Source;
+use super::load::Loaded;
+use super::project::Project;
+use crate::engine::environment::{Evidence, StoredFile, Unapplied, generated_path};
 use crate::git::history::History;
 use crate::model::{Budget, Object, Origin};
-use crate::run::load::Loaded;
-use crate::run::project::Project;
 use crate::system::clock;
 
-pub fn find(project: &Project, loaded: &Loaded, history: &History) -> Vec<Unapplied> {
+/// For a check, which is about the cluster as it is. A file protects nothing until it is synced. One that the cluster has
+/// in another version needs no entry, since that version is the one that counts anyway.
+pub fn missing(project: &Project, loaded: &Loaded) -> Vec<Unapplied> {
+    let mut all = differences(project, loaded);
+    all.retain(|it| it.live.is_none());
+    all
+}
+
+/// For `push`: those that have been on the branch for too long.
+pub fn overdue(project: &Project, loaded: &Loaded, history: &History) -> Vec<Unapplied> {
+    let mut all = differences(project, loaded);
+    if !all.is_empty()
+        && let Err(error) = keep_overdue(&mut all, project, &loaded.environment.out, history)
+    {
+        tracing::warn!("cannot tell since when budgets have not been applied: {error:#}");
+        all.clear();
+    }
+    for unapplied in &mut all {
+        unapplied.evidence = Evidence::Overdue;
+    }
+    all
+}
+
+fn differences(project: &Project, loaded: &Loaded) -> Vec<Unapplied> {
+    // What kubectl printed may be any part of a cluster.
+    if !matches!(project.request.source, Source::Cluster { .. }) {
+        return Vec::new();
+    }
     let environment = &loaded.environment;
     // Runs from the repo cannot see whether their files arrive, so a traced run tells for them.
     let keeper = match &loaded.repo {
@@ -48,12 +76,6 @@ pub fn find(project: &Project, loaded: &Loaded, history: &History) -> Vec<Unappl
         it.budget()
             .is_some_and(|budget| namespaces.include(budget.meta.namespace()))
     });
-    if !unapplied.is_empty()
-        && let Err(error) = keep_overdue(&mut unapplied, project, &environment.out, history)
-    {
-        tracing::warn!("cannot tell since when budgets have not been applied: {error:#}");
-        unapplied.clear();
-    }
     unapplied
 }
 
