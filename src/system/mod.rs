@@ -7,7 +7,6 @@ pub mod failure;
 pub mod http;
 pub mod interrupt;
 pub mod log;
-pub mod memory;
 pub mod process;
 pub mod progress;
 pub mod proxy;

@@ -22,7 +22,6 @@ use tokio::runtime;
 use super::Found;
 use crate::decode::Decoder;
 use crate::model::{Budget, KubeVersion, Meta, Object, Origin, Place, PolicyApi};
-use crate::system::memory;
 use client::Client;
 use discovery::Served;
 pub use kubeconfig::contexts;
@@ -44,7 +43,6 @@ pub struct Access {
 
 /// The cluster's objects, and its version.
 pub fn read(access: &Access, decoder: Decoder) -> Result<(Found, KubeVersion)> {
-    memory::prefer_small_pages();
     let runtime = runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
