@@ -111,10 +111,11 @@ impl Browser {
         self.click(&format!("[name={filter}] [value={}]", json!(value)));
     }
 
-    /// Types over what is in the search box.
+    /// Pastes over what is in the search box. Typing at a driver's speed would pass Chromium's limit of 200 new
+    /// addresses in ten seconds.
     pub fn search(&self, words: &str) {
         self.evaluate("document.querySelector('[name=search]').select()");
-        self.press(words);
+        self.devtools("Input.insertText", &json!({"text": words}));
     }
 
     fn element(&self, selector: &str) -> String {

@@ -181,7 +181,8 @@ fn filters_outlast_a_reload_follow_the_back_button_and_travel_with_the_address()
     let controls =
         || browser.evaluate("[...document.forms[0]].map(it => it.value).filter(Boolean)");
     browser.choose("severity", "error");
-    browser.search("ledger");
+    browser.search("l");
+    browser.press("edger");
     let assert_is_filtered = || {
         assert_eq!(found(&browser), ["shop/ledger"]);
         assert_eq!(controls(), json!(["ledger", "error"]));
