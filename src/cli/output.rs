@@ -8,8 +8,8 @@ use crate::engine::Plan;
 use crate::engine::rules::UNREADABLE_INPUT;
 use crate::git::checkout::Head;
 use crate::model::{Finding, Severity};
-use crate::report::{self, Format, Grouping, NextStep, Report, Scope, Stage, Style, View};
-use crate::run::{Request, Run, next_step, scope};
+use crate::report::{self, Format, Grouping, NextStep, Report, Stage, Style, View};
+use crate::run::{Request, Run, scope};
 use crate::system::interrupt;
 
 /// How the global flags want results shown.
@@ -32,16 +32,13 @@ impl Output {
         request: &'a Request,
         stage: Stage,
         fetched: Option<&Head>,
+        next: Option<NextStep>,
     ) -> View<'a> {
         View {
             since: request.since.as_deref(),
             owners: &request.owners,
-            // It takes a look at every file of a checkout, and only a page shows it.
-            scope: match request.is_for_page {
-                true => scope::of(request, &run.contexts, fetched),
-                false => Scope::default(),
-            },
-            next: Some(next_step::after_plans(run, request, stage)),
+            scope: scope::of(request, &run.contexts, fetched),
+            next,
             style: self.style,
             ..run.view(stage)
         }

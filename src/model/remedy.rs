@@ -111,9 +111,14 @@ impl Remedy {
         self.ways.iter().min_by_key(|way| way.needs)
     }
 
-    /// As reports name the mode that it needs.
+    /// The least mode that takes one of its ways; `None` if no mode does.
+    pub fn least_mode(&self) -> Option<FixMode> {
+        self.ways_in(FixMode::All).map(|way| way.needs).min()
+    }
+
+    /// As reports name that mode.
     pub fn fix(&self) -> &'static str {
-        match self.ways_in(FixMode::All).map(|way| way.needs).min() {
+        match self.least_mode() {
             Some(FixMode::Off | FixMode::Safe) => "safe",
             Some(FixMode::All) => "all",
             None => "manual",

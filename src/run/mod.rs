@@ -59,8 +59,8 @@ pub struct Run {
     pub unsynced_outs: Vec<String>,
     /// The kubeconfig's context for each plan, if clusters were read through one.
     pub contexts: Vec<String>,
-    /// The environments that were discovered and get files. `write` and `push` refuse more than one.
-    discovered: Vec<String>,
+    /// Whether more than one discovered environment gets files, which `write` and `push` refuse.
+    has_several_discovered: bool,
     has_config: bool,
     home: Home,
     renders: Arc<Renders>,
@@ -116,7 +116,7 @@ impl Run {
         Self {
             unsynced_outs,
             contexts: Vec::from_iter(loaded.iter().filter_map(|it| it.found.context.clone())),
-            discovered: discovered.map(|it| it.environment.name.clone()).collect(),
+            has_several_discovered: discovered.count() > 1,
             has_config: home::has_config(&project.tree, &project.config_dir)
                 || project.request.config.is_some(),
             summary: Summary::of(&project.request.source, loaded, &plans),

@@ -9,6 +9,10 @@ use crate::text::words;
 /// `contexts` are those that were read. `fetched` is the commit that was read, if that was not the checkout.
 pub fn of(request: &Request, contexts: &[String], fetched: Option<&Head>) -> Scope {
     let mut scope = Scope::default();
+    // Only a page shows it, and it takes a look at every file of a checkout.
+    if !request.is_for_page {
+        return scope;
+    }
     match &request.source {
         Source::Cluster { .. } => match contexts {
             [] => scope

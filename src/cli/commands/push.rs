@@ -38,8 +38,8 @@ pub fn run(args: PushArgs, output: Output, recorder: &mut Recorder) -> Result<Ex
     } else {
         Stage::Applied
     };
-    let mut view = output.view(&pushed.run, &request, stage, Some(&pushed.source));
-    view.next = next_step::after_push(&pushed.run, &request, args.dry_run);
+    let next = next_step::after_push(&pushed.run, &request, args.dry_run);
+    let view = output.view(&pushed.run, &request, stage, Some(&pushed.source), next);
     if !is_repeat || args.write.format != Format::Text {
         output.report_delivery(&view, args.write.format)?;
         output::log_unsynced(

@@ -8,7 +8,7 @@ use crate::engine::Goal;
 use crate::model::Severity;
 use crate::report::{self, Format, Stage};
 use crate::run::metrics::Recorder;
-use crate::run::{self, Accept, Request, Run};
+use crate::run::{self, Accept, Request, Run, next_step};
 use crate::system::failure::failure;
 
 /// Prints the report, and gives the run back for the exit code.
@@ -56,7 +56,8 @@ pub fn report(
     run.keep_only_owners(&request.owners)?;
 
     let output = output.grouped_by(args.owners.group_by);
-    let view = output.view(&run, request, stage, None);
+    let next = next_step::after_plans(&run, request, stage);
+    let view = output.view(&run, request, stage, None, Some(next));
     recorder.record_plans(&view);
     output::print_report(&view, args.format)?;
     if is_patch {

@@ -6,9 +6,9 @@ use crate::cli::Exit;
 use crate::cli::flags::WriteArgs;
 use crate::cli::output::{self, Output};
 use crate::report::{Format, Stage};
-use crate::run::Request;
 use crate::run::metrics::Recorder;
 use crate::run::write::write;
+use crate::run::{Request, next_step};
 
 pub fn run(args: WriteArgs, output: Output, recorder: &mut Recorder) -> Result<Exit> {
     let request = Request {
@@ -17,7 +17,8 @@ pub fn run(args: WriteArgs, output: Output, recorder: &mut Recorder) -> Result<E
     };
     let run = write(&request, args.status.as_deref())?;
 
-    let view = output.view(&run, &request, Stage::Applied, None);
+    let next = next_step::after_plans(&run, &request, Stage::Applied);
+    let view = output.view(&run, &request, Stage::Applied, None, Some(next));
     recorder.record_plans(&view);
     output.report_delivery(&view, args.format)?;
     output::log_notices(&run);

@@ -16,7 +16,7 @@ pub fn files(walker: &Walker, start: &Start, node: NodeId) -> BTreeSet<String> {
                 Used::File(path) => paths.extend([path.clone()]),
                 Used::Directory(path) => paths.extend(
                     walker
-                        .everything_in(path, None)
+                        .everything_in(path)
                         .into_iter()
                         .map(|entry| entry.path),
                 ),

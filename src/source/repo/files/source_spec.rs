@@ -134,7 +134,7 @@ impl SourceSpec {
     ) -> BTreeSet<String> {
         let below = |directory: &str| {
             let mut files = BTreeSet::new();
-            let entries = walker.everything_in(directory, None).into_iter();
+            let entries = walker.everything_in(directory).into_iter();
             files.extend(
                 entries
                     .filter(|entry| !entry.kind.is_dir())

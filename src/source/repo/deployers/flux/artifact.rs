@@ -189,7 +189,7 @@ impl Artifact<'_> {
         let mut files = vec![start.to_owned()];
         files.extend(
             self.walker
-                .everything_in(start, None)
+                .everything_in(start)
                 .into_iter()
                 .map(|entry| entry.path),
         );

@@ -114,8 +114,8 @@ impl<'a> Walker<'a> {
 
     /// The files of any type and the directories in and below a directory, without what git ignores.
     /// What cannot be listed, or is not checked out, is left out with no gap.
-    pub fn everything_in(&self, directory: &str, max_depth: Option<usize>) -> Vec<Entry> {
-        self.everything_for_glob(directory, max_depth).0
+    pub fn everything_in(&self, directory: &str) -> Vec<Entry> {
+        self.unfiltered_entries(directory, None).0
     }
 
     /// The same, with a gap if a deployer's glob might match more in git than it does here.
@@ -124,6 +124,16 @@ impl<'a> Walker<'a> {
         directory: &str,
         max_depth: Option<usize>,
     ) -> (Vec<Entry>, Option<Gap>) {
+        let (entries, gaps) = self.unfiltered_entries(directory, max_depth);
+        let gap = gaps.into_iter().next();
+        (entries, gap.or_else(|| self.absent_directory(directory)))
+    }
+
+    fn unfiltered_entries(
+        &self,
+        directory: &str,
+        max_depth: Option<usize>,
+    ) -> (Vec<Entry>, Vec<Gap>) {
         let unfiltered = Self {
             filter: Arc::default(),
             ..self.clone()
@@ -133,12 +143,7 @@ impl<'a> Walker<'a> {
             false => Default::default(),
         };
         entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        (
-            entries,
-            gaps.into_iter()
-                .next()
-                .or_else(|| self.absent_directory(directory)),
-        )
+        (entries, gaps)
     }
 
     /// A sparse checkout lacks a directory altogether if it has none of its files.

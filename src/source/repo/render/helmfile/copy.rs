@@ -44,7 +44,7 @@ impl FilteredCopy {
 
         let (mut replacements, mut variables) = (Replacements::new(), Variables::default());
         let mut programs = Vec::new();
-        for entry in walker.everything_in(top, None) {
+        for entry in walker.everything_in(top) {
             let real = real_top.join(paths::below(top, &entry.path).unwrap_or_default());
             if entry.kind.is_file() && is_program(&real) {
                 programs.push(real);

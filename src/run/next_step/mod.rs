@@ -1,13 +1,16 @@
 //! Chooses the command that a report ends with, on the way from a first check to an upgrade that completes.
 
+mod command;
+
 use super::forecast::Forecasts;
-use super::{Contexts, DEFAULT_TIMEOUT_SECONDS, Request, Run, Source};
+use super::{Contexts, Request, Run, Source};
 use crate::config::EnvironmentName;
 use crate::engine::Plan;
 use crate::forecast::settings::Setting;
 use crate::forecast::{self, Forecast, Verdict};
 use crate::model::{Finding, FixMode, Gap, Remedy, Severity};
 use crate::report::{NextStep, Stage};
+use command::Command;
 
 const ONCE_SYNCED: &str = "once the changes are merged and synced";
 const TO_FORECAST: &str = "to see whether a node upgrade would finish";
@@ -35,7 +38,8 @@ pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
     };
     let can_edit = !matches!(request.source, Source::Stdin);
     let preview = |mode: FixMode| {
-        let needs_it = |plan: &Plan| problems(plan).any(|it| least_mode(&it.remedy) == Some(mode));
+        let needs_it =
+            |plan: &Plan| problems(plan).any(|it| mode_to_make(&it.remedy) == Some(mode));
         let position = run.plans.iter().position(needs_it)?;
         let request = request_for(position);
         (can_edit && mode > request.fix).then(|| preview_fixes(&request, mode))
@@ -49,7 +53,7 @@ pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
     if let Some(step) = preview(FixMode::All) {
         return step;
     }
-    let is_generated = |finding: &Finding| least_mode(&finding.remedy) == Some(FixMode::Off);
+    let is_generated = |finding: &Finding| mode_to_make(&finding.remedy) == Some(FixMode::Off);
     let lacks_budgets = |plan: &Plan| !plan.changes.is_empty() && problems(plan).any(is_generated);
     if let Some(position) = run.plans.iter().position(lacks_budgets) {
         let request = request_for(position);
@@ -63,7 +67,8 @@ pub fn after_plans(run: &Run, request: &Request, stage: Stage) -> NextStep {
         _ if remedies.any(|(remedy, _)| remedy == Gap::REMOTE_HELP) => {
             same.with("--remote").step("to see the remote sources too")
         }
-        Some(worst) => Command(format!("pdbops explain {}", worst.rule))
+        Some(worst) => Command::bare("explain")
+            .with(worst.rule.as_str())
             .step("to learn what a person must decide"),
         None => forecast_of(request).step(TO_FORECAST),
     }
@@ -157,15 +162,14 @@ fn problems(plan: &Plan) -> impl Iterator<Item = &Finding> {
 }
 
 /// `None` if no run makes the remedy, or git has it already.
-fn least_mode(remedy: &Remedy) -> Option<FixMode> {
-    let ways = remedy.ways_in(FixMode::All).filter(|_| !remedy.awaits_sync);
-    ways.map(|way| way.needs).min()
+fn mode_to_make(remedy: &Remedy) -> Option<FixMode> {
+    remedy.least_mode().filter(|_| !remedy.awaits_sync)
 }
 
 /// The fixes that cost something are offered only once no others are left.
 fn mode_to_fix(forecast: &Forecast) -> Option<FixMode> {
     let blockers = forecast.nodes.iter().flat_map(|node| &node.blockers);
-    let modes = Vec::from_iter(blockers.filter_map(|it| least_mode(&it.remedy)));
+    let modes = Vec::from_iter(blockers.filter_map(|it| mode_to_make(&it.remedy)));
     [FixMode::Safe, FixMode::Off, FixMode::All]
         .into_iter()
         .find(|mode| modes.contains(mode))
@@ -194,11 +198,11 @@ fn make_changes(run: &Run, request: &Request) -> NextStep {
         request.clone(),
         request.since.is_none() && request.owners.is_empty(),
     );
-    if run.discovered.len() > 1 && !run.has_config {
-        return Command("pdbops init".to_owned())
+    if run.has_several_discovered && !run.has_config {
+        return Command::bare("init")
             .step("to give each environment a lasting name to write under");
     }
-    if run.discovered.len() > 1 {
+    if run.has_several_discovered {
         let mut changed = run.plans.iter().filter(|plan| !plan.changes.is_empty());
         request.env = changed.next().map(|plan| plan.name.clone());
         is_whole &= changed.next().is_none();
@@ -206,7 +210,7 @@ fn make_changes(run: &Run, request: &Request) -> NextStep {
     let write = Command::new("write", &request)
         .fixing(request.fix)
         .with_if(request.allow_prune, "--allow-prune");
-    write.step(match (is_whole, run.discovered.len() > 1) {
+    write.step(match (is_whole, run.has_several_discovered) {
         (true, _) if request.fix == FixMode::All => {
             "if you accept their costs, to make these changes"
         }
@@ -234,120 +238,6 @@ fn for_one_cluster(request: &Request, context: Option<&String>, name: &str) -> R
 fn forecast_of(request: &Request) -> Command {
     match request.source {
         Source::Cluster { .. } => Command::reading("forecast", request),
-        _ => Command("pdbops forecast --cluster".to_owned()),
+        _ => Command::bare("forecast").with("--cluster"),
     }
-}
-
-/// A line for a shell. It is made from the request, since the arguments as typed may hold a URL with a token.
-struct Command(String);
-
-impl Command {
-    /// With the flags of the request that every command takes.
-    fn reading(verb: &str, request: &Request) -> Self {
-        let is_piped = match &request.source {
-            Source::Dump(paths) => paths.iter().any(|path| path == "-"),
-            source => matches!(source, Source::Stdin),
-        };
-        // Run as it is, the command would wait for its input without a word.
-        let command = Self(format!(
-            "{}pdbops {verb}",
-            if is_piped { "… | " } else { "" }
-        ));
-        let command = match &request.source {
-            Source::Paths(paths) | Source::Dump(paths) => {
-                paths.iter().fold(command, |all, path| all.path(path))
-            }
-            Source::Stdin => command.with("-"),
-            Source::Cluster {
-                kubeconfig,
-                contexts,
-            } => {
-                let file = kubeconfig.as_ref().map(|it| it.display());
-                let command = command.with("--cluster").each("--kubeconfig", file);
-                match contexts {
-                    Contexts::One(name) => command.each("--context", name),
-                    Contexts::Several(names) => command.each("--context", names),
-                    Contexts::All => command.with("--all-contexts"),
-                }
-            }
-        };
-        command
-            .each("--trace", &request.trace)
-            .each("--config", &request.config)
-            .each("--env", &request.env)
-            .each(
-                "--timeout",
-                Some(request.timeout.as_secs())
-                    .filter(|it| *it != u64::from(DEFAULT_TIMEOUT_SECONDS)),
-            )
-            .with_if(request.remote, "--remote")
-            .with_if(request.unconfined_helmfile, "--unconfined-helmfile")
-    }
-
-    /// `check`, `plan` or `write`, on what the request reads.
-    fn new(verb: &str, request: &Request) -> Self {
-        Self::reading(verb, request)
-            .each("--namespace", &request.namespaces)
-            .each("--default-namespace", &request.default_namespace)
-            .each("--kube-version", request.kube_version)
-            .each("--out", &request.out)
-            .each("--release", &request.release)
-            .each("--values", &request.values)
-            .each("--deny", &request.deny)
-            .each("--owner", request.owners.iter().filter(|_| verb != "write"))
-            .with_if(request.owner_references, "--owner-references")
-    }
-
-    fn forecast(request: &Request, options: &forecast::Options) -> Self {
-        let command = Self::reading("forecast", request)
-            .each("--nodes", Some(&options.nodes).filter(|it| !it.is_empty()))
-            .each("--provider", options.provider.map(|it| it.name))
-            .each("--owner", &options.owners)
-            .with_if(options.after_plan.is_some(), "--after-plan")
-            .with_if(options.after_plan == Some(FixMode::All), "--fix=all");
-        let settings = options.settings.iter();
-        settings.fold(command, |all, setting| all.with(&setting.as_argument()))
-    }
-
-    fn fixing(self, mode: FixMode) -> Self {
-        self.with_if(mode == FixMode::Safe, "--fix")
-            .with_if(mode == FixMode::All, "--fix=all")
-    }
-
-    /// `words` are pdbops' own, and need no quotes.
-    fn with(self, words: &str) -> Self {
-        Self(format!("{} {words}", self.0))
-    }
-
-    fn with_if(self, is_wanted: bool, words: &str) -> Self {
-        if is_wanted { self.with(words) } else { self }
-    }
-
-    fn path(self, path: &str) -> Self {
-        match path.starts_with('-') && path != "-" {
-            true => self.with(&quoted(&format!("./{path}"))),
-            false => self.with(&quoted(path)),
-        }
-    }
-
-    /// The flag, once for each value.
-    fn each(self, flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
-        values.into_iter().fold(self, |command, value| {
-            let value = value.to_string();
-            let separator = if value.starts_with('-') { '=' } else { ' ' };
-            command.with(&format!("{flag}{separator}{}", quoted(&value)))
-        })
-    }
-
-    fn step(self, purpose: &'static str) -> NextStep {
-        NextStep {
-            purpose,
-            command: self.0,
-        }
-    }
-}
-
-fn quoted(word: &str) -> String {
-    // It refuses only a NUL, which no argument can hold.
-    shlex::try_quote(word).map_or(String::new(), String::from)
 }
