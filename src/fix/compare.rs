@@ -233,7 +233,7 @@ fn is_compared(document: &Value, carriers: &HashSet<Str>) -> bool {
     !(is_deployer || is_carrier)
 }
 
-/// That annotation holds the path of the mirror that was built.
+/// That annotation may hold paths in the mirror that was built.
 fn without_origin(mut document: Value) -> Value {
     if let Some(Value::Object(annotations)) = document.pointer_mut("/metadata/annotations") {
         annotations.remove("config.kubernetes.io/origin");

@@ -63,11 +63,14 @@ fn find(loose: &mut Loose) -> Vec<Entry> {
     search(loose, &mut tried, &mut entries);
 
     let (tree, includes) = (loose.expander.tree(), &loose.candidates.includes);
-    let mut holders = includes.included_by(loose.not_yet_built.iter().map(String::as_str));
-    holders.retain(|file| {
-        tree.read_if_file(file)
-            .is_some_and(|text| may_deploy_directories(&text))
-    });
+    let included = includes.included_by(loose.not_yet_built.iter().map(String::as_str));
+    let holders: HashSet<&str> = included
+        .into_par_iter()
+        .filter(|file| {
+            tree.read_if_file(file)
+                .is_some_and(|text| may_deploy_directories(&text))
+        })
+        .collect();
     loose.build(|directory| {
         !holders.is_empty() && !includes.included_by([directory]).is_disjoint(&holders)
     });

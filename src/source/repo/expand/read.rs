@@ -101,7 +101,13 @@ impl Expander<'_> {
             };
         }
 
-        let mut reading = self.reader.read(root);
+        let (mut reading, other) = match variables::other_root(target) {
+            Some(other) => {
+                let [usual, other] = self.reader.read_both(root, &other);
+                (usual, Some(other))
+            }
+            None => (self.reader.read(root), None),
+        };
         if target.part_of == Some(Applier::Flux) {
             reading
                 .objects
@@ -112,7 +118,7 @@ impl Expander<'_> {
         } else if effort != Effort::WithoutTrials && reading.progress == Progress::Read {
             chart_trials::doubt(self.reader, target, &mut reading);
         }
-        variables::doubt(self.reader, target, &mut reading);
+        variables::doubt(target, &mut reading, other);
         reading
     }
 

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::model::{Doubt, DoubtCause, GitOpsObject, Key, Object, Place};
 use crate::source::repo::graph::{Reading, Root, Target, Variables};
-use crate::source::repo::render::Reader;
 use crate::text::digest::Digest;
 use crate::yaml::json::{map_strings, strings};
 
@@ -45,11 +44,13 @@ pub fn add_alternatives(targets: &mut [Target], others: Vec<Target>, deployer: &
 
 /// Doubts each object of a root that other values would change. A Flux or Argo CD object gets its other
 /// body instead, so that the doubt falls on just what that deploys differently.
-pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
+///
+/// `other` is the reading of its [`other_root`].
+pub fn doubt(target: &Target, reading: &mut Reading, other: Option<Reading>) {
     if target.has_unread_variables || target.asked_at.is_none() {
         suppose_substitution(reading, target.has_unread_variables);
     }
-    let Some(other) = other_root(target).map(|root| reader.read(&root)) else {
+    let Some(other) = other else {
         return;
     };
     if let Some(interruption) = other.interruption() {
@@ -81,8 +82,8 @@ pub fn doubt(reader: &Reader, target: &Target, reading: &mut Reading) {
     reading.doubts.extend(last);
 }
 
-/// A release's alternatives are for trials of its chart.
-fn other_root(target: &Target) -> Option<Root> {
+/// Its root under other values for the variables that are not known. A release's alternatives are for trials of its chart.
+pub fn other_root(target: &Target) -> Option<Root> {
     let alternative = target
         .alternatives
         .first()

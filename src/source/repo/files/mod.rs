@@ -3,10 +3,10 @@
 
 mod anchor;
 mod glob;
+mod lookups;
 mod mirror;
 mod mounts;
 mod paths;
-mod real_paths;
 mod source_spec;
 mod stored;
 mod tree;

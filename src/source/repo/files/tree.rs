@@ -8,9 +8,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use super::lookups::Lookups;
 use super::mounts::{Mount, Mounts};
 use super::paths::{MountPath, RealPath, RepoPath, Used};
-use super::real_paths::RealPaths;
 use crate::git::checkout;
 use crate::git::revisions::Revisions;
 use crate::source::MAX_INPUT;
@@ -28,7 +28,7 @@ pub struct Tree {
     /// For a commit, the addresses of its repository.
     commit_remotes: Vec<String>,
     mounts: Mounts,
-    real_paths: RealPaths,
+    lookups: Lookups,
     /// By the top of each repository that has been asked about.
     revisions: Arc<Mutex<BTreeMap<Option<PathBuf>, Arc<Revisions>>>>,
 }
@@ -44,7 +44,7 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: Vec::new(),
             mounts: Mounts::default(),
-            real_paths: RealPaths::default(),
+            lookups: Lookups::default(),
             revisions: Arc::default(),
         })
     }
@@ -57,7 +57,7 @@ impl Tree {
             edits: Arc::default(),
             commit_remotes: remotes,
             mounts: Mounts::default(),
-            real_paths: RealPaths::default(),
+            lookups: Lookups::default(),
             revisions: Arc::default(),
         }
     }
@@ -92,6 +92,14 @@ impl Tree {
             root,
             ..self.clone()
         })
+    }
+
+    /// The same tree, which looks at each path again. It is for noticing what has changed during the run.
+    pub fn anew(&self) -> Self {
+        Self {
+            lookups: Lookups::default(),
+            ..self.clone()
+        }
     }
 
     /// The tree as it would be if these files had these texts.
@@ -220,7 +228,7 @@ impl Tree {
 
     /// The absolute path, with links followed.
     pub fn real(&self, path: &str) -> io::Result<PathBuf> {
-        self.real_paths.of(&self.absolute(path))
+        self.lookups.real(&self.absolute(path))
     }
 
     /// A path as the user gave it, in the form that reports use. One that is absolute, or that
@@ -270,11 +278,16 @@ impl Tree {
     }
 
     pub fn is_dir(&self, path: &str) -> bool {
-        self.allows(path) && self.absolute(path).is_dir()
+        self.kind(path).is_some_and(|kind| kind.is_dir())
     }
 
     pub fn is_file(&self, path: &str) -> bool {
-        self.allows(path) && self.absolute(path).is_file()
+        self.kind(path).is_some_and(|kind| kind.is_file())
+    }
+
+    fn kind(&self, path: &str) -> Option<fs::FileType> {
+        let kind = self.lookups.kind(&self.absolute(path));
+        kind.filter(|_| self.allows(path))
     }
 
     /// Whether the path stays inside its mount or the commit, if it is in either.
@@ -303,7 +316,9 @@ impl Tree {
             return self.commit_top.clone();
         }
         let real = self.real(directory).ok()?;
-        let top = real.ancestors().find(|path| path.join(".git").exists())?;
+        let top = real
+            .ancestors()
+            .find(|path| self.lookups.kind(&path.join(".git")).is_some())?;
         Some(top.to_owned())
     }
 

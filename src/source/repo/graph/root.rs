@@ -91,20 +91,25 @@ impl From<Release> for Root {
     }
 }
 
+/// Its secrets are among its edits.
+impl Hash for Build {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (
+            &self.directory,
+            &self.edits,
+            &self.planned_output,
+            &self.served,
+        )
+            .hash(state);
+    }
+}
+
 impl Hash for Root {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::File(path) => ("file", path).hash(state),
             Self::Directory(directory) => ("directory", directory).hash(state),
-            Self::Kustomization { build, variables } => (
-                "build",
-                &build.directory,
-                &build.edits,
-                &build.planned_output,
-                &build.served,
-                variables,
-            )
-                .hash(state),
+            Self::Kustomization { build, variables } => ("build", build, variables).hash(state),
             Self::Release(release) => ("release", release).hash(state),
             Self::Inline { text, place: _ } => ("inline", text).hash(state),
         }

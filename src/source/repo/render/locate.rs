@@ -1,28 +1,38 @@
 //! Moves the places of a rendered object to the lines of the files that it was rendered from.
 
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
+use once_map::OnceMap;
+
 use super::kustomize::Prepared;
-use super::source_file::{Identity, SourceFile};
+use super::source_file::{Identity, SourceFiles};
 use crate::decode::Decoder;
-use crate::model::{Object, Origin, Place};
+use crate::model::{Object, Origin, Place, Statement};
 use crate::source::repo::fetch::stub;
 use crate::source::repo::files::Tree;
+use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::text::position::position_of;
 use crate::yaml;
 use crate::yaml::lines::{Line, bare};
 
-pub struct Locator<'a> {
-    tree: &'a Tree,
+/// A document of this length is decoded only once. Most are CRDs, which each cluster's build prints again.
+const LONG_DOCUMENT: usize = 8 << 10;
+
+/// What the locators of one tree share.
+pub struct Locators<'a> {
+    files: SourceFiles<'a>,
     decoder: Decoder<'a>,
+    long_documents: OnceMap<Digest, Vec<Object>>,
+}
+
+pub struct Locator<'a> {
+    shared: &'a Locators<'a>,
     /// The kustomization that was built, or `None` for a chart.
     build: Option<&'a Prepared>,
     /// The place for an object whose file is not known, or not in the repo.
     fallback: &'a Place,
-    files: HashMap<String, Rc<SourceFile>>,
 }
 
 /// The field that a place quotes.
@@ -41,46 +51,58 @@ struct Location {
     is_literal: bool,
 }
 
-impl<'a> Locator<'a> {
-    pub fn for_build(tree: &'a Tree, decoder: Decoder<'a>, build: &'a Prepared) -> Self {
+impl<'a> Locators<'a> {
+    pub fn new(tree: &'a Tree, decoder: Decoder<'a>) -> Self {
         Self {
-            tree,
+            files: SourceFiles::new(tree),
             decoder,
+            long_documents: OnceMap::new(),
+        }
+    }
+
+    pub fn for_build(&'a self, build: &'a Prepared) -> Locator<'a> {
+        Locator {
+            shared: self,
             build: Some(build),
             fallback: &build.place,
-            files: HashMap::new(),
         }
     }
 
     /// For the output of a chart or another template, which the object at `place` asks for.
-    pub fn for_templates(tree: &'a Tree, decoder: Decoder<'a>, place: &'a Place) -> Self {
-        Self {
-            tree,
-            decoder,
+    pub fn for_templates(&'a self, place: &'a Place) -> Locator<'a> {
+        Locator {
+            shared: self,
             build: None,
             fallback: place,
-            files: HashMap::new(),
         }
     }
 
+    fn decode(&self, rendered: &str, origin: Origin) -> Vec<Object> {
+        if rendered.len() < LONG_DOCUMENT {
+            return self.decoder.stream(rendered, origin);
+        }
+        let key = Digest::of(&(rendered, &origin));
+        self.long_documents
+            .insert_cloned(key, |_| self.decoder.stream(rendered, origin))
+    }
+}
+
+impl Locator<'_> {
     /// Decodes one rendered document, which came from `file` if that is known.
-    pub fn decode(&mut self, rendered: &str, file: Option<&str>) -> Vec<Object> {
+    pub fn decode(&self, rendered: &str, file: Option<&str>) -> Vec<Object> {
         if let Some(gap) = stub::gap_of(rendered, self.fallback) {
             return vec![gap.into()];
         }
 
         let origin = Origin::Rendered(file.unwrap_or(self.fallback.source()).to_owned());
-        let mut objects = self.decoder.stream(rendered, origin);
-        let Some(identity) = yaml::documents(rendered).first().map(Identity::of) else {
-            return objects;
-        };
+        let mut objects = self.shared.decode(rendered, origin);
+        // Most documents give nothing to locate, and some of those are very long.
+        let identity = LazyCell::new(|| {
+            let documents = yaml::documents(rendered);
+            documents.first().map(Identity::of).unwrap_or_default()
+        });
 
-        for object in &mut objects {
-            // No finding points at one of these, so its lines are not worth looking for.
-            if matches!(object, Object::GitOps(object) if matches!(object.meta.kind.as_str(), "ConfigMap" | "Secret"))
-            {
-                continue;
-            }
+        for object in objects.iter_mut().filter(|it| may_be_pointed_at(it)) {
             object.for_each_place(&mut |place| match file {
                 Some(file) => self.move_to_source(place, file, &identity),
                 None => self.move_to_fallback(place),
@@ -109,7 +131,7 @@ impl<'a> Locator<'a> {
         };
     }
 
-    fn move_to_source(&mut self, place: &mut Place, file: &str, identity: &Identity) {
+    fn move_to_source(&self, place: &mut Place, file: &str, identity: &Identity) {
         let location = self.locate(&Field::of(&place.excerpt), file, identity);
 
         // A chart's file is a template, so it never counts as literal.
@@ -123,8 +145,8 @@ impl<'a> Locator<'a> {
 
     /// Looks for a field in the object's own file, then in the patches, and then settles for the
     /// nearest line of its own file.
-    fn locate(&mut self, field: &Field, file: &str, identity: &Identity) -> Location {
-        let source = self.file(file);
+    fn locate(&self, field: &Field, file: &str, identity: &Identity) -> Location {
+        let source = self.shared.files.get(file);
         let document = source.document_for(identity).unwrap_or_default();
         let mut location = field.find_in(&document.lines).map(|position| Location {
             file: file.to_owned(),
@@ -151,13 +173,13 @@ impl<'a> Locator<'a> {
     /// If this file may set the field, it becomes the location where there is none yet. A location
     /// that was found before stays, but is no longer certain.
     fn check_patch(
-        &mut self,
+        &self,
         file: &str,
         field: &Field,
         identity: &Identity,
         location: &mut Option<Location>,
     ) {
-        let source = self.file(file);
+        let source = self.shared.files.get(file);
         let here = |position| Location {
             file: file.to_owned(),
             position,
@@ -191,13 +213,14 @@ impl<'a> Locator<'a> {
             }
         }
     }
+}
 
-    fn file(&mut self, path: &str) -> Rc<SourceFile> {
-        let source = self.files.entry(path.to_owned()).or_insert_with(|| {
-            let text = self.tree.read_if_file(path).unwrap_or_default();
-            Rc::new(SourceFile::new(text))
-        });
-        source.clone()
+/// No finding points at the others, so their lines are not worth looking for.
+fn may_be_pointed_at(object: &Object) -> bool {
+    match object {
+        Object::GitOps(object) => !matches!(object.meta.kind.as_str(), "ConfigMap" | "Secret"),
+        Object::Fact(fact) => !matches!(fact.says, Statement::Scale { .. }),
+        _ => true,
     }
 }
 

@@ -1,12 +1,13 @@
 //! Reads one root into objects, and notes which files that takes.
 
 use std::borrow::Cow;
+use std::iter;
 
 use serde_json::Value;
 
 use super::Renderer;
 use super::kustomize::Prepared;
-use super::locate::Locator;
+use super::locate::Locators;
 use crate::decode::Decoder;
 use crate::model::{Budget, Cause, Gap, Object, Origin, Place, Reach};
 use crate::source::repo::files::{Tree, UNREADABLE_HELP, Used, Walker};
@@ -17,6 +18,7 @@ use crate::source::repo::options::RepoOptions;
 use crate::source::repo::programs::{Document, OrGap};
 use crate::source::repo::scan::charts::with_local_dependencies;
 use crate::source::repo::scan::{Directory, Input, fleet};
+use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::yaml;
 
@@ -24,12 +26,14 @@ pub struct Reader<'a> {
     pub walker: Walker<'a>,
     pub renderer: Renderer<'a>,
     pub decoder: Decoder<'a>,
+    locators: Locators<'a>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(walker: Walker<'a>, options: &RepoOptions<'a>) -> Self {
         Self {
             renderer: Renderer::new(&walker, options),
+            locators: Locators::new(walker.tree, options.decoder),
             walker,
             decoder: options.decoder,
         }
@@ -45,10 +49,27 @@ impl<'a> Reader<'a> {
         match root {
             Root::File(path) => self.read_file(path),
             Root::Directory(_) => Reading::default(),
-            Root::Kustomization { build, variables } => self.read_build(build, variables.as_ref()),
+            Root::Kustomization { build, variables } => {
+                let [reading] = self.read_build(build, [variables.as_ref()]);
+                reading
+            }
             Root::Release(release) => self.read_release(release),
             Root::Inline { text, place } => self.read_inline(text, place),
         }
+    }
+
+    /// Reads a root, and the same one under other values. If only their variables differ, they share one build.
+    pub fn read_both(&self, usual: &Root, other: &Root) -> [Reading; 2] {
+        if let Root::Kustomization { build, variables } = usual
+            && let Root::Kustomization {
+                build: other_build,
+                variables: others,
+            } = other
+            && Digest::of(build) == Digest::of(other_build)
+        {
+            return self.read_build(build, [variables.as_ref(), others.as_ref()]);
+        }
+        [usual, other].map(|root| self.read(root))
     }
 
     /// What a directory accounts for, and the roots in it.
@@ -147,32 +168,45 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_build(&self, build: &Build, variables: Option<&Variables>) -> Reading {
+    /// One reading for each set of variables.
+    fn read_build<const N: usize>(
+        &self,
+        build: &Build,
+        variables: [Option<&Variables>; N],
+    ) -> [Reading; N] {
         let prepared = self.renderer.kustomize.prepare(build);
-        let mut reading = self.outline_build(&prepared);
-        reading.secrets = prepared.secrets.clone();
-        match self.renderer.kustomize.render(build, &prepared) {
-            Ok(output) => {
-                let mut locator = Locator::for_build(self.tree(), self.decoder, &prepared);
-                for document in output.iter() {
-                    let text = substituted(document, variables);
-                    reading
-                        .objects
-                        .extend(locator.decode(&text, document.file.as_deref()));
+        let mut readings = variables.map(|_| Reading {
+            secrets: prepared.secrets.clone(),
+            ..self.outline_build(&prepared)
+        });
+        let output = self.renderer.kustomize.render(build, &prepared);
+
+        let locator = self.locators.for_build(&prepared);
+        for document in output.iter().flat_map(|output| output.iter()) {
+            let texts = variables.map(|variables| substituted(document, variables));
+            let mut waiting = readings.iter_mut();
+            for same in texts.chunk_by(Cow::eq) {
+                let objects = locator.decode(&same[0], document.file.as_deref());
+                for (objects, reading) in iter::repeat_n(objects, same.len()).zip(&mut waiting) {
+                    reading.objects.extend(objects);
                 }
-                prepared.doubt_what_lacks_data(&mut reading);
-            }
-            Err(gap) => {
-                reading.objects.push(Object::Gap(gap));
-                reading.progress = Progress::Failed;
-                reading.unbuilt.extend(prepared.named);
             }
         }
-        prepared
-            .doubts
-            .into_iter()
-            .for_each(|doubt| reading.doubt(doubt));
-        reading
+
+        for reading in &mut readings {
+            match &output {
+                Ok(_) => prepared.doubt_what_lacks_data(reading),
+                Err(gap) => {
+                    reading.objects.push(Object::Gap(gap.clone()));
+                    reading.progress = Progress::Failed;
+                    reading.unbuilt.extend(prepared.named.iter().cloned());
+                }
+            }
+            for doubt in &prepared.doubts {
+                reading.doubt(doubt.clone());
+            }
+        }
+        readings
     }
 
     fn files_of(&self, chart: &Chart) -> impl Iterator<Item = Used> {
@@ -225,7 +259,7 @@ impl<'a> Reader<'a> {
         reading
             .input
             .get_or_insert_with(|| Input::Chart(release.place.to_string()));
-        let mut locator = Locator::for_templates(self.tree(), self.decoder, &release.place);
+        let locator = self.locators.for_templates(&release.place);
         for document in output.iter() {
             reading
                 .objects
@@ -279,7 +313,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_inline(&self, text: &str, place: &Place) -> Reading {
-        let mut locator = Locator::for_templates(self.tree(), self.decoder, place);
+        let locator = self.locators.for_templates(place);
         let documents = yaml::documents(text);
         let objects = documents
             .iter()

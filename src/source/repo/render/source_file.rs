@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use once_map::OnceMap;
+
+use crate::source::repo::files::Tree;
 use crate::yaml;
 use crate::yaml::lines::{self, Line, lines_of};
 
@@ -14,7 +17,7 @@ fn metadata_value<'t>(lines: &[Line<'t>], key: &str) -> Option<&'t str> {
 }
 
 /// The kind, name and namespace of a rendered document. Each is empty if it has none.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Identity<'t> {
     kind: &'t str,
     name: &'t str,
@@ -32,6 +35,28 @@ impl<'t> Identity<'t> {
             name: metadata_value(&lines, "name").unwrap_or_default(),
             namespace: metadata_value(&lines, "namespace").unwrap_or_default(),
         }
+    }
+}
+
+/// Reads each file once, however many renders come from it.
+pub struct SourceFiles<'a> {
+    tree: &'a Tree,
+    by_path: OnceMap<String, Box<SourceFile>>,
+}
+
+impl<'a> SourceFiles<'a> {
+    pub fn new(tree: &'a Tree) -> Self {
+        Self {
+            tree,
+            by_path: OnceMap::new(),
+        }
+    }
+
+    /// One that cannot be read is empty.
+    pub fn get(&self, path: &str) -> &SourceFile {
+        self.by_path.insert(path.to_owned(), |path| {
+            SourceFile::new(self.tree.read_if_file(path).unwrap_or_default()).into()
+        })
     }
 }
 
@@ -59,7 +84,7 @@ pub struct SourceDocument<'t> {
 }
 
 impl SourceFile {
-    pub fn new(text: String) -> Self {
+    fn new(text: String) -> Self {
         let documents = yaml::documents(&text);
         let headings = documents.iter().filter_map(Heading::of).collect();
         Self { text, headings }

@@ -3,25 +3,30 @@
 use std::collections::BTreeSet;
 use std::env;
 
+use once_map::OnceMap;
 use serde_json::Value;
 
 use super::prepare::Prepared;
 use crate::source::repo::files::{Replacement, Tree};
 use crate::source::repo::programs::Key;
 use crate::source::repo::scan::Kustomization;
+use crate::text::digest::Digest;
 use crate::text::paths;
 use crate::yaml::json::strings;
 
-pub fn key_of(tree: &Tree, prepared: &Prepared) -> Key {
+/// The digest of each file so far, since many builds share a base. `None` is a file that cannot be read.
+pub type Contents = OnceMap<String, Option<Digest>>;
+
+pub fn key_of(tree: &Tree, prepared: &Prepared, contents: &Contents) -> Key {
     let mut key = Key::new();
-    add_build(&mut key, tree, prepared);
+    add_build(&mut key, tree, prepared, contents);
     key
 }
 
-fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
+fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared, contents: &Contents) {
     key.add(&("kustomize", &prepared.directory));
     for base in &prepared.bases {
-        add_build(key, tree, &base.prepared);
+        add_build(key, tree, &base.prepared, contents);
     }
 
     let mut files = prepared.named.clone();
@@ -38,18 +43,17 @@ fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
             && generated.local_paths().iter().all(|it| tree.is_file(it));
     }
 
-    for path in &files {
+    for path in files {
         // Objects are traced to their files through links.
         let real = tree
-            .real(path)
+            .real(&path)
             .ok()
             .and_then(|it| tree.shown(&it, &prepared.directory));
-        key.add(&(path, real));
-        if tree.is_file(path) {
-            match tree.bytes(path) {
-                Ok(bytes) => add_file(key, &bytes),
-                Err(_) => is_known = false,
-            }
+        key.add(&(&path, real));
+        if tree.is_file(&path) {
+            let digest = contents.insert_cloned(path, |path| digest_of_file(tree, path));
+            is_known &= digest.is_some();
+            key.add(&digest);
         }
     }
     for (path, replacement) in &prepared.replacements {
@@ -66,21 +70,20 @@ fn add_build(key: &mut Key, tree: &Tree, prepared: &Prepared) {
 }
 
 /// Before version 5, kustomize fills a line of an env file that has only a name from the environment.
-fn add_file(key: &mut Key, bytes: &[u8]) {
-    key.add(&bytes);
+fn digest_of_file(tree: &Tree, path: &str) -> Option<Digest> {
+    let bytes = tree.bytes(path).ok()?;
     let is_name = |line: &&str| {
         !line.is_empty()
             && line
                 .bytes()
                 .all(|it| it.is_ascii_alphanumeric() || it == b'_')
     };
-    for name in String::from_utf8_lossy(bytes)
-        .lines()
-        .map(str::trim)
-        .filter(is_name)
-    {
-        key.add(&env::var_os(name));
-    }
+    let text = String::from_utf8_lossy(&bytes);
+    let names = text.lines().map(str::trim).filter(is_name);
+    Some(Digest::of(&(
+        &bytes,
+        Vec::from_iter(names.map(env::var_os)),
+    )))
 }
 
 /// Adds the files that it may read, and returns whether those are sure to be all.

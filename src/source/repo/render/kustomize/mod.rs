@@ -30,7 +30,11 @@ use crate::source::repo::programs::{
 };
 use crate::source::repo::scan::Kustomization;
 use crate::system::{progress, scratch};
+use crate::text::digest::Digest;
 use crate::yaml;
+use inputs::Contents;
+
+const ORIGIN: &str = "config.kubernetes.io/origin";
 
 /// Whether kustomize is asked to annotate each object with the file that it came from.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +58,15 @@ struct BuildJob<'a> {
 
 impl Job for BuildJob<'_> {
     fn key(&self) -> Key {
-        inputs::key_of(self.kustomize.walker.tree, self.prepared)
+        let Kustomize {
+            walker, contents, ..
+        } = self.kustomize;
+        inputs::key_of(walker.tree, self.prepared, contents)
+    }
+
+    fn is_unchanged(&self, digest: Digest) -> bool {
+        let tree = self.kustomize.walker.tree.anew();
+        inputs::key_of(&tree, self.prepared, &Contents::default()).digest() == digest
     }
 
     fn takes_secrets(&self) -> bool {
@@ -86,10 +98,7 @@ impl Job for BuildJob<'_> {
             let (what, place) = (&self.prepared.directory, &self.prepared.place);
             return Err(printed_nothing("kustomize", what, place));
         }
-        let traced = |document: &yaml::Document| Document {
-            text: document.text.to_owned(),
-            file: built.source_file(document, self.kustomize.walker.tree, self.prepared),
-        };
+        let traced = |document| built.traced(document, self.kustomize.walker.tree, self.prepared);
         Ok(yaml::documents(&built.text).iter().map(traced).collect())
     }
 }
@@ -102,6 +111,7 @@ pub struct Kustomize<'a> {
     purpose: Purpose,
     renders: &'a Renders,
     deployers: &'a [DeployerKind],
+    contents: Contents,
 }
 
 impl<'a> Kustomize<'a> {
@@ -119,6 +129,7 @@ impl<'a> Kustomize<'a> {
             purpose: options.purpose,
             renders: options.renders,
             deployers: options.decoder.deployers,
+            contents: Contents::default(),
         }
     }
 
@@ -243,22 +254,22 @@ fn wrap_for_origins(target: &Path, skips_schema: bool) -> io::Result<PathBuf> {
 }
 
 impl Built {
-    /// The file in the repo that one of its documents came from.
-    fn source_file(
-        &self,
-        document: &yaml::Document,
-        tree: &Tree,
-        prepared: &Prepared,
-    ) -> Option<String> {
-        let real = self
-            .directory
-            .join(origin_of(document)?)
-            .canonicalize()
-            .ok()?;
-        if !real.starts_with(&prepared.top) {
-            return None;
+    /// One of its documents, with the file in the repo that it came from.
+    fn traced(&self, document: &yaml::Document, tree: &Tree, prepared: &Prepared) -> Document {
+        let Some(origin) = origin_of(document) else {
+            return Document::of_text(document.text.to_owned());
+        };
+        let real = self.directory.join(&origin).canonicalize().ok();
+        let real = real.filter(|real| real.starts_with(&prepared.top));
+
+        // The path leads through scratch space. Without it, an object has the same text in each build.
+        let annotation = |path: &str| format!("{ORIGIN}: |\n      path: {path}\n");
+        Document {
+            text: document
+                .text
+                .replacen(&annotation(&origin), &annotation("."), 1),
+            file: real.and_then(|real| tree.shown(&real, &prepared.directory)),
         }
-        tree.shown(&real, &prepared.directory)
     }
 }
 
@@ -266,7 +277,7 @@ impl Built {
 fn origin_of(document: &yaml::Document) -> Option<String> {
     let parsed = document.parse().ok()?;
     let annotations = parsed.root.get("metadata")?.get("annotations")?;
-    let annotation = annotations.get("config.kubernetes.io/origin")?.as_str()?;
+    let annotation = annotations.get(ORIGIN)?.as_str()?;
 
     let origin = yaml::to_json(annotation).ok()?.into_iter().next()?;
     if !origin["repo"].is_null() {
