@@ -7,14 +7,14 @@ use std::sync::Arc;
 use crate::config::Config;
 use crate::engine::rules::OVERLAPPING_BUDGETS;
 use crate::engine::{self, Environment, Goal, Plan};
-use crate::model::{DrainHold, FixMode, Remedy, Subject, Way};
+use crate::model::{Budget, DrainHold, FixMode, Remedy, Subject, Way};
 
 pub struct Advice {
     /// By budget.
     pub remedies: HashMap<Subject, Remedy>,
     /// By the budget that is to blame for an overlap.
     pub overlaps: HashMap<Subject, Remedy>,
-    /// Those of the budgets that have a remedy.
+    /// By budget.
     pub owners: HashMap<Subject, Arc<str>>,
     /// The budgets that their owners have said are meant to block.
     pub meant: HashSet<Subject>,
@@ -67,10 +67,10 @@ impl Advice {
             .filter(|it| it.rule == OVERLAPPING_BUDGETS);
         let meant = plan.remedies.iter().filter(|it| it.is_meant);
         let meant = meant.map(|it| (&it.budget.meta).into()).collect();
-        let owners = plan
-            .remedies
-            .iter()
-            .filter_map(|it| Some(((&it.budget.meta).into(), it.owner.clone()?)));
+        let owners = plan.budgets.into_iter().filter_map(|it| {
+            let budget = Subject::new(Budget::KIND, it.namespace.as_deref(), &it.name);
+            Some((budget, it.owner?))
+        });
         let owners = owners.collect();
         let remedies = plan.remedies.into_iter();
         Self {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::{Oid, Repository, StatusEntry, StatusOptions};
+use git2::{Oid, Reference, Repository, StatusEntry, StatusOptions};
 
 use super::resolve_commit;
 use super::snapshot::Snapshot;
@@ -37,6 +37,8 @@ pub struct Head {
     pub branch: Option<String>,
     /// Whether its files are as they are committed, with no new manifest among them.
     pub is_clean: bool,
+    /// Whether its branch has commits that the branch which it tracks lacks.
+    pub is_ahead: bool,
     /// The path that was asked about, from the top of the checkout.
     pub directory: String,
 }
@@ -56,8 +58,9 @@ pub fn head(path: &Path) -> Option<Head> {
     };
     Some(Head {
         origin: origin.and_then(|origin| origin.url().ok().map(str::to_owned)),
-        commit: head.as_ref().and_then(git2::Reference::target),
+        commit: head.as_ref().and_then(Reference::target),
         branch: branch.and_then(|branch| branch.shorthand().ok().map(str::to_owned)),
+        is_ahead: branch.and_then(|it| commits_ahead(&repo, it)) > Some(0),
         is_clean: !statuses.iter().any(is_change),
         directory: real
             .strip_prefix(repo.workdir()?)
@@ -65,6 +68,14 @@ pub fn head(path: &Path) -> Option<Head> {
             .display()
             .to_string(),
     })
+}
+
+/// `None` if it tracks no branch.
+fn commits_ahead(repo: &Repository, branch: &Reference) -> Option<usize> {
+    let upstream = repo.branch_upstream_name(branch.name().ok()?).ok()?;
+    let theirs = repo.refname_to_id(upstream.as_str().ok()?).ok()?;
+    let (ahead, _behind) = repo.graph_ahead_behind(branch.target()?, theirs).ok()?;
+    Some(ahead)
 }
 
 /// The addresses of all remotes of the checkout at `top`.

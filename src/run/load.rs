@@ -92,7 +92,7 @@ pub fn with_output(
         &mut loaded.environment,
         &mut declared.environment,
         &reading.trackings,
-        git_at(project),
+        branch_with_files(project),
     );
     loaded.repo = Some(Box::new(LoadedRepo {
         loaded: declared,
@@ -101,19 +101,13 @@ pub fn with_output(
     Ok(loaded)
 }
 
-/// Where the repo's files are, as it can follow "fixed".
-fn git_at(project: &Project) -> String {
-    let top = project
-        .tree
-        .git_root(&project.tree.common_directory(project.paths.iter()));
-    match project
-        .branch
-        .clone()
-        .or_else(|| checkout::head(&top?).filter(|head| head.is_clean)?.branch)
-    {
-        Some(branch) => format!("on {branch}"),
-        None => "in this checkout".to_owned(),
-    }
+/// `None` if the repo's files have changes that are not committed, or not pushed.
+fn branch_with_files(project: &Project) -> Option<String> {
+    project.branch.clone().or_else(|| {
+        let directory = project.tree.common_directory(project.paths.iter());
+        let head = checkout::head(&project.tree.git_root(&directory)?)?;
+        head.branch.filter(|_| head.is_clean && !head.is_ahead)
+    })
 }
 
 /// The environments without their output directories, each as if it got files.

@@ -112,11 +112,15 @@ fn renders() {
     );
 }
 
-/// Eight releases whose budgets block, each through its own values file. The unrelated workloads are
+/// Releases whose budgets block, each through its own values file. The unrelated workloads are
 /// deployed to the same cluster, by one more Application.
 fn fixes() {
     let mut alone = None;
-    for (title, unrelated) in [("alone", 0), ("beside 4,000 workloads", 4000)] {
+    for (count, title, unrelated) in [
+        (8, "alone", 0),
+        (8, "beside 4,000 workloads", 4000),
+        (30, "alone", 0),
+    ] {
         let fleet = Fleet {
             has_budgets: false,
             ..Fleet::of(unrelated)
@@ -127,7 +131,7 @@ fn fixes() {
             "replicas: 6\nkeep: 4\n",
             "minAvailable: {{ .Values.keep }}",
         );
-        for index in 0..8 {
+        for index in 0..count {
             let source = format!("path: charts/app, helm: {{valueFiles: [/values/{index}.yaml]}}");
             sandbox.write(
                 &format!("argocd/{index}.yaml"),
@@ -145,15 +149,15 @@ fn fixes() {
 
         let seconds = measure(
             &sandbox,
-            &format!("`plan --fix` of 8 Helm values, {title}"),
+            &format!("`plan --fix` of {count} Helm values, {title}"),
             "pdbops plan --fix --no-cache",
             alone,
         );
         assert_eq!(
             sandbox.read("../output").matches("through `keep`").count(),
-            8
+            count
         );
-        alone = Baseline::named("the time alone", seconds);
+        alone = alone.or(Baseline::named("8 alone", seconds));
         let cold = Baseline::named("the time with no cache", seconds);
         measure(
             &sandbox,

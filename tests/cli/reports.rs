@@ -1,5 +1,6 @@
 //! The formats for CI, and `--since`.
 
+use crate::support::dump::Dump;
 use crate::support::manifests::*;
 use crate::support::{Sandbox, list};
 
@@ -163,4 +164,54 @@ fn since_reports_only_what_a_change_introduces() {
         .pdbops("check --since nowhere")
         .exits(2)
         .says("not a commit in this checkout");
+}
+
+/// The verdict at the top of a page.
+fn headline(page: &str) -> &str {
+    let (_, after) = page.split_once("<p class=\"verdict").unwrap();
+    after.split(['>', '<']).nth(1).unwrap()
+}
+
+#[test]
+fn a_page_counts_budgets_that_overlap_on_a_bare_pod() {
+    let pod = object("v1", "Pod", "shop/lone", "  labels: {app: lone}");
+    let budgets = ["a", "b"].map(|name| budget(name, "minAvailable: 0", "lone"));
+    let all = deployment("web", 1) + &pod + &budgets.concat();
+    let run = Sandbox::with(&[("all.yaml", &all)]).pdbops("check --format html");
+    assert_eq!(headline(&run.exits(1).out), "2 budgets block drains.");
+}
+
+#[test]
+fn a_page_s_headline_has_the_budgets_that_block_only_for_now() {
+    let dump = Dump::of_nodes("n1 n2")
+        .run("Deployment", "web", "n1 n2", "")
+        .budget("web", "maxUnavailable: 1")
+        .status("web", 1, 1, 2);
+    let run = Sandbox::new().pipe(dump.text(), "pdbops check - --format html");
+    assert_eq!(
+        headline(&run.ok().out),
+        "No budget blocks drains for good, but 1 allows no eviction right now."
+    );
+}
+
+#[test]
+fn a_full_stop_in_an_owner_s_name_does_not_end_a_page_s_headline() {
+    let web = annotated(&deployment("web", 3), "team: J. Doe");
+    let sandbox = Sandbox::with(&[(
+        "web.yaml",
+        &(web + &budget("web", "minAvailable: 3", "web")),
+    )]);
+    let page = |verb| {
+        sandbox
+            .pipe(
+                format!("pdbops {verb} --owner 'J. Doe' --format html"),
+                "sh",
+            )
+            .out
+    };
+    assert_eq!(
+        headline(&page("check")),
+        "1 budget of J. Doe blocks drains."
+    );
+    assert!(headline(&page("plan")).ends_with("J. Doe."));
 }

@@ -96,11 +96,20 @@ fn a_fix_that_is_merged_is_not_made_again_and_says_what_is_left() {
     let sandbox = repo(3, Some("minAvailable: 3"));
     let dump = under("web", running(3, Some("minAvailable: 3")));
     assert_eq!(fixed(&sandbox, &dump), "minAvailable=2");
-    traced(&sandbox, &dump, "check")
-        .exits(1)
-        .says("fixed in this checkout, not yet synced");
+    traced(&sandbox, &dump, "check").exits(1).says(
+        "fixed in this checkout, not yet synced; once it is pushed and merged, sync Application",
+    );
+    traced(&sandbox, &dump, "write --fix=all").says(
+        "Still open: 1 error. For 1 of those, the repo has the fix, and the cluster does not yet.",
+    );
 
+    sandbox.git("commit -q --allow-empty -m Before");
+    sandbox.git("update-ref refs/remotes/origin/main HEAD");
+    sandbox.git("branch -q --set-upstream-to origin/main");
     sandbox.commit();
+    traced(&sandbox, &dump, "check").says("fixed in this checkout");
+
+    sandbox.git("update-ref refs/remotes/origin/main HEAD");
     traced(&sandbox, &dump, "check")
         .exits(1)
         .says("fixed on main, not yet synced; sync Application argocd/web");

@@ -268,3 +268,13 @@ fn a_credentials_plugin_is_told_that_there_is_no_terminal() {
         .exits(2)
         .says("no terminal");
 }
+
+#[test]
+fn init_says_why_it_cannot_use_the_origin() {
+    let sandbox = Sandbox::new().into_checkout();
+    sandbox.git("remote set-url origin git://git.example/shop.git");
+    sandbox
+        .pdbops("init argocd --branch main")
+        .ok()
+        .says("left for you to fill in: the repository's address is not one that pdbops can use");
+}

@@ -15,8 +15,8 @@ pub enum Traced {
     /// The environment is a cluster.
     Live {
         traces: Arc<Traces>,
-        /// Where the repo's files are: "on main".
-        git_at: String,
+        /// The branch that has the repo's files. `None` if they may be only in a checkout.
+        branch: Option<String>,
     },
     /// The environment is the repo that deploys one.
     Declared {

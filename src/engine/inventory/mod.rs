@@ -167,7 +167,7 @@ impl Inventory {
             .or_else(|| self.owner_of_namespace(meta.namespace()?))
     }
 
-    pub fn owner_of_namespace(&self, name: &str) -> Option<Arc<str>> {
+    fn owner_of_namespace(&self, name: &str) -> Option<Arc<str>> {
         self.namespaces.get(name)?.owner.clone()
     }
 

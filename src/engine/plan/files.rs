@@ -26,7 +26,7 @@ pub fn changes(analysis: &Analysis) -> Vec<Change> {
 
 fn writes(analysis: &Analysis) -> Vec<Change> {
     let environment = analysis.environment;
-    let mut changes = Vec::new();
+    let mut changes = Vec::with_capacity(analysis.decisions.len());
     for (id, generated) in analysis.generated() {
         let workload = analysis.workload(id);
         let stored = environment.stored.get(&*generated.path);

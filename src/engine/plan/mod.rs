@@ -169,6 +169,7 @@ impl Plan {
     fn advise(&mut self, analysis: &Analysis) {
         let now = RuleContext::now(analysis);
         self.findings = rules::run(&now);
+        self.budgets = outcomes::of_budgets(&now);
         self.remedies = remedies::of(&now);
         let holds = now
             .budgets()

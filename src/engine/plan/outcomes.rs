@@ -132,7 +132,9 @@ pub fn of_workloads_with_budgets(context: &RuleContext) -> Vec<WorkloadOutcome> 
         protection: Protection::of(context, id),
         ..of_workload(context.analysis, id)
     };
-    context.workloads().map(outcome).collect()
+    let mut all = Vec::with_capacity(context.analysis.decisions.len());
+    all.extend(context.workloads().map(outcome));
+    all
 }
 
 fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
@@ -163,10 +165,7 @@ fn of_workload(analysis: &Analysis, id: WorkloadId) -> WorkloadOutcome {
 }
 
 pub fn of_budgets(context: &RuleContext) -> Vec<BudgetOutcome> {
-    let workloads = context.workloads();
-    let overlapping: HashSet<BudgetId> = workloads
-        .flat_map(|(id, _)| context.overlapping_budgets(id))
-        .collect();
+    let overlapping: HashSet<BudgetId> = context.overlaps().flat_map(|(_, all)| all).collect();
     context
         .budgets()
         .filter(|(_, budget)| context.analysis.is_in_scope(&budget.meta))

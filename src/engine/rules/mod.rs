@@ -69,12 +69,12 @@ impl Rule {
 /// The rule whose findings make a run exit 2. It cannot be turned off.
 pub const UNREADABLE_INPUT: RuleId = unreadable_input::RULE.id;
 
-pub const NOTHING_SEEN: RuleId = nothing_seen::RULE.id;
+pub const BLOCKED_NOW: RuleId = blocked_now::RULE.id;
 pub const OVERLAPPING_BUDGETS: RuleId = overlapping_budgets::RULE.id;
 pub const NOT_APPLIED: RuleId = not_applied::RULE.id;
 
 /// These say that the run could not do its job, so no filter leaves them out.
-pub const ALWAYS_SHOWN: [RuleId; 2] = [UNREADABLE_INPUT, NOTHING_SEEN];
+pub const ALWAYS_SHOWN: [RuleId; 2] = [UNREADABLE_INPUT, nothing_seen::RULE.id];
 
 /// The rules for a number that allows no eviction.
 pub const ABOUT_BLOCKING: [RuleId; 3] = [
@@ -121,7 +121,8 @@ pub const ALL: &[Rule] = &[
 
 /// Every finding, errors first, and then by place.
 pub(super) fn run(context: &RuleContext) -> Vec<Finding> {
-    let mut all = Vec::new();
+    // A large cluster may have a finding for each workload. A list that grew would leave its old copies in memory.
+    let mut all = Vec::with_capacity(context.analysis.inventory().workloads.len());
     for rule in ALL {
         if let Some(severity) = rule.severity_under(context.analysis.config) {
             (rule.check)(

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::{Findings, MOST_NOTES, Rule, RuleContext, Violation, remedy};
-use crate::engine::inventory::BudgetId;
+use crate::engine::inventory::{BudgetId, WorkloadId};
 use crate::model::{Class, Remedy, RuleId, Severity, Workload};
 use crate::text::words;
 
@@ -18,19 +18,30 @@ fn check(context: &RuleContext, findings: &mut Findings) {
     // The same budgets may overlap on many workloads, and are reported once.
     let mut seen = HashSet::new();
 
-    for (id, workload) in context.analysis.inventory().workloads.iter() {
-        // A drain does not evict a DaemonSet's pods.
-        if workload.class == Class::DaemonSet || context.workload_ignores(id, RULE.id) {
-            continue;
-        }
-        let mut budgets = context.overlapping_budgets(id);
+    for (id, mut budgets) in context.overlaps() {
         let is_ignored = |budget: &BudgetId| context.budget_ignores(*budget, RULE.id);
-        if budgets.is_empty() || !seen.insert(budgets.clone()) || budgets.iter().any(is_ignored) {
+        if context.workload_ignores(id, RULE.id)
+            || !seen.insert(budgets.clone())
+            || budgets.iter().any(is_ignored)
+        {
             continue;
         }
 
         budgets.sort_by_key(|budget| Reverse(blame(context, *budget)));
-        findings.on_budget(budgets[0], describe(context, workload, &budgets));
+        findings.on_budget(
+            budgets[0],
+            describe(context, context.workload(id), &budgets),
+        );
+    }
+}
+
+impl RuleContext<'_> {
+    /// Each workload that has a pod under several budgets, with those. A drain does not evict a DaemonSet's pods.
+    pub fn overlaps(&self) -> impl Iterator<Item = (WorkloadId, Vec<BudgetId>)> {
+        let all = self.analysis.inventory().workloads.iter();
+        all.filter(|(_, workload)| workload.class != Class::DaemonSet)
+            .map(|(id, _)| (id, self.overlapping_budgets(id)))
+            .filter(|(_, budgets)| !budgets.is_empty())
     }
 }
 

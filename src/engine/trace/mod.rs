@@ -20,19 +20,19 @@ pub use mark::{blocked_by_drift, take_edits, take_remedies};
 
 use super::environment::{Environment, Traced};
 
-/// `git_at` says where the repo's files are: "on main".
+/// `branch` is the one that has the repo's files, unless only a checkout does.
 pub fn join(
     live: &mut Environment,
     declared: &mut Environment,
     trackings: &Trackings,
-    git_at: String,
+    branch: Option<String>,
 ) {
     let comparison = compare::of(live, declared, trackings);
     mark::sizes_and_places(live, declared, &comparison);
     inform::declared(declared, live, &comparison);
     live.traced = Traced::Live {
         traces: comparison.traces.into(),
-        git_at,
+        branch,
     };
 }
 

@@ -43,17 +43,25 @@ pub fn render(answers: &[Answer], scope: &Scope, next: &NextStep) -> String {
         "This is the future: it takes {} as made.",
         words::count(assumed, "change")
     );
+    // Its first sentence has no text of the user's but the names of objects, which hold no space.
+    let mut verdict = super::verdict_on_all(answers);
+    let rest = verdict
+        .find(". ")
+        .map(|end| verdict.split_off(end + 1).trim_start().to_owned());
     let page = Page {
         title: "Upgrade forecast",
         scope,
-        verdict: super::verdict_on_all(answers),
+        verdict,
         tone: match all().map(Forecast::verdict).max() {
             Some(Verdict::Completes) if forecasts.len() == answers.len() => Tone::Good,
             Some(Verdict::Completes | Verdict::MayStall) => Tone::Unsure,
             Some(Verdict::Stalls) | None => Tone::Bad,
         },
         gaps: gaps.collect(),
-        remarks: Vec::from_iter((assumed > 0).then_some(future)),
+        remarks: rest
+            .into_iter()
+            .chain((assumed > 0).then_some(future))
+            .collect(),
         overview: (answers.len() > 1).then(|| super::overview(answers)),
         next: Some(next),
         lists,

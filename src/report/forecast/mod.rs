@@ -201,6 +201,9 @@ fn extent(forecast: &Forecast) -> String {
         "" => String::new(),
         owners => format!(" of {owners}"),
     };
+    if workloads.is_empty() && !whose.is_empty() {
+        return format!("No workload{whose} blocks it.");
+    }
     let verb = if workloads.len() == 1 {
         "blocks"
     } else {
@@ -258,6 +261,14 @@ fn verdict(forecast: &Forecast) -> String {
         );
     }
     text
+}
+
+/// What the nodes after the first stall assume, as a clause.
+fn assumption(forecast: &Forecast) -> &'static str {
+    match forecast.first_stall() {
+        Some(first) if first.is_never_begun => "the upgrade begins after all",
+        _ => "stuck pods are forced out",
+    }
 }
 
 /// "drains in 3 rounds, slowed by shop/web", or "stalls on shop/api".

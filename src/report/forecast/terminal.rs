@@ -156,11 +156,7 @@ fn map(forecast: &Forecast, style: Style) -> String {
         .first_stall()
         .filter(|_| nodes.iter().any(|it| it.assumes_forced))
     {
-        let what = if first.is_never_begun {
-            "the upgrade begins after all"
-        } else {
-            "stuck pods are forced out"
-        };
+        let what = super::assumption(forecast);
         let note = format!(
             "The nodes after {} assume that {what}.",
             printable(&first.name)

@@ -90,7 +90,7 @@ fn node_row<'a>(forecast: &'a Forecast, node: &'a NodeForecast) -> Item<'a> {
         owners: Vec::from_iter(BTreeSet::from_iter(owners.filter_map(Option::as_deref))),
         nodes: vec![&node.name],
         group: match is_assumed {
-            true => "If the pods that are stuck above are forced out".to_owned(),
+            true => format!("If {}", super::assumption(forecast)),
             false => String::new(),
         },
         details: vec![caption(node, &waits)],

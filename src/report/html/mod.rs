@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use super::{Stage, View, diff, overview, sources, terminal};
 use crate::engine::Plan;
 use crate::engine::plan::BudgetOutcome;
+use crate::engine::rules::BLOCKED_NOW;
 use crate::model::{Budget, Finding, Severity, names};
 use crate::text::paint::Paint;
 use crate::text::words;
@@ -35,26 +36,7 @@ pub(super) fn of_plans(view: &View) -> String {
     lists.extend((!notes.is_empty()).then(|| List::of("Notes", notes)));
     lists.push(List::of(titles[1], budgets(view)));
 
-    let (blocking, summary) = (
-        what_blocks(view, overview.caption.is_some()),
-        terminal::summary(view),
-    );
-    let (verdict, remark) = match view.stage {
-        _ if view.workload_count() == 0 && !view.is_complete() => (
-            "Nothing was checked, since the input could not be read.".to_owned(),
-            None,
-        ),
-        _ if view.workload_count() == 0 => (summary, None),
-        Stage::Checked if view.since.is_some() => {
-            (summary, Some(format!("New or not: {blocking}")))
-        }
-        Stage::Checked => (blocking, Some(summary)),
-        Stage::Planned => (
-            summary,
-            Some(format!("Nothing has been changed yet. {blocking}")),
-        ),
-        Stage::Applied => (summary, Some(blocking)),
-    };
+    let (verdict, remarks) = verdict(view, overview.caption.is_some());
     let read = [
         Some(sources::paragraph(&view.sources())),
         sources::doubts(view),
@@ -65,7 +47,7 @@ pub(super) fn of_plans(view: &View) -> String {
         verdict,
         tone: tone(view),
         gaps: gaps(view),
-        remarks: remark
+        remarks: remarks
             .into_iter()
             .chain(read.into_iter().flatten())
             .collect(),
@@ -76,6 +58,27 @@ pub(super) fn of_plans(view: &View) -> String {
     page.render()
 }
 
+/// The headline, and the paragraphs under it.
+fn verdict(view: &View, is_future: bool) -> (String, Vec<String>) {
+    let (blocking, summary) = (what_blocks(view, is_future), terminal::summary(view));
+    let last = match view.stage {
+        _ if view.workload_count() == 0 && !view.is_complete() => {
+            return (
+                "Nothing was checked, since the input could not be read.".to_owned(),
+                Vec::new(),
+            );
+        }
+        _ if view.workload_count() == 0 => String::new(),
+        Stage::Checked if view.since.is_some() => format!("New or not: {blocking}"),
+        Stage::Checked => return (blocking, vec![summary.join(" ")]),
+        Stage::Planned => format!("Nothing has been changed yet. {blocking}"),
+        Stage::Applied => blocking,
+    };
+    let mut remarks = vec![summary[1..].join(" "), last];
+    remarks.retain(|it| !it.is_empty());
+    (summary[0].clone(), remarks)
+}
+
 /// "3 budgets block drains, in 2 of 5 environments."
 fn what_blocks(view: &View, is_future: bool) -> String {
     let counts = Vec::from_iter(
@@ -84,6 +87,11 @@ fn what_blocks(view: &View, is_future: bool) -> String {
             .map(|plan| plan.blocking_budgets().count()),
     );
     let total: usize = counts.iter().sum();
+    // These block only until their pods are healthy again.
+    let for_now = view
+        .findings()
+        .filter(|(_, it)| it.rule == BLOCKED_NOW)
+        .count();
     let verb = match (is_future, total) {
         (true, 0) => "would block",
         (true, _) => "would still block",
@@ -95,6 +103,7 @@ fn what_blocks(view: &View, is_future: bool) -> String {
         owners => format!(" of {}", words::list(owners)),
     };
     let mut text = match total {
+        0 if for_now > 0 => format!("No budget{whose} {verb} drains for good"),
         0 => format!("No budget{whose} {verb} drains"),
         _ => format!("{}{whose} {verb} drains", words::count(total, "budget")),
     };
@@ -104,7 +113,12 @@ fn what_blocks(view: &View, is_future: bool) -> String {
     } else if total == 0 && !(view.is_complete() && view.sources().are_all_read()) {
         text += ", in the part that could be read";
     }
-    text + "."
+    let allow = if for_now == 1 { "allows" } else { "allow" };
+    match (for_now, total) {
+        (0, _) => text + ".",
+        (_, 0) => format!("{text}, but {for_now} {allow} no eviction right now."),
+        _ => format!("{text}, and {for_now} more {allow} no eviction right now."),
+    }
 }
 
 fn tone(view: &View) -> Tone {

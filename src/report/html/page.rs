@@ -16,6 +16,7 @@ const SCRIPT: &str = include_str!("../../../templates/html/report.js");
 pub struct Page<'a> {
     pub title: &'static str,
     pub scope: &'a Scope,
+    /// One sentence.
     pub verdict: String,
     pub tone: Tone,
     /// What could not be read, and so is missing from the verdict.
@@ -37,7 +38,7 @@ pub enum Tone {
 
 impl Page<'_> {
     pub fn render(&self) -> String {
-        let title = html(&format!("{}: {}", self.title, self.headline().0));
+        let title = html(&format!("{}: {}", self.title, self.verdict));
         let policy = format!(
             "default-src 'none'; style-src '{}'; script-src '{}'",
             hash_of(STYLE),
@@ -72,15 +73,6 @@ impl Page<'_> {
         )
     }
 
-    /// The first sentence of the verdict, and the rest.
-    fn headline(&self) -> (&str, &str) {
-        let end = self
-            .verdict
-            .find(". ")
-            .map_or(self.verdict.len(), |at| at + 1);
-        (&self.verdict[..end], self.verdict[end..].trim_start())
-    }
-
     /// The part that no filter changes, and that needs no script.
     fn header(&self) -> String {
         let mut text = format!("<h1>{}</h1>\n{}", self.title, scope(self.scope));
@@ -89,17 +81,12 @@ impl Page<'_> {
             Tone::Unsure => "unsure",
             Tone::Bad => "bad",
         };
-        let (headline, rest) = self.headline();
         put!(
             text,
             r#"<p class="verdict {tone}">{}</p>"#,
-            with_code(headline)
+            with_code(&self.verdict)
         );
-        let rest = Some(rest).filter(|it| !it.is_empty());
-        for remark in rest
-            .into_iter()
-            .chain(self.remarks.iter().map(String::as_str))
-        {
+        for remark in &self.remarks {
             put!(text, "<p>{}</p>", with_code(remark));
         }
         for gap in &self.gaps {

@@ -8,7 +8,7 @@ use super::tally::{self, tally};
 use super::view::Merged;
 use super::{Stage, View, overview, sources};
 use crate::engine::{Plan, rules};
-use crate::model::Severity;
+use crate::model::{Finding, Severity};
 use crate::text::escape::printable;
 use crate::text::paint::Ink;
 use crate::text::words::{self, put};
@@ -153,7 +153,7 @@ fn ending(view: &View) -> String {
     if view.workload_count() > 0 || view.plans.len() > 1 {
         put!(text, "\n{}\n", overview::of_plans(view).lines().join("\n"));
     }
-    text += &heading(view, &summary(view));
+    text += &heading(view, &summary(view).join(" "));
     if let Some(best) = remedies.first() {
         let lead = format!(
             "Not visible: {} of {}.",
@@ -187,7 +187,8 @@ fn hidden_notes(view: &View) -> Option<String> {
     Some(format!("Notes: {}. `-v` shows them.", words::list(counts)))
 }
 
-pub(super) fn summary(view: &View) -> String {
+/// One sentence or more.
+pub(super) fn summary(view: &View) -> Vec<String> {
     let problems = view.problems();
     let since = view
         .since
@@ -196,7 +197,7 @@ pub(super) fn summary(view: &View) -> String {
     let found_nothing =
         view.workload_count() == 0 && view.changes().next().is_none() && problems.is_none();
 
-    let mut line = match (view.stage, &problems) {
+    let mut sentences = vec![match (view.stage, &problems) {
         _ if found_nothing => "No workload was found, so nothing was checked.".to_owned(),
         (Stage::Checked, None) if view.sources().not_visible > 0 => {
             format!("No errors or warnings{since} in what is visible.")
@@ -205,14 +206,21 @@ pub(super) fn summary(view: &View) -> String {
         (Stage::Checked, Some(problems)) => format!("Found {problems}{since}."),
         (Stage::Planned, _) => format!("Plan: {}{since}.", tally(view, tally::TO_DO)),
         (Stage::Applied, _) => format!("Done: {}.", tally(view, tally::DONE)),
-    };
+    }];
     if let Some(problems) = problems
         && view.stage != Stage::Checked
     {
-        line += &format!(" Still open: {problems}.");
+        sentences.push(format!("Still open: {problems}."));
+    }
+    let awaits_sync = |it: &Finding| it.severity > Severity::Note && it.remedy.awaits_sync;
+    match view.findings().filter(|(_, it)| awaits_sync(it)).count() {
+        0 => {}
+        count => sentences.push(format!(
+            "For {count} of those, the repo has the fix, and the cluster does not yet."
+        )),
     }
     if !view.is_complete() {
-        line += " The input is incomplete.";
+        sentences.push("The input is incomplete.".to_owned());
     }
-    line
+    sentences
 }

@@ -159,11 +159,8 @@ fn repository(integration: Integration, init: &InitRequest) -> Result<Repository
 /// The CronJob cannot work without the real address. The other files can be filled in later.
 fn address(integration: Integration, init: &InitRequest) -> Result<Address> {
     match forge::address(init.repo.as_deref()) {
-        Err(_) if init.repo.is_none() && integration != Integration::Cronjob => {
-            tracing::warn!(
-                "no `--repo` is given and there is no origin here, \
-                 so the repository's URL is left for you to fill in"
-            );
+        Err(cause) if init.repo.is_none() && integration != Integration::Cronjob => {
+            tracing::warn!("the repository's URL is left for you to fill in: {cause}");
             Address::parse("https://git.example/your/repo.git")
         }
         address => address,

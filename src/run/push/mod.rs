@@ -97,6 +97,7 @@ pub fn push(request: &Request, push: &PushRequest) -> Result<Pushed> {
             commit: snapshots.source.commit,
             branch: snapshots.source_branch(),
             is_clean: true,
+            is_ahead: false,
             directory: String::new(),
         };
         Ok((drafts, (run, source, texts)))

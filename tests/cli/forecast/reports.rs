@@ -199,3 +199,44 @@ fn text_from_the_cluster_stays_text() {
         .says(r"\|&lt;b\>")
         .never_says("@all");
 }
+
+#[test]
+fn a_change_to_a_sound_budget_has_the_owner_of_its_workload() {
+    let report = slow_to_start().report("--provider eks --owner red");
+    let change = &report["solution"]["changes"][0];
+    assert_eq!(
+        (&change["name"], &change["owner"]),
+        (&json!("slow"), &json!("red")),
+        "{report:#}"
+    );
+}
+
+#[test]
+fn an_owner_with_no_blocker_is_told_so() {
+    let dump = slow_to_start().run("Deployment", "web", "n2", "").patch(
+        "Deployment",
+        "web",
+        "metadata: {labels: {team: blue}}",
+    );
+    dump.forecast("--provider eks --owner blue")
+        .says("No workload of blue blocks it.");
+}
+
+#[test]
+fn a_timeline_says_what_the_rows_after_a_refused_upgrade_assume() {
+    let dump = Dump::of_nodes("n1 n2")
+        .run("Deployment", "web", "n1 n2", "")
+        .budget("web", "maxUnavailable: 0");
+    dump.forecast("--provider aks --format html")
+        .says("If the upgrade begins after all")
+        .never_says("forced out");
+}
+
+/// Its budget is sound, but its pods start too slowly for a limit of 15 minutes.
+fn slow_to_start() -> Dump {
+    let probe = "containers: [{name: c, readinessProbe: {initialDelaySeconds: 300}}]";
+    Dump::of_nodes("n1 n2")
+        .run("Deployment", "slow", "n1 n1 n1 n1 n1 n1", probe)
+        .patch("Deployment", "slow", "metadata: {labels: {team: red}}")
+        .budget("slow", ONE_AT_A_TIME)
+}

@@ -10,7 +10,7 @@ use crate::model::{FixMode, Remedy, Setter, Trace, TraceState, Way};
 pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) -> Option<Remedy> {
     let (environment, budget) = (context.analysis.environment, context.budget(id));
     let traced = &environment.traced;
-    let (Traced::Live { git_at, .. }, Some(own)) = (traced, traced.of(&budget.meta)) else {
+    let (Traced::Live { branch, .. }, Some(own)) = (traced, traced.of(&budget.meta)) else {
         return None;
     };
     if let Some(remedy) = &own.remedy {
@@ -35,6 +35,10 @@ pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) 
     let first = behind
         .iter()
         .find(|trace| std::ptr::eq(**trace, own) || !trace.is_left_behind())?;
+    let git_at = match branch {
+        Some(branch) => format!("on {branch}"),
+        None => "in this checkout".to_owned(),
+    };
     let obstacle = match first.setter {
         Setter::Other(_) => format!("it is right {git_at}, and was changed in the cluster"),
         Setter::OverriddenApplication => {
@@ -51,11 +55,15 @@ pub(super) fn from_repo(context: &RuleContext, id: BudgetId, has_problem: bool) 
         needs: FixMode::Off,
         cost: None,
     };
+    let when = match (branch, &first.setter) {
+        (None, Setter::Deployer | Setter::Unknown) => "once it is pushed and merged, ",
+        _ => "",
+    };
     Some(Remedy {
         ways: vec![way],
         awaits_sync: true,
         obstacle: Some(obstacle.clone()),
-        ..Remedy::manual(format!("{obstacle}; {}", how_to_sync(first))).by(author(budget))
+        ..Remedy::manual(format!("{obstacle}; {when}{}", how_to_sync(first))).by(author(budget))
     })
 }
 
