@@ -369,6 +369,28 @@ fn a_failure_is_kept_until_its_input_changes_unless_it_blames_the_machine() {
 }
 
 #[test]
+fn a_file_that_is_saved_during_a_build_leaves_nothing_under_its_old_key() {
+    let sandbox = Sandbox::with(&[
+        ("app/kustomization.yaml", "resources: [web.yaml]"),
+        ("app/web.yaml", &deployment("web", 3)),
+    ]);
+    let (saved, file) = (sandbox.outside("saved"), sandbox.dir.join("app/web.yaml"));
+    sandbox.fake_program(
+        "kustomize",
+        &format!(
+            "[ $1 = build ] && [ -e {saved} ] && mv {saved} {}\nexec {}/kustomize \"$@\"",
+            file.display(),
+            tools("main")
+        ),
+    );
+    sandbox.write("../saved", deployment("web", 8));
+    sandbox.pdbops("plan app").ok().says("for 8 replicas");
+
+    sandbox.write("app/web.yaml", deployment("web", 3));
+    sandbox.pdbops("plan app").ok().says("for 3 replicas");
+}
+
+#[test]
 fn the_go_templates_of_an_application_set_are_kept() {
     let spec = "spec: {goTemplate: true, generators: [{list: {elements: [{name: WEB}]}}], \
                 template: {metadata: {name: a}, spec: {source: {path: '{{ lower .name }}'}, destination: {namespace: shop}}}}";

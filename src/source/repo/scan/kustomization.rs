@@ -37,6 +37,10 @@ pub struct Kustomization {
 
 impl Kustomization {
     pub fn file_in(tree: &Tree, directory: &str) -> Option<String> {
+        // Most of what a kustomization names is a file.
+        if tree.is_file(directory) {
+            return None;
+        }
         paths::KUSTOMIZATIONS
             .iter()
             .map(|name| paths::join(directory, name))

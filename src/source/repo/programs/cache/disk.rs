@@ -45,7 +45,8 @@ impl Disk {
     /// `None` also if other programs made it.
     pub fn read(&self, inputs: Digest, programs: &str) -> Option<Vec<u8>> {
         let file = File::open(self.path_of(inputs)).ok()?;
-        let mut bytes = Vec::new();
+        let size = file.metadata().ok()?.len().min(self.largest_entry());
+        let mut bytes = Vec::with_capacity(size as usize + 1);
         (&file)
             .take(self.largest_entry())
             .read_to_end(&mut bytes)

@@ -236,11 +236,11 @@ impl<'a> Preparer<'a> {
             };
             // `top` moves up until it holds this path too.
             while !target.starts_with(&self.prepared.top) && self.prepared.top.pop() {}
-            self.prepared.names_outside_file |= target.is_file() && !target.starts_with(real);
+            self.prepared.names_outside_file |= !target.starts_with(real) && target.is_file();
 
             if let Some(child) = Kustomization::load(tree, &path) {
                 differs |= self.visit(child, false);
-            } else if target.is_dir() && Kustomization::file_in(tree, &path).is_some() {
+            } else if Kustomization::file_in(tree, &path).is_some() {
                 self.prepared.generated.push(path);
             } else if let Some(text) = tree.edited(&path) {
                 // The path may be a link, which is what kustomize opens.
@@ -275,7 +275,7 @@ impl<'a> Preparer<'a> {
                     None => edit::replace_entry(&mut kustomization.body, &entry, PLANNED_OUTPUT),
                     Some(_) => edit::remove_entry(&mut kustomization.body, &entry),
                 }
-            } else if self.walker.tree.absolute(&path).exists() {
+            } else if self.walker.tree.real(&path).is_ok() {
                 continue;
             } else if self.walker.is_output(&path) {
                 edit::remove_entry(&mut kustomization.body, &entry);
