@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::observe;
 use crate::decode::kinds::KindDefinition;
 use crate::model::names::group_of;
-use crate::model::{Action, Budget, Edit, LIMIT_FIELDS, Str, size_field};
+use crate::model::{Action, Budget, Edit, KUSTOMIZE_ORIGIN, LIMIT_FIELDS, Str, size_field};
 use crate::source::repo::graph::{Node, Reading, Root};
 use crate::source::repo::{Repo, deployers};
 use crate::yaml::json::{differences, first_document, scalar, text_or_empty};
@@ -236,7 +236,7 @@ fn is_compared(document: &Value, carriers: &HashSet<Str>) -> bool {
 /// That annotation may hold paths in the mirror that was built.
 fn without_origin(mut document: Value) -> Value {
     if let Some(Value::Object(annotations)) = document.pointer_mut("/metadata/annotations") {
-        annotations.remove("config.kubernetes.io/origin");
+        annotations.remove(KUSTOMIZE_ORIGIN);
     }
     document
 }

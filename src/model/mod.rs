@@ -82,3 +82,6 @@ pub const GUESSED_RELEASE: &str = "release-name";
 
 /// The annotation that keeps an object out of kustomize's output.
 pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+
+/// The annotation in which kustomize names the file that an object came from.
+pub const KUSTOMIZE_ORIGIN: &str = "config.kubernetes.io/origin";

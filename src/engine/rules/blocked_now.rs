@@ -59,10 +59,9 @@ fn running_pods(context: &RuleContext, id: BudgetId, status: LiveStatus) -> u32 
 
 /// Whether another rule reports the budget, or it blocks on purpose while all is well.
 fn is_explained(context: &RuleContext, id: BudgetId, status: LiveStatus) -> bool {
-    let overlaps_on = |workload| context.overlapping_budgets(workload).contains(&id);
     context.fault(id).is_some()
         || context.hold(id).is_some()
-        || context.workloads_under(id).any(overlaps_on)
+        || context.shares_a_pod(id)
         || (context.blocks_on_purpose(id) && status.healthy >= status.desired)
 }
 

@@ -154,15 +154,10 @@ impl<'a> Findings<'a> {
             let serious = self.all.iter().filter(|it| it.severity > Severity::Note);
             serious.filter_map(|it| it.object.clone()).collect()
         });
-        let overlaps = || {
-            context
-                .workloads_under(id)
-                .any(|it| context.overlapping_budgets(it).contains(&id))
-        };
         let is_flawed = context.hold(id).is_some()
             || flawed.contains(&(&context.budget(id).meta).into())
             || context.fault(id).is_some();
-        if !is_flawed && !context.protects_nothing(id) && !overlaps() {
+        if !is_flawed && !context.protects_nothing(id) && !context.shares_a_pod(id) {
             self.on_budget(id, violation);
         }
     }

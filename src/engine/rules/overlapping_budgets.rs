@@ -43,6 +43,12 @@ impl RuleContext<'_> {
             .map(|(id, _)| (id, self.overlapping_budgets(id)))
             .filter(|(_, budgets)| !budgets.is_empty())
     }
+
+    /// Whether another budget selects one of its pods too.
+    pub(super) fn shares_a_pod(&self, id: BudgetId) -> bool {
+        self.workloads_under(id)
+            .any(|workload| self.overlapping_budgets(workload).contains(&id))
+    }
 }
 
 /// How likely a budget is the one to change: first one of ours that was left outside the output

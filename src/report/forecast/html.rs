@@ -6,7 +6,7 @@ use super::timeline;
 use crate::forecast::{Answer, Forecast, Obstacle, Risk, Verdict};
 use crate::model::{Budget, Subject};
 use crate::report::html::data::{Item, List};
-use crate::report::html::page::{Page, Tone};
+use crate::report::html::page::{Page, Tone, headline};
 use crate::report::{NextStep, Scope};
 use crate::text::words;
 
@@ -43,11 +43,7 @@ pub fn render(answers: &[Answer], scope: &Scope, next: &NextStep) -> String {
         "This is the future: it takes {} as made.",
         words::count(assumed, "change")
     );
-    // Its first sentence has no text of the user's but the names of objects, which hold no space.
-    let mut verdict = super::verdict_on_all(answers);
-    let rest = verdict
-        .find(". ")
-        .map(|end| verdict.split_off(end + 1).trim_start().to_owned());
+    let (verdict, rest) = headline(&super::verdict_on_all(answers));
     let page = Page {
         title: "Upgrade forecast",
         scope,

@@ -11,7 +11,7 @@ pub fn render(answers: &[Answer], style: Style) -> String {
         return one_cluster(only, style);
     }
     let overview = super::overview(answers);
-    let mut text = format!("## {}\n\n", super::verdict_on_all(answers));
+    let mut text = format!("## {}\n\n", super::verdict_on_all(answers).join(" "));
     text += &table(overview.head, overview.rows.into_iter());
     for forecast in answers.iter().flatten() {
         text += &format!(
@@ -36,7 +36,10 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         }
         Verdict::Completes | Verdict::MayStall => "⚠️",
     };
-    let mut text = format!("### {icon} {}\n\n", markdown(&super::verdict(forecast)));
+    let mut text = format!(
+        "### {icon} {}\n\n",
+        markdown(&super::verdict(forecast).join(" "))
+    );
     for (setting, assumptions) in super::settings(forecast) {
         put!(
             text,

@@ -89,14 +89,14 @@ fn overview(answers: &[Answer]) -> Table {
     }
 }
 
-/// "2 of 5 upgrades stall. 1 cluster could not be read."
-fn verdict_on_all(answers: &[Answer]) -> String {
+/// One sentence or more: "2 of 5 upgrades stall.", "1 cluster could not be read."
+fn verdict_on_all(answers: &[Answer]) -> Vec<String> {
     if let [Ok(only)] = answers {
         return verdict(only);
     }
     let read = answers.iter().flatten().count();
     if read == 0 {
-        return "Nothing was forecast, since no cluster could be read.".to_owned();
+        return vec!["Nothing was forecast, since no cluster could be read.".to_owned()];
     }
     let with_verdict = |verdict: Verdict| {
         answers
@@ -125,11 +125,11 @@ fn verdict_on_all(answers: &[Answer]) -> String {
         }
     };
     match answers.len() - read {
-        0 => text,
-        unread => format!(
-            "{text} {} could not be read.",
-            words::count(unread, "cluster")
-        ),
+        0 => vec![text],
+        unread => vec![
+            text,
+            format!("{} could not be read.", words::count(unread, "cluster")),
+        ],
     }
 }
 
@@ -216,8 +216,9 @@ fn extent(forecast: &Forecast) -> String {
     )
 }
 
-fn verdict(forecast: &Forecast) -> String {
-    let mut text = match forecast.first_stall() {
+/// One sentence or more.
+fn verdict(forecast: &Forecast) -> Vec<String> {
+    let mut sentences = match forecast.first_stall() {
         Some(node) if node.is_never_begun => {
             let objects = words::list(node.blockers.iter().map(|it| it.workload.title()));
             let why = if objects.is_empty() {
@@ -225,42 +226,41 @@ fn verdict(forecast: &Forecast) -> String {
             } else {
                 objects
             };
-            format!(
+            vec![format!(
                 "The upgrade stalls before {}: {} does not begin, because of {why}.",
                 node.name, forecast.pools[node.pool].provider.title
-            )
+            )]
         }
-        Some(node) if forecast.verdict() == Verdict::MayStall => format!(
-            "The upgrade may stall: {} of {} runs did, this one at {}. {} The others took {}.",
-            forecast.stalled_runs,
-            forecast.runs,
-            node.name,
-            setting::after_a_stall(&forecast.pools[node.pool]),
-            setting::length(forecast)
-        ),
-        Some(node) => format!(
-            "The upgrade stalls at {}. {} {}",
-            node.name,
-            extent(forecast),
-            setting::after_a_stall(&forecast.pools[node.pool])
-        ),
-        None => format!(
-            "The upgrade completes in {}, with {}. None of {} runs stalled.",
-            setting::length(forecast),
-            words::count(
-                forecast.nodes.iter().map(|it| it.evictions).sum(),
-                "eviction"
+        Some(node) if forecast.verdict() == Verdict::MayStall => vec![
+            format!(
+                "The upgrade may stall: {} of {} runs did, this one at {}.",
+                forecast.stalled_runs, forecast.runs, node.name
             ),
-            forecast.runs
-        ),
+            setting::after_a_stall(&forecast.pools[node.pool]),
+            format!("The others took {}.", setting::length(forecast)),
+        ],
+        Some(node) => vec![
+            format!("The upgrade stalls at {}.", node.name),
+            extent(forecast),
+            setting::after_a_stall(&forecast.pools[node.pool]),
+        ],
+        None => {
+            let evictions = forecast.nodes.iter().map(|it| it.evictions).sum();
+            vec![
+                format!(
+                    "The upgrade completes in {}, with {}.",
+                    setting::length(forecast),
+                    words::count(evictions, "eviction")
+                ),
+                format!("None of {} runs stalled.", forecast.runs),
+            ]
+        }
     };
     if forecast.doubts() > 0 && forecast.verdict() != Verdict::MayStall {
-        text += &format!(
-            " {} could change that.",
-            words::count(forecast.doubts(), "doubt")
-        );
+        let doubts = words::count(forecast.doubts(), "doubt");
+        sentences.push(format!("{doubts} could change that."));
     }
-    text
+    sentences
 }
 
 /// What the nodes after the first stall assume, as a clause.

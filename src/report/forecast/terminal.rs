@@ -29,7 +29,7 @@ pub fn render(answers: &[Answer], style: Style) -> String {
     }
     let verdict = style
         .paint
-        .with(Ink::Strong, &super::verdict_on_all(answers));
+        .with(Ink::Strong, &super::verdict_on_all(answers).join(" "));
     format!(
         "{text}{}\n\n{verdict}\n",
         super::overview(answers).lines().join("\n")
@@ -90,7 +90,7 @@ fn one_cluster(forecast: &Forecast, style: Style) -> String {
         }
         blocks.push(block);
     }
-    blocks.push(paint.with(Ink::Strong, &printable(&super::verdict(forecast))) + "\n");
+    blocks.push(paint.with(Ink::Strong, &printable(&super::verdict(forecast).join(" "))) + "\n");
 
     blocks.retain(|it| !it.is_empty());
     blocks.join("\n")

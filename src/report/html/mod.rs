@@ -13,7 +13,7 @@ use crate::model::{Budget, Finding, Severity, names};
 use crate::text::paint::Paint;
 use crate::text::words;
 use data::{Item, List};
-use page::{Page, Tone};
+use page::{Page, Tone, headline};
 
 /// How many gaps the top of the page names.
 const MOST_GAPS: usize = 5;
@@ -68,15 +68,14 @@ fn verdict(view: &View, is_future: bool) -> (String, Vec<String>) {
                 Vec::new(),
             );
         }
-        _ if view.workload_count() == 0 => String::new(),
-        Stage::Checked if view.since.is_some() => format!("New or not: {blocking}"),
+        _ if view.workload_count() == 0 => None,
+        Stage::Checked if view.since.is_some() => Some(format!("New or not: {blocking}")),
         Stage::Checked => return (blocking, vec![summary.join(" ")]),
-        Stage::Planned => format!("Nothing has been changed yet. {blocking}"),
-        Stage::Applied => blocking,
+        Stage::Planned => Some(format!("Nothing has been changed yet. {blocking}")),
+        Stage::Applied => Some(blocking),
     };
-    let mut remarks = vec![summary[1..].join(" "), last];
-    remarks.retain(|it| !it.is_empty());
-    (summary[0].clone(), remarks)
+    let (first, rest) = headline(&summary);
+    (first, rest.into_iter().chain(last).collect())
 }
 
 /// "3 budgets block drains, in 2 of 5 environments."

@@ -36,6 +36,12 @@ pub enum Tone {
     Bad,
 }
 
+/// The first of some sentences, and the rest as one paragraph.
+pub fn headline(sentences: &[String]) -> (String, Option<String>) {
+    let rest = (sentences.len() > 1).then(|| sentences[1..].join(" "));
+    (sentences[0].clone(), rest)
+}
+
 impl Page<'_> {
     pub fn render(&self) -> String {
         let title = html(&format!("{}: {}", self.title, self.verdict));

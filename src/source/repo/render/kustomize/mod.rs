@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::helm::Charts;
 use crate::decode::DeployerKind;
-use crate::model::{Cause, Gap, Place};
+use crate::model::{Cause, Gap, KUSTOMIZE_ORIGIN, Place};
 use crate::source::repo::fetch::Fetcher;
 use crate::source::repo::files::{Tree, Walker};
 use crate::source::repo::graph::Build;
@@ -33,8 +33,6 @@ use crate::system::{progress, scratch};
 use crate::text::digest::Digest;
 use crate::yaml;
 use inputs::Contents;
-
-const ORIGIN: &str = "config.kubernetes.io/origin";
 
 /// Whether kustomize is asked to annotate each object with the file that it came from.
 #[derive(Clone, Copy, PartialEq)]
@@ -263,7 +261,7 @@ impl Built {
         let real = real.filter(|real| real.starts_with(&prepared.top));
 
         // The path leads through scratch space. Without it, an object has the same text in each build.
-        let annotation = |path: &str| format!("{ORIGIN}: |\n      path: {path}\n");
+        let annotation = |path: &str| format!("{KUSTOMIZE_ORIGIN}: |\n      path: {path}\n");
         Document {
             text: document
                 .text
@@ -277,7 +275,7 @@ impl Built {
 fn origin_of(document: &yaml::Document) -> Option<String> {
     let parsed = document.parse().ok()?;
     let annotations = parsed.root.get("metadata")?.get("annotations")?;
-    let annotation = annotations.get(ORIGIN)?.as_str()?;
+    let annotation = annotations.get(KUSTOMIZE_ORIGIN)?.as_str()?;
 
     let origin = yaml::to_json(annotation).ok()?.into_iter().next()?;
     if !origin["repo"].is_null() {
